@@ -1,0 +1,1 @@
+"""Classification of imbalanced, drifting data streams."""

@@ -1,0 +1,18 @@
+"""Names for array types, and for the roles of arrays within a saved state."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Floats32 = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Records = NDArray[np.void]
+
+# A model file is checked against a fresh model: its arrays must have the same shapes, unless they
+# are marked `Growing`, and the same values too if they are marked `Fixed`.
+Growing = Annotated[Floats, "growing"]
+FixedInts = Annotated[Ints, "fixed"]
+FixedRecords = Annotated[Records, "fixed"]

@@ -1,0 +1,1 @@
+"""The `skewstream` command, with one module per subcommand."""

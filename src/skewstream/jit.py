@@ -1,0 +1,83 @@
+"""How kernels are compiled and cached: the only place that configures Numba.
+
+`kernel` may allocate arrays. `tight_kernel` and `inlined` may not, and in return skip reference
+counting, which otherwise takes about a third of a hot loop's time.
+"""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCE_ROOT = Path(__file__).parent.parent
+_OWN_IMPORT = re.compile(r"^from (skewstream[\w.]*) import", re.MULTILINE)
+
+# Lets sums be vectorised. Full `fastmath` would also assume that NaN, our missing value, is absent.
+_REORDER_SUMS = {"reassoc", "contract", "nsz"}
+
+
+@cache
+def source_digest(module: str) -> str:
+    """A hash of one of our modules and of all those that it imports at its top, directly or not."""
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
+    imported = "".join(source_digest(name) for name in _OWN_IMPORT.findall(source))
+    return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
+
+
+@cache
+def _cache_root() -> Path | None:
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("skewstream"))
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        return None
+    return root
+
+
+def _compile(function: Function, vectorise: bool, **options: Any) -> Function:
+    if vectorise:
+        options["fastmath"] = _REORDER_SUMS
+    compiled = numba.njit(error_model="numpy", nogil=True, **options)(function)
+    root = _cache_root()
+    if root and not numba.config.DISABLE_JIT and not options.get("forceinline"):
+        # Numba notices changes to a kernel's own file only, so the folder names its imports too.
+        shared_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(root / source_digest(function.__module__))
+        compiled.enable_caching()
+        numba.config.CACHE_DIR = shared_folder
+    return compiled
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that may allocate arrays."""
+    return _compile(function, vectorise=False, _nrt=True)
+
+
+def tight_kernel(function: Function) -> Function:
+    """Compile a function that neither allocates nor returns arrays."""
+    return _compile(function, vectorise=False, _nrt=False)
+
+
+_inline = partial(
+    _compile, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into the kernels that call it. Python cannot call it."""
+    return _inline(function, vectorise=False)
+
+
+def vectorised(function: Function) -> Function:
+    """Like `inlined`, for a helper whose sums may be reordered to use SIMD."""
+    return _inline(function, vectorise=True)

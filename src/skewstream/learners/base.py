@@ -1,0 +1,241 @@
+"""The base class, which builds every public method of a learner on one primitive."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+
+from skewstream.arrays import Floats, Ints
+from skewstream.errors import InputError
+from skewstream.jit import tight_kernel
+from skewstream.learners.encoding import (
+    Encoder,
+    as_table,
+    features_of_row,
+    features_of_table,
+    is_missing,
+)
+from skewstream.schema import UNLABELLED, Feature, Label, Schema
+
+
+class Predictions(NamedTuple):
+    """A probability per row and encoded class, and the encoded class chosen for each row."""
+
+    proba: Floats
+    labels: Ints
+
+
+@tight_kernel
+def _normalise_and_choose(scores: Floats, labels: Ints) -> None:
+    n_classes = scores.shape[1]
+    for i in range(len(scores)):
+        total, best = 0.0, 0
+        for c in range(n_classes):
+            total += scores[i, c]
+            best = c if scores[i, c] > scores[i, best] else best
+        labels[i] = best
+        for c in range(n_classes):
+            scores[i, c] = scores[i, c] / total if total > 0.0 else 1.0 / n_classes
+
+
+class Learner(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier that learns row by row.
+
+    A subclass stores its parameters in `__init__`, and writes `_new_state` and `_score_then_learn`.
+    """
+
+    multiclass = True  # False for a method that is defined for two classes only
+
+    state_: Any
+    seed_: int
+    encoder_: Encoder
+
+    @abstractmethod
+    def _new_state(self, schema: Schema) -> Any:
+        """Check the parameters, and return all that the model will learn, as yet empty.
+
+        To be saved, this must be a NamedTuple of arrays, learners and further NamedTuples.
+        Random draws are keyed by `self.seed_`.
+        """
+
+    @abstractmethod
+    def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> Ints | None:
+        """For each encoded row in turn: add its class scores to `scores`, then learn it.
+
+        `scores` arrives zeroed, and must stay non-negative; a row left at zero is an abstention.
+        A row labelled `UNLABELLED` is scored only and changes nothing; other rows have w > 0.
+        Return the chosen classes only if they are not simply those with the highest score.
+        """
+
+    # Encoded rows: what evaluation and other learners call.
+
+    def start(self, schema: Schema, seed: int | None = None) -> Self:
+        """Forget everything and prepare for rows of `schema`. `seed` serves if the model has none."""
+        if schema.n_classes > 2 and not self.multiclass:
+            raise InputError(
+                f"Only binary classification is supported. {type(self).__name__} was given "
+                f"{schema.n_classes} classes."
+            )
+        seeds = (getattr(self, "random_state", None), seed, secrets.randbits(63))
+        self.seed_ = next(int(seed) % 2**63 for seed in seeds if seed is not None)
+        self.state_ = self._new_state(schema)
+        self.encoder_ = Encoder(schema)
+        slots = schema.slots
+        self._highest_codes = np.where(slots > 0, slots - 1, np.inf) if slots.any() else None
+        return self
+
+    def process(self, X: Floats, y: Ints, w: Floats | None = None) -> Predictions:
+        """Predict, then learn, each encoded row of the schema given to `start`."""
+        if self._highest_codes is not None:
+            X = np.minimum(X, self._highest_codes)
+        if w is None:
+            w = np.ones(len(y))
+        else:
+            y = np.where(w > 0, y, UNLABELLED)
+        proba = np.zeros((len(y), len(self.encoder_.labels)))
+        chosen = self._score_then_learn(X, y, w, proba)
+        highest = np.empty(len(y), dtype=np.int64)
+        _normalise_and_choose(proba, highest)
+        return Predictions(proba, highest if chosen is None else chosen)
+
+    # scikit-learn's habits.
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Forget everything, then learn the rows in order."""
+        vars(self).pop("encoder_", None)
+        return self.partial_fit(X, y, sample_weight=sample_weight)
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the rows in order. `classes` is needed only if a third class comes in later."""
+        self.test_then_train(X, y, classes, sample_weight)
+        return self
+
+    def test_then_train(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Floats:
+        """Each row's probabilities from just before it is learned, with columns as in `classes_`.
+
+        A row whose label is None or NaN is predicted only.
+        """
+        table, labels = as_table(X), column_or_1d(y, warn=True)
+        check_consistent_length(table, labels)
+        if not self.__sklearn_is_fitted__():
+            self._start_from_data(features_of_table(table), labels, classes)
+        w = None if sample_weight is None else _checked_weights(sample_weight, len(labels))
+        codes = self.encoder_.encode_labels(labels)
+        learned = codes != UNLABELLED if w is None else (codes != UNLABELLED) & (w > 0)
+        return self._by_class(self.process(self._encode(table, learned), codes, w).proba)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Class probabilities, with columns as in `classes_`."""
+        return self._by_class(self._predict(X).proba)
+
+    def predict(self, X: Any) -> NDArray:
+        """The class chosen for each row."""
+        codes = self._predict(X).labels
+        positions = np.zeros(len(self.encoder_.labels), dtype=np.int64)
+        positions[self.encoder_.sorted_codes] = np.arange(len(self.classes_))
+        return self.classes_[positions[codes]]
+
+    @property
+    def classes_(self) -> NDArray:
+        return np.array(self.encoder_.sorted_labels)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.encoder_.names)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "encoder_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.classifier_tags.multi_class = self.multiclass
+        return tags
+
+    # River's habits.
+
+    def learn_one(self, x: Mapping[Any, Any], y: Label, w: float = 1.0) -> None:
+        """Learn one row, given as a dict. Strings and booleans are categories."""
+        if not self.__sklearn_is_fitted__():
+            self.start(Schema(features_of_row(x), classes=()))
+        code = self.encoder_.encode_label(y)
+        row = self.encoder_.encode_row(x, learning=code != UNLABELLED and w > 0)
+        self.process(np.array([row], dtype=float), np.array([code]), _checked_weights([w], 1))
+
+    def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Label, float]:
+        """Class probabilities of one row; empty until a class is known."""
+        if not self.__sklearn_is_fitted__():
+            return {}
+        proba = self._by_class(self._predict_one(x).proba)[0]
+        return dict(zip(self.encoder_.sorted_labels, proba.tolist(), strict=True))
+
+    def predict_one(self, x: Mapping[Any, Any]) -> Label | None:
+        """The class chosen for one row; None until a class is known."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        label = self.encoder_.labels[self._predict_one(x).labels[0]]
+        return next(iter(self.encoder_.sorted_labels), None) if label is None else label
+
+    def _predict_one(self, x: Mapping[Any, Any]) -> Predictions:
+        row = self.encoder_.encode_row(x, learning=False)
+        return self.process(np.array([row], dtype=float), np.array([UNLABELLED]))
+
+    def _start_from_data(
+        self, features: tuple[Feature, ...], labels: NDArray, classes: ArrayLike | None
+    ) -> None:
+        named = labels if classes is None else np.asarray(classes)
+        distinct = sorted(label for label in set(named.tolist()) if not is_missing(label))
+        if any(isinstance(label, float) and not label.is_integer() for label in distinct):
+            raise InputError("Unknown label type: continuous. Labels must name classes.")
+        # Up to two labels are numbered as they come, just as `learn_one` has to.
+        self.start(
+            Schema(features, tuple(distinct) if len(distinct) > 2 or classes is not None else ())
+        )
+
+    def _encode(self, table: Any, learned: NDArray[np.bool_]) -> Floats:
+        if not isinstance(table, np.ndarray):
+            return self.encoder_.encode_frame(table, learned)
+        if table.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        if self._highest_codes is not None and (table[:, self._highest_codes < np.inf] < 0).any():
+            raise InputError("in an array, a categorical feature holds codes from 0 up, or NaN")
+        return table if table.flags.writeable else table.copy()
+
+    def _predict(self, X: Any) -> Predictions:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} has not learned any row yet")
+        table = as_table(X)
+        rows = self._encode(table, np.zeros(len(table), dtype=bool))
+        return self.process(rows, np.full(len(rows), UNLABELLED))
+
+    def _by_class(self, proba: Floats) -> Floats:
+        codes = self.encoder_.sorted_codes
+        return proba[:, codes] if len(codes) > 1 else np.ones((len(proba), len(codes)))
+
+
+def _checked_weights(weights: ArrayLike, n_rows: int) -> Floats:
+    w = check_array(weights, ensure_2d=False, dtype=np.float64, order="C", copy=True)
+    if w.shape != (n_rows,) or (w < 0).any():
+        raise InputError(f"sample_weight must hold {n_rows} numbers, none of them negative")
+    return w

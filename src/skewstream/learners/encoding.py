@@ -1,0 +1,161 @@
+"""From the arrays, frames, dicts and labels that users pass to a model's encoded rows."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from skewstream.arrays import Floats, Ints
+from skewstream.errors import InputError
+from skewstream.schema import POSITIVE, UNLABELLED, Feature, Label, Schema, category_text
+
+
+def is_missing(value: object) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA has no truth value
+        return True
+
+
+def features_of_row(x: Mapping[Any, Any]) -> tuple[Feature, ...]:
+    def is_category(value: object) -> bool:
+        return isinstance(value, str | bool | np.bool_)
+
+    return tuple(Feature(str(key), () if is_category(value) else None) for key, value in x.items())
+
+
+def features_of_table(table: nw.DataFrame | Floats) -> tuple[Feature, ...]:
+    if isinstance(table, np.ndarray):
+        return Schema.numeric(table.shape[1]).features
+    for name, dtype in table.schema.items():
+        if dtype.is_temporal():
+            raise InputError(f"column {name!r} holds times, which are not features; drop it")
+    return tuple(
+        Feature(str(name), None if dtype.is_numeric() else ())
+        for name, dtype in table.schema.items()
+    )
+
+
+def as_table(X: Any) -> nw.DataFrame | Floats:
+    """A data frame of any library, or else a matrix of numbers."""
+    table = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(table, nw.DataFrame):
+        return table
+    return check_array(X, dtype=np.float64, order="C", ensure_all_finite="allow-nan")
+
+
+class Encoder:
+    """Numbers categories and labels as they first appear, so later rows never affect earlier ones.
+
+    `labels[code]` is None until that code is taken.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.names = schema.names
+        self.vocabularies = {
+            feature.name: {
+                text: code for code, text in enumerate(feature.categories[: feature.slots - 1])
+            }
+            for feature in schema.features
+            if feature.categories is not None
+        }
+        self.shared_codes = {feature.name: feature.slots - 1 for feature in schema.features}
+        self.set_labels([*schema.classes, None, None][: schema.n_classes])
+
+    def set_labels(self, labels: list[Label | None]) -> None:
+        self.labels = labels
+        self.label_codes = {label: code for code, label in enumerate(labels) if label is not None}
+        self.sorted_labels = sorted(self.label_codes)
+        self.sorted_codes = [self.label_codes[label] for label in self.sorted_labels]
+
+    def encode_label(self, label: Any) -> int:
+        if is_missing(label):
+            return UNLABELLED
+        if label not in self.label_codes:
+            self._add_label(label.item() if isinstance(label, np.generic) else label)
+        return self.label_codes[label]
+
+    def _add_label(self, label: Label) -> None:
+        known = self.sorted_labels
+        free = [code for code, taken in enumerate(self.labels) if taken is None]
+        if not free or (known and isinstance(label, str) != isinstance(known[0], str)):
+            raise InputError(
+                f"the label {label!r} is not among the model's classes {known}; name all classes "
+                "at first, with `classes=` or `start(schema)`"
+            )
+        # 1 and True are the positive class by convention, even if they come first.
+        code = POSITIVE if label == 1 and POSITIVE in free else free[0]
+        self.set_labels([*self.labels[:code], label, *self.labels[code + 1 :]])
+
+    def encode_labels(self, labels: NDArray) -> Ints:
+        if labels.dtype == object:
+            return np.array([self.encode_label(label) for label in labels], dtype=np.int64)
+        distinct, first_rows, inverse = np.unique(labels, return_index=True, return_inverse=True)
+        codes = np.empty(len(distinct), dtype=np.int64)
+        for i in np.argsort(first_rows):
+            codes[i] = self.encode_label(distinct[i])
+        return codes[inverse]
+
+    def encode_category(self, name: str, value: object, learning: bool) -> float:
+        if is_missing(value):
+            return math.nan
+        vocabulary, text = self.vocabularies[name], category_text(value)
+        # A category that is only predicted gets the next free code, of which nothing is known.
+        code = vocabulary.get(text, len(vocabulary))
+        if learning and code < self.shared_codes[name]:
+            vocabulary[text] = code
+        return code
+
+    def encode_row(self, x: Mapping[Any, Any], learning: bool) -> list[float]:
+        """A dict's values in the model's order; an absent key is a missing value."""
+        cells = {str(key): value for key, value in x.items()}
+        if unknown := cells.keys() - self.shared_codes.keys():
+            raise InputError(
+                f"the model has no feature {min(unknown)!r}; its features are those of the first "
+                "row, or of the schema given to `start`"
+            )
+        return [
+            self.encode_category(name, cells.get(name), learning)
+            if name in self.vocabularies
+            else _number(name, cells.get(name))
+            for name in self.names
+        ]
+
+    def encode_frame(self, frame: nw.DataFrame, learned: NDArray[np.bool_]) -> Floats:
+        """The model's columns, matched by name. Only `learned` rows add categories."""
+        keys = {str(key): key for key in frame.columns}
+        X = np.empty((len(frame), len(self.names)))
+        for j, name in enumerate(self.names):
+            if name not in keys:
+                raise InputError(f"the column {name!r}, which the model needs, is missing")
+            column = frame.get_column(keys[name])
+            if name in self.vocabularies:
+                X[:, j] = self._encode_categories(name, column.to_list(), learned.tolist())
+            elif column.dtype.is_numeric():
+                X[:, j] = column.cast(nw.Float64).to_numpy()
+            else:
+                X[:, j] = [_number(name, value) for value in column.to_list()]
+            if np.isinf(X[:, j]).any():
+                raise InputError(f"column {name!r} holds an infinite value")
+        return X
+
+    def _encode_categories(self, name: str, values: list, learned: Iterable[bool]) -> list[float]:
+        known = self.vocabularies[name]
+        return [
+            known[value] if value in known else self.encode_category(name, value, learning)
+            for value, learning in zip(values, learned, strict=True)
+        ]
+
+
+def _number(name: str, value: Any) -> float:
+    if is_missing(value):
+        return math.nan
+    if not isinstance(value, Real | np.bool_) or math.isinf(value):
+        raise InputError(f"the feature {name!r} takes finite numbers, not {value!r}")
+    return float(value)

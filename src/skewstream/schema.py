@@ -1,0 +1,91 @@
+"""What the columns and labels of a stream are, and how they are encoded.
+
+An encoded row is a float64 vector: a number as it is, a category as its index in
+`Feature.categories`, a missing value as NaN. An encoded label is its index in `Schema.classes`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skewstream.arrays import Ints
+from skewstream.errors import InputError
+
+Label = str | int | float | bool
+
+UNLABELLED = -1
+POSITIVE = 1
+
+MAX_FEATURES = 50_000
+MAX_CLASSES = 1_000
+
+# A model tells this many codes of one feature apart; later categories share the last code.
+CATEGORY_SLOTS = 256
+
+
+def category_text(value: object) -> str:
+    """The category that a value stands for, so that 7, 7.0 and "7" are one and the same."""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A numeric column or, if it has `categories`, a categorical one.
+
+    With an empty tuple of categories, a model numbers them itself as they first appear.
+    """
+
+    name: str
+    categories: tuple[str, ...] | None = None
+
+    @property
+    def slots(self) -> int:
+        """How many codes a model keeps room for; 0 if numeric."""
+        if self.categories is None:
+            return 0
+        return min(len(self.categories) + 1, CATEGORY_SLOTS) if self.categories else CATEGORY_SLOTS
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The features and classes of a stream. The positive class is `classes[1]`."""
+
+    features: tuple[Feature, ...]
+    classes: tuple[Label, ...] = (0, 1)
+    target: str = "y"
+
+    def __post_init__(self) -> None:
+        if len(self.features) > MAX_FEATURES:
+            raise InputError(f"{len(self.features):,} features; the limit is {MAX_FEATURES:,}")
+        if len(self.classes) > MAX_CLASSES:
+            raise InputError(f"{len(self.classes):,} classes; the limit is {MAX_CLASSES:,}")
+
+    @classmethod
+    def numeric(cls, n_features: int, classes: tuple[Label, ...] = (0, 1)) -> "Schema":
+        """Numeric features named x0, x1, …"""
+        return cls(tuple(Feature(f"x{j}") for j in range(n_features)), classes)
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def n_features(self) -> int:
+        return len(self.features)
+
+    @property
+    def n_classes(self) -> int:
+        """At least two, as a stream may not have shown its second label yet."""
+        return max(len(self.classes), 2)
+
+    @property
+    def positive(self) -> Label:
+        return self.classes[POSITIVE]
+
+    @property
+    def slots(self) -> Ints:
+        return np.array([feature.slots for feature in self.features], dtype=np.int64)

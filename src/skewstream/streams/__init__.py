@@ -1,0 +1,1 @@
+"""Replayable sources of encoded rows: files, frames and generated scenarios."""

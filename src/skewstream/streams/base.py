@@ -1,0 +1,91 @@
+"""What every stream offers: a schema, and its encoded rows in blocks, as often as asked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skewstream.arrays import Floats, Ints
+from skewstream.errors import InputError
+from skewstream.schema import UNLABELLED, Schema
+
+
+class Block(NamedTuple):
+    """Consecutive encoded rows. Times are numbers, or seconds since 1970 for dates."""
+
+    X: Floats
+    y: Ints
+    times: Floats | None = None
+    label_times: Floats | None = None
+
+    def take(self, rows: slice | NDArray) -> "Block":
+        return Block._make(None if column is None else column[rows] for column in self)
+
+    @staticmethod
+    def join(blocks: Sequence["Block"]) -> "Block":
+        columns = zip(*blocks, strict=True)
+        return Block._make(None if part[0] is None else np.concatenate(part) for part in columns)
+
+
+@dataclass(frozen=True)
+class DriftSpan:
+    """A known drift over rows `start` to `end`, both included.
+
+    `categories` maps each criterion that changes (ratio, types, composition, locality) to its value.
+    """
+
+    start: int
+    end: int
+    categories: Mapping[str, str] = field(default_factory=dict)
+    speed: str = "incremental"
+
+
+class Stream(ABC):
+    """A replayable sequence of rows."""
+
+    name: str
+    schema: Schema
+    n_rows: int | None  # None for a stream without end
+    drifts: tuple[DriftSpan, ...] = ()
+    notes: tuple[str, ...] = ()  # what was decided for the user, such as the columns left out
+    has_dates: bool = False  # whether `Block.times` are dates
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]:
+        """The rows from the start, in non-empty blocks of any size that bounds memory."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A hash that changes whenever the rows or the schema would."""
+
+    def blocks_of(self, size: int) -> Iterator[Block]:
+        """The rows in blocks of exactly `size`, but for a shorter last one."""
+        held: list[Block] = []
+        n_held = 0
+        for block in self.blocks():
+            held.append(block)
+            n_held += len(block.y)
+            if n_held >= size:
+                rows = Block.join(held) if len(held) > 1 else block
+                whole = n_held - n_held % size
+                yield from (rows.take(slice(i, i + size)) for i in range(0, whole, size))
+                n_held -= whole
+                held = [rows.take(slice(whole, None))] if n_held else []
+        if held:
+            yield Block.join(held)
+
+    def require_end(self) -> int:
+        """The number of rows, for work that must go through them all."""
+        if self.n_rows is None:
+            raise InputError(f"{self.name} has no end; give it a length")
+        return self.n_rows
+
+    def to_numpy(self) -> tuple[Floats, NDArray]:
+        """All encoded rows and their labels, with None where a label is missing."""
+        self.require_end()
+        X, y, *_ = Block.join(list(self.blocks()))
+        unlabelled = (y == UNLABELLED).any()
+        return X, np.array([*self.schema.classes, None] if unlabelled else self.schema.classes)[y]
