@@ -12,7 +12,10 @@ Bools = NDArray[np.bool_]
 Records = NDArray[np.void]
 
 # A model file is checked against a fresh model: its arrays must have the same shapes, unless they
-# are marked `Growing`, and the same values too if they are marked `Fixed`.
-Growing = Annotated[Floats, "growing"]
+# are marked as growing, and the same values too if they are marked as fixed.
+GrowingFloats = Annotated[Floats, "growing"]
+GrowingBools = Annotated[Bools, "growing"]
+GrowingRecords = Annotated[Records, "growing"]
+FixedFloats = Annotated[Floats, "fixed"]
 FixedInts = Annotated[Ints, "fixed"]
 FixedRecords = Annotated[Records, "fixed"]

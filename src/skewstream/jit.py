@@ -8,12 +8,14 @@ import hashlib
 import re
 import tempfile
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, partial, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -68,6 +70,51 @@ def tight_kernel(function: Function) -> Function:
     return _compile(function, vectorise=False, _nrt=False)
 
 
+@intrinsic
+def _stack_array(typing_context: Any, length: Any, dtype: Any) -> Any:
+    vector = numba.types.Array(dtype.instance_type, 1, "C")
+
+    def allocate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.get_data_type(vector.dtype)
+        size = context.get_constant(numba.intp, context.get_abi_sizeof(item))
+        array = context.make_array(vector)(context, builder)
+        data = builder.alloca(item, size=args[0])
+        context.populate_array(
+            array, data=data, shape=args[:1], strides=[size], itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return vector(numba.intp, dtype), allocate
+
+
+# Small scratch space for a kernel that may not allocate, to be made outside its loops. Scratch space
+# within a model would keep two threads from predicting with it at once.
+stack_array: Callable[[int, type], np.ndarray] = (
+    np.empty if numba.config.DISABLE_JIT else _stack_array
+)
+
+
+def entry_kernel(function: Function) -> Function:
+    """A `tight_kernel` that Python always calls with the same types, and C-contiguous arrays.
+
+    Numba takes microseconds to work out the type of a NamedTuple, more than a tree needs for a row,
+    so after the first call this goes straight to the machine code.
+    """
+    dispatcher: Any = tight_kernel(function)
+    if numba.config.DISABLE_JIT:
+        return dispatcher
+    machine_code = None
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        nonlocal machine_code
+        if machine_code is None:
+            machine_code = dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
+        return machine_code(*args)
+
+    return cast(Function, call)
+
+
 _inline = partial(
     _compile, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
@@ -76,6 +123,11 @@ _inline = partial(
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it."""
     return _inline(function, vectorise=False)
+
+
+def substituted(function: Function) -> Function:
+    """Like `inlined`, but pasted in before typing, for results that Numba cannot return."""
+    return _inline(function, vectorise=False, inline="always")
 
 
 def vectorised(function: Function) -> Function:

@@ -18,6 +18,7 @@ POSITIVE = 1
 
 MAX_FEATURES = 50_000
 MAX_CLASSES = 1_000
+LARGEST_NUMBER = 1e100  # so that sums of squares stay finite
 
 # A model tells this many codes of one feature apart; later categories share the last code.
 CATEGORY_SLOTS = 256

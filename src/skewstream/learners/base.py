@@ -3,6 +3,7 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 
 from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
-from skewstream.jit import tight_kernel
+from skewstream.jit import entry_kernel
 from skewstream.learners.encoding import (
     Encoder,
     as_table,
@@ -21,7 +22,13 @@ from skewstream.learners.encoding import (
     features_of_table,
     is_missing,
 )
-from skewstream.schema import UNLABELLED, Feature, Label, Schema
+from skewstream.schema import MAX_CLASSES, UNLABELLED, Feature, Label, Schema
+
+# Keeps a learner's temporary arrays in the processor's cache, and Ctrl-C responsive.
+_ROWS_PER_CALL = 4096
+
+_ONE = np.ones(1)
+_CODES = {code: np.array([code]) for code in range(UNLABELLED, MAX_CLASSES)}
 
 
 class Predictions(NamedTuple):
@@ -31,7 +38,7 @@ class Predictions(NamedTuple):
     labels: Ints
 
 
-@tight_kernel
+@entry_kernel
 def _normalise_and_choose(scores: Floats, labels: Ints) -> None:
     n_classes = scores.shape[1]
     for i in range(len(scores)):
@@ -50,17 +57,20 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     A subclass stores its parameters in `__init__`, and writes `_new_state` and `_score_then_learn`.
     """
 
-    multiclass = True  # False for a method that is defined for two classes only
-
     state_: Any
     seed_: int
     encoder_: Encoder
+
+    @property
+    def multiclass(self) -> bool:
+        """Whether the method is defined for more than two classes."""
+        return True
 
     @abstractmethod
     def _new_state(self, schema: Schema) -> Any:
         """Check the parameters, and return all that the model will learn, as yet empty.
 
-        To be saved, this must be a NamedTuple of arrays, learners and further NamedTuples.
+        To be saved, this must nest only NamedTuples, dataclasses, lists, learners and arrays.
         Random draws are keyed by `self.seed_`.
         """
 
@@ -76,12 +86,8 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     # Encoded rows: what evaluation and other learners call.
 
     def start(self, schema: Schema, seed: int | None = None) -> Self:
-        """Forget everything and prepare for rows of `schema`. `seed` serves if the model has none."""
-        if schema.n_classes > 2 and not self.multiclass:
-            raise InputError(
-                f"Only binary classification is supported. {type(self).__name__} was given "
-                f"{schema.n_classes} classes."
-            )
+        """Forget everything and prepare for `schema`. `seed` serves if the model has none."""
+        self.require_supported(schema)
         seeds = (getattr(self, "random_state", None), seed, secrets.randbits(63))
         self.seed_ = next(int(seed) % 2**63 for seed in seeds if seed is not None)
         self.state_ = self._new_state(schema)
@@ -90,19 +96,49 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         self._highest_codes = np.where(slots > 0, slots - 1, np.inf) if slots.any() else None
         return self
 
+    def require_supported(self, schema: Schema) -> None:
+        if not schema.features:
+            raise InputError("there are no features to learn from")
+        if schema.n_classes > 2 and not self.multiclass:
+            raise InputError(
+                f"Only binary classification is supported. {type(self).__name__} was given "
+                f"{schema.n_classes} classes."
+            )
+
     def process(self, X: Floats, y: Ints, w: Floats | None = None) -> Predictions:
         """Predict, then learn, each encoded row of the schema given to `start`."""
+        X, y = np.require(X, np.float64, "CW"), np.require(y, np.int64, "CW")
+        n_classes = len(self.encoder_.labels)
+        if X.shape != (len(y), self.n_features_in_) or y.max(initial=0) >= n_classes:
+            raise InputError("these rows do not have the schema that the model was started on")
         if self._highest_codes is not None:
             X = np.minimum(X, self._highest_codes)
         if w is None:
             w = np.ones(len(y))
         else:
-            y = np.where(w > 0, y, UNLABELLED)
-        proba = np.zeros((len(y), len(self.encoder_.labels)))
-        chosen = self._score_then_learn(X, y, w, proba)
-        highest = np.empty(len(y), dtype=np.int64)
-        _normalise_and_choose(proba, highest)
-        return Predictions(proba, highest if chosen is None else chosen)
+            y, w = np.where(w > 0, y, UNLABELLED), np.require(w, np.float64, "CW")
+        proba, labels = np.zeros((len(y), n_classes)), np.empty(len(y), np.int64)
+        for start in range(0, len(y), _ROWS_PER_CALL):
+            rows = slice(start, start + _ROWS_PER_CALL)
+            chosen = self._score_then_learn(X[rows], y[rows], w[rows], proba[rows])
+            _normalise_and_choose(proba[rows], labels[rows])
+            if chosen is not None:
+                labels[rows] = chosen
+        return Predictions(proba, labels)
+
+    def learn_chunk(self, X: Floats, y: Ints, w: Floats) -> None:
+        """Learn encoded rows whose predictions nobody needs."""
+        self.process(X, y, w)
+
+    @property
+    def schema_(self) -> Schema:
+        return self.encoder_.schema
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file, all or nothing, for `skewstream.load`."""
+        from skewstream.learners.storage import save  # That module builds on this one.
+
+        save(self, path)
 
     # scikit-learn's habits.
 
@@ -174,29 +210,41 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
 
     def learn_one(self, x: Mapping[Any, Any], y: Label, w: float = 1.0) -> None:
         """Learn one row, given as a dict. Strings and booleans are categories."""
-        if not self.__sklearn_is_fitted__():
+        if not hasattr(self, "encoder_"):
             self.start(Schema(features_of_row(x), classes=()))
-        code = self.encoder_.encode_label(y)
-        row = self.encoder_.encode_row(x, learning=code != UNLABELLED and w > 0)
-        self.process(np.array([row], dtype=float), np.array([code]), _checked_weights([w], 1))
+        encoder = self.encoder_
+        code = encoder.encode_label(y)
+        weight = _ONE if w == 1 else _checked_weights([w], 1)
+        if code != UNLABELLED and w > 0:
+            X = np.array((encoder.encode_row(x, True),), np.float64)
+            self._score_then_learn(X, _CODES[code], weight, np.zeros((1, len(encoder.labels))))
 
     def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Label, float]:
         """Class probabilities of one row; empty until a class is known."""
-        if not self.__sklearn_is_fitted__():
+        if not hasattr(self, "encoder_"):
             return {}
-        proba = self._by_class(self._predict_one(x).proba)[0]
-        return dict(zip(self.encoder_.sorted_labels, proba.tolist(), strict=True))
+        scores, _ = self._score_one(x)
+        codes = self.encoder_.label_codes
+        total = sum(scores)
+        if total > 0 and len(codes) > 1:
+            return {label: scores[code] / total for label, code in codes.items()}
+        return {label: 1 / len(codes) for label in codes}
 
     def predict_one(self, x: Mapping[Any, Any]) -> Label | None:
         """The class chosen for one row; None until a class is known."""
-        if not self.__sklearn_is_fitted__():
+        if not hasattr(self, "encoder_"):
             return None
-        label = self.encoder_.labels[self._predict_one(x).labels[0]]
-        return next(iter(self.encoder_.sorted_labels), None) if label is None else label
+        scores, chosen = self._score_one(x)
+        label = self.encoder_.labels[scores.index(max(scores)) if chosen is None else chosen[0]]
+        return next(iter(self.encoder_.label_codes), None) if label is None else label
 
-    def _predict_one(self, x: Mapping[Any, Any]) -> Predictions:
-        row = self.encoder_.encode_row(x, learning=False)
-        return self.process(np.array([row], dtype=float), np.array([UNLABELLED]))
+    def _score_one(self, x: Mapping[Any, Any]) -> tuple[list[float], Ints | None]:
+        # Not through `process`, whose checks would take longer than a tree's prediction.
+        encoder = self.encoder_
+        X = np.array((encoder.encode_row(x, False),), np.float64)
+        scores = np.zeros((1, len(encoder.labels)))
+        chosen = self._score_then_learn(X, _CODES[UNLABELLED], _ONE, scores)
+        return scores.tolist()[0], chosen
 
     def _start_from_data(
         self, features: tuple[Feature, ...], labels: NDArray, classes: ArrayLike | None
@@ -220,7 +268,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             )
         if self._highest_codes is not None and (table[:, self._highest_codes < np.inf] < 0).any():
             raise InputError("in an array, a categorical feature holds codes from 0 up, or NaN")
-        return table if table.flags.writeable else table.copy()
+        return self.encoder_.checked(table)
 
     def _predict(self, X: Any) -> Predictions:
         if not self.__sklearn_is_fitted__():

@@ -1,8 +1,9 @@
 """From the arrays, frames, dicts and labels that users pass to a model's encoded rows."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
+from operator import itemgetter
 from typing import Any
 
 import narwhals as nw
@@ -12,7 +13,15 @@ from sklearn.utils import check_array
 
 from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
-from skewstream.schema import POSITIVE, UNLABELLED, Feature, Label, Schema, category_text
+from skewstream.schema import (
+    LARGEST_NUMBER,
+    POSITIVE,
+    UNLABELLED,
+    Feature,
+    Label,
+    Schema,
+    category_text,
+)
 
 
 def is_missing(value: object) -> bool:
@@ -65,6 +74,7 @@ class Encoder:
             for feature in schema.features
             if feature.categories is not None
         }
+        self._all_values = itemgetter(*self.names) if len(self.names) > 1 else None
         self.shared_codes = {feature.name: feature.slots - 1 for feature in schema.features}
         self.set_labels([*schema.classes, None, None][: schema.n_classes])
 
@@ -75,9 +85,9 @@ class Encoder:
         self.sorted_codes = [self.label_codes[label] for label in self.sorted_labels]
 
     def encode_label(self, label: Any) -> int:
-        if is_missing(label):
-            return UNLABELLED
         if label not in self.label_codes:
+            if is_missing(label):
+                return UNLABELLED
             self._add_label(label.item() if isinstance(label, np.generic) else label)
         return self.label_codes[label]
 
@@ -112,8 +122,15 @@ class Encoder:
             vocabulary[text] = code
         return code
 
-    def encode_row(self, x: Mapping[Any, Any], learning: bool) -> list[float]:
+    def encode_row(self, x: Mapping[Any, Any], learning: bool) -> Sequence[float]:
         """A dict's values in the model's order; an absent key is a missing value."""
+        if self._all_values and not self.vocabularies and len(x) == len(self.names):
+            try:  # The usual row, all numbers, takes a tenth of the time this way.
+                values = self._all_values(x)
+                if math.hypot(*values) <= LARGEST_NUMBER:
+                    return values
+            except (KeyError, TypeError):
+                pass
         cells = {str(key): value for key, value in x.items()}
         if unknown := cells.keys() - self.shared_codes.keys():
             raise InputError(
@@ -141,8 +158,16 @@ class Encoder:
                 X[:, j] = column.cast(nw.Float64).to_numpy()
             else:
                 X[:, j] = [_number(name, value) for value in column.to_list()]
-            if np.isinf(X[:, j]).any():
-                raise InputError(f"column {name!r} holds an infinite value")
+        return self.checked(X)
+
+    def checked(self, X: Floats) -> Floats:
+        """`X`, if kernels can take it."""
+        if (
+            max(np.fmax.reduce(X, None, initial=0), -np.fmin.reduce(X, None, initial=0))
+            > LARGEST_NUMBER
+        ):
+            row, j = np.argwhere(abs(X) > LARGEST_NUMBER)[0]
+            _number(self.names[j], X[row, j])
         return X
 
     def _encode_categories(self, name: str, values: list, learned: Iterable[bool]) -> list[float]:
@@ -156,6 +181,8 @@ class Encoder:
 def _number(name: str, value: Any) -> float:
     if is_missing(value):
         return math.nan
-    if not isinstance(value, Real | np.bool_) or math.isinf(value):
-        raise InputError(f"the feature {name!r} takes finite numbers, not {value!r}")
+    if not isinstance(value, Real | np.bool_) or abs(float(value)) > LARGEST_NUMBER:
+        raise InputError(
+            f"the feature {name!r} takes numbers within ±{LARGEST_NUMBER:g}, not {value!r}"
+        )
     return float(value)

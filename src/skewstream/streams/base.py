@@ -1,7 +1,7 @@
 """What every stream offers: a schema, and its encoded rows in blocks, as often as asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -34,13 +34,25 @@ class Block(NamedTuple):
 class DriftSpan:
     """A known drift over rows `start` to `end`, both included.
 
-    `categories` maps each criterion that changes (ratio, types, composition, locality) to its value.
+    `categories` has a value for each criterion that changes: ratio, types, composition, locality.
     """
 
     start: int
     end: int
     categories: Mapping[str, str] = field(default_factory=dict)
     speed: str = "incremental"
+    recurring: bool = False
+
+
+def locality_of(criteria: Collection[str]) -> str:
+    """The class ratio is a property of the whole space; types and composition, of small regions."""
+    parts = ["global"] * ("ratio" in criteria)
+    return "-".join(parts + ["local"] * ("types" in criteria or "composition" in criteria))
+
+
+def rows_per_block(n_features: int) -> int:
+    """About 8 MB of encoded rows."""
+    return min(max(2**20 // max(n_features, 1), 16), 2**16)
 
 
 class Stream(ABC):
@@ -49,7 +61,7 @@ class Stream(ABC):
     name: str
     schema: Schema
     n_rows: int | None  # None for a stream without end
-    drifts: tuple[DriftSpan, ...] = ()
+    drift_spans: tuple[DriftSpan, ...] = ()
     notes: tuple[str, ...] = ()  # what was decided for the user, such as the columns left out
     has_dates: bool = False  # whether `Block.times` are dates
 

@@ -1,0 +1,1 @@
+"""Online bagging: a matrix of Poisson weights, and members that learn by it."""

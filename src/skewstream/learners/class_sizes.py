@@ -1,0 +1,23 @@
+"""Time-decayed class sizes (Wang, Minku & Yao 2015), which follow a changing class ratio."""
+
+import numpy as np
+
+from skewstream.arrays import Floats
+from skewstream.jit import inlined
+
+# An absent class stops shrinking here, short of the subnormal numbers on which processors crawl.
+_SMALLEST = 1e-200
+
+
+def equal_sizes(n_classes: int) -> Floats:
+    return np.full(n_classes, 1.0 / n_classes)
+
+
+@inlined
+def take_in(sizes: Floats, y: int, decay: float) -> tuple[float, float]:
+    """Count an example of class `y`, and return the smallest and the largest size."""
+    smallest, largest = np.inf, 0.0
+    for c in range(len(sizes)):
+        sizes[c] = max(decay * sizes[c] + (1.0 - decay) * (c == y), _SMALLEST)
+        smallest, largest = min(smallest, sizes[c]), max(largest, sizes[c])
+    return smallest, largest

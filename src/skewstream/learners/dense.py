@@ -1,0 +1,69 @@
+"""Encoded rows as plain numbers, for learners that know neither categories nor missing values."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import FixedInts, Floats, Ints
+from skewstream.jit import entry_kernel, inlined
+from skewstream.schema import UNLABELLED, Schema
+
+# Further categories of a feature wrap round and share its columns.
+_MAX_ONE_HOT = 64
+# In standard deviations. One wild value must not throw a gradient step or a least-squares fit.
+_CLIP = 6.0
+
+_MOMENTS = np.dtype([("count", "f8"), ("mean", "f8"), ("squares", "f8")])
+
+
+class Densifier(NamedTuple):
+    options: FixedInts  # whether to standardise, and whether to fill missing values
+    offsets: FixedInts  # where each feature's columns start, and then their total
+    one_hot: FixedInts  # a feature's number of columns; 0 if it is numeric
+    moments: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return int(self.offsets[-1])
+
+
+def new_densifier(schema: Schema, standardise: bool = True, fill: bool = True) -> Densifier:
+    one_hot = np.minimum(schema.slots, _MAX_ONE_HOT)
+    offsets = np.concatenate([[0], np.cumsum(np.maximum(one_hot, 1))])
+    options = np.array([standardise, fill], dtype=np.int64)
+    return Densifier(options, offsets, one_hot, np.zeros(schema.n_features, _MOMENTS))
+
+
+def densified(densifier: Densifier, X: Floats, y: Ints | None = None) -> Floats:
+    """Each row by the moments of the labelled rows up to it; without `y` they stand still."""
+    dense = np.zeros((len(X), densifier.width))
+    _densify(densifier, X, np.full(len(X), UNLABELLED) if y is None else y, dense)
+    return dense
+
+
+@entry_kernel
+def _densify(densifier: Densifier, X: Floats, y: Ints, dense: Floats) -> None:
+    for i in range(len(X)):
+        for j in range(X.shape[1]):
+            value, offset, moments = X[i, j], densifier.offsets[j], densifier.moments[j]
+            if densifier.one_hot[j]:
+                if value == value:
+                    dense[i, offset + int(value) % densifier.one_hot[j]] = 1.0
+            elif value == value:
+                count, mean, squares = _with_value(moments, value)
+                if densifier.options[0]:
+                    value = (value - mean) * math.sqrt(count / squares) if squares > 0.0 else 0.0
+                    value = min(max(value, -_CLIP), _CLIP)
+                dense[i, offset] = value
+                if y[i] != UNLABELLED:
+                    moments["count"], moments["mean"], moments["squares"] = count, mean, squares
+            elif not densifier.options[0]:
+                dense[i, offset] = moments["mean"] if densifier.options[1] else value
+
+
+@inlined
+def _with_value(moments: np.void, value: float) -> tuple[float, float, float]:
+    count, gap = moments["count"] + 1.0, value - moments["mean"]
+    mean = moments["mean"] + gap / count
+    return count, mean, moments["squares"] + gap * (value - mean)

@@ -1,0 +1,29 @@
+"""From an ensemble's `estimator` parameter to its members."""
+
+from typing import Any
+
+from skewstream.learners.committee import Committee, LearnerCommittee
+from skewstream.learners.foreign import as_learner
+from skewstream.learners.tree.estimator import HoeffdingTree
+from skewstream.random import subkey
+from skewstream.schema import Schema
+
+
+def new_committee(
+    template: Any, schema: Schema, n_members: int, key: int, incremental: bool = True
+) -> Committee:
+    """Unless `incremental`, a member learns just one chunk, for which `fit` is enough."""
+    if template is None or type(template) is HoeffdingTree:
+        return (template or HoeffdingTree()).plant(schema, n_members, key)
+    learners = [as_learner(template, incremental) for _ in range(n_members)]
+    # Members that shared the template's seed would all make the same draws.
+    return LearnerCommittee(
+        [
+            learner.set_params(**dict.fromkeys(_seed_names(learner))).start(schema, subkey(key, i))
+            for i, learner in enumerate(learners)
+        ]
+    )
+
+
+def _seed_names(learner: Any) -> list[str]:
+    return [name for name in learner.get_params() if name.endswith("random_state")]

@@ -1,0 +1,27 @@
+"""A forest as the members of an ensemble."""
+
+from dataclasses import dataclass
+
+from skewstream.arrays import Floats, Ints
+from skewstream.learners.committee import Committee
+from skewstream.learners.tree.growing import clear_tree, enlarged
+from skewstream.learners.tree.layout import Forest
+from skewstream.learners.tree.stepping import FINISHED, vote_then_learn
+
+
+@dataclass
+class TreeCommittee(Committee):
+    forest: Forest
+
+    def clear(self, member: int) -> None:
+        clear_tree(self.forest, member)
+
+    def vote_then_learn(
+        self, members: Ints, votes: Floats, X: Floats, y: Ints, weights: Floats, scores: Floats
+    ) -> None:
+        cursor = 0
+        while True:
+            cursor = vote_then_learn(self.forest, members, votes, X, y, weights, scores, cursor)
+            if cursor == FINISHED:
+                return
+            self.forest = enlarged(self.forest)

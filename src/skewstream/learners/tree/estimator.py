@@ -1,0 +1,102 @@
+"""The Hoeffding tree as a learner, and as the template of an ensemble's trees."""
+
+import math
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.learners.base import Learner
+from skewstream.learners.tree import layout
+from skewstream.learners.tree.committee import TreeCommittee
+from skewstream.learners.tree.growing import clear_tree
+from skewstream.parameters import require_choice, require_range
+from skewstream.random import subkey
+from skewstream.schema import Schema
+
+_CRITERIA = {
+    "info_gain": layout.INFO_GAIN,
+    "hellinger": layout.HELLINGER,
+    "gaussian_hellinger": layout.GAUSSIAN_HELLINGER,
+}
+_ONLY_TREE, _WHOLE_VOTE = np.zeros(1, dtype=np.int64), np.ones(1)
+
+
+class HoeffdingTree(Learner):
+    """The very fast decision tree, VFDT (Domingos & Hulten 2000), with MOA's default rules.
+
+    A leaf splits once Hoeffding's bound says, with confidence 1 - `delta`, that its best feature
+    leads, or once the bound is under `tie_threshold`. It tries after every `grace_period` of weight.
+    At `max_megabytes` the tree stops splitting, and its leaves go on learning.
+
+    The `criterion` "hellinger" gives HDVFDT and "gaussian_hellinger" GHVFDT (Lyon et al. 2014).
+    Both ignore the class ratio, and need two classes.
+
+    >>> tree = HoeffdingTree().fit([[0.0], [0.1], [0.9], [1.0]] * 9, ["ok", "ok", "bad", "bad"] * 9)
+    >>> tree.predict([[0.95]]).tolist()
+    ['bad']
+    """
+
+    def __init__(
+        self,
+        grace_period: float = 200,
+        delta: float = 1e-7,
+        tie_threshold: float = 0.05,
+        criterion: str = "info_gain",
+        max_megabytes: float = 32,
+    ) -> None:
+        self.grace_period = grace_period
+        self.delta = delta
+        self.tie_threshold = tie_threshold
+        self.criterion = criterion
+        self.max_megabytes = max_megabytes
+
+    @property
+    def multiclass(self) -> bool:
+        return self.criterion == "info_gain"
+
+    def plant(
+        self, schema: Schema, n_trees: int, key: int, leaf_features: int = 0
+    ) -> TreeCommittee:
+        """Empty trees with these rules, whose leaves each draw `leaf_features` features, if any."""
+        require_range(self, grace_period=(1, math.inf), delta=(1e-300, 1), tie_threshold=(0, 1))
+        require_range(self, max_megabytes=(0, 1e5))
+        require_choice(self, criterion=_CRITERIA)
+        self.require_supported(schema)
+
+        slots = schema.slots
+        columns = np.zeros(len(slots), layout.COLUMN)
+        columns["feature"] = np.argsort(slots > 0, kind="stable")
+        columns["slots"] = slots[columns["feature"]]
+        columns["offset"] = np.cumsum(columns["slots"]) - columns["slots"]
+        roots, per_class = (n_trees, 1), (n_trees, 1, schema.n_classes)
+        forest = layout.Forest(
+            rules=np.zeros(1, layout.RULES),
+            columns=columns,
+            branches=np.zeros((slots.max(initial=2), schema.n_classes)),
+            trees=np.array([(0, subkey(key, t)) for t in range(n_trees)], layout.TREE),
+            nodes=np.zeros(roots, layout.NODE),
+            classes=np.zeros(per_class, layout.CLASS),
+            statistics=np.zeros((*per_class, len(slots)), layout.STATISTIC),
+            counts=np.zeros((*per_class, slots.sum())),
+            watched=np.zeros((*roots, len(slots)), bool),
+        )
+        node_bytes = sum(getattr(forest, name)[0].nbytes for name in layout.PER_NODE)
+        forest.rules[0] = (
+            self.grace_period,
+            -math.log(self.delta),
+            self.tie_threshold,
+            _CRITERIA[self.criterion],
+            (slots == 0).sum(),
+            leaf_features,
+            max(self.max_megabytes * 2**20 // node_bytes, 1),
+            len(forest.branches),
+        )
+        for tree in range(n_trees):
+            clear_tree(forest, tree)
+        return TreeCommittee(forest)
+
+    def _new_state(self, schema: Schema) -> TreeCommittee:
+        return self.plant(schema, 1, key=0)
+
+    def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
+        self.state_.vote_then_learn(_ONLY_TREE, _WHOLE_VOTE, X, y, w[None], scores)

@@ -1,0 +1,126 @@
+"""How trees lie in memory: a few arrays, indexed by tree and then by node."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import (
+    Bools,
+    FixedRecords,
+    Floats,
+    GrowingBools,
+    GrowingFloats,
+    GrowingRecords,
+    Records,
+)
+from skewstream.jit import inlined, substituted
+
+INFO_GAIN, HELLINGER, GAUSSIAN_HELLINGER = range(3)
+
+# Indices are unsigned, which spares Numba the test for counting from the end.
+RULES = np.dtype(
+    [
+        ("grace_period", "f8"),
+        ("log_inverse_delta", "f8"),
+        ("tie_threshold", "f8"),
+        ("criterion", "u4"),
+        ("n_numeric", "u4"),
+        ("leaf_features", "u4"),  # how many a new leaf draws; 0 to keep those of its parent
+        ("max_nodes", "u4"),
+        ("max_children", "u4"),
+    ],
+    align=True,
+)
+
+# One per feature, the numeric ones first. A categorical one has `slots` counts from `offset` on.
+COLUMN = np.dtype([("feature", "u4"), ("offset", "u4"), ("slots", "u4")])
+
+TREE = np.dtype([("n_nodes", "i8"), ("key", "i8")])
+
+# A leaf is its own `first_child` and has an infinite threshold, so routing needs no test for it.
+NODE = np.dtype(
+    [
+        ("threshold", "f8"),
+        ("feature", "u4"),
+        ("first_child", "u4"),
+        ("n_categories", "u4"),  # 0 unless the node splits by category
+        ("heaviest_child", "u4"),  # takes missing values and new categories
+        ("majority_tally", "f8"),
+        ("bayes_tally", "f8"),
+        ("weight_at_attempt", "f8"),
+        ("has_learned", "?"),
+    ],
+    align=True,
+)
+
+# `log_scale` is the part of the log naive Bayes score that does not depend on the row.
+CLASS = np.dtype([("weight", "f8"), ("log_scale", "f8")])
+
+# Per leaf, class and column. `sharpness` is 1 / (2 variance). A categorical column uses only
+# `weight`, and `high` for the number of its categories that the leaf has seen.
+STATISTIC = np.dtype(
+    [(name, "f8") for name in ("mean", "sharpness", "weight", "squares", "low", "high")]
+)
+
+
+class Forest(NamedTuple):
+    """Trees with common rules and a common capacity."""
+
+    rules: FixedRecords  # one record
+    columns: FixedRecords
+    branches: Floats  # scratch space for the widest split
+    trees: Records
+    nodes: GrowingRecords  # [tree, node]
+    classes: GrowingRecords  # [tree, node, class]
+    statistics: GrowingRecords  # [tree, node, class, column]
+    counts: GrowingFloats  # [tree, node, class, offset + category]
+    watched: GrowingBools  # [tree, node, column]
+
+    def validate(self) -> None:
+        """Refuse stored arrays that would lead a kernel outside them, or round in circles."""
+        capacity = self.nodes.shape[1]
+        if any(getattr(self, name).shape[1] != capacity for name in PER_NODE):
+            raise ValueError("the trees' arrays differ in length")
+        for nodes, size in zip(self.nodes, self.trees["n_nodes"], strict=True):
+            if not 1 <= size <= capacity:
+                raise ValueError("a tree has an impossible size")
+            used, own = nodes[:size], np.arange(size)
+            first, heaviest = used["first_child"].astype(int), used["heaviest_child"]
+            end = first + np.where(used["n_categories"] > 0, used["n_categories"], 2)
+            is_leaf = (first == own) & (heaviest == own) & (used["threshold"] == np.inf)
+            is_split = (first > own) & (end <= size) & (first <= heaviest) & (heaviest < end)
+            sound = (is_leaf & (used["n_categories"] == 0)) | is_split
+            if not (sound & (used["feature"] < len(self.columns))).all():
+                raise ValueError("a tree has a broken node")
+
+
+PER_NODE = ("nodes", "classes", "statistics", "counts", "watched")
+
+
+class Leaf(NamedTuple):
+    """Views of what a forest holds on one node."""
+
+    node: np.void
+    classes: Records
+    statistics: Records
+    counts: Floats
+    watched: Bools
+
+
+@substituted
+def leaf_at(forest: Forest, tree: int, node: int) -> Leaf:
+    return Leaf(
+        forest.nodes[tree, node],
+        forest.classes[tree, node],
+        forest.statistics[tree, node],
+        forest.counts[tree, node],
+        forest.watched[tree, node],
+    )
+
+
+@inlined
+def total_weight(leaf: Leaf) -> float:
+    total = 0.0
+    for c in range(len(leaf.classes)):
+        total += leaf.classes[c]["weight"]
+    return total

@@ -1,0 +1,38 @@
+"""From a row to its leaf."""
+
+import numpy as np
+
+from skewstream.arrays import Floats, Records
+from skewstream.jit import inlined
+
+
+@inlined
+def child_for(node: np.void, x: Floats) -> int:
+    value = x[node["feature"]]
+    if node["n_categories"] == 0 and value == value:
+        return node["first_child"] + (value > node["threshold"])
+    if 0 <= value < node["n_categories"]:
+        return node["first_child"] + int(value)
+    return node["heaviest_child"] + 0
+
+
+@inlined
+def descend(nodes: Records, node: int, x: Floats) -> int:
+    """The leaf under `node` that takes `x`."""
+    while nodes[node]["first_child"] != node:
+        node = child_for(nodes[node], x)
+    return node
+
+
+@inlined
+def descend_together(nodes: Records, X: Floats, reached: np.ndarray) -> None:
+    """Route rows in lockstep, which avoids the mispredicted branch that ends each lone descent."""
+    for i in range(len(X)):
+        reached[i] = 0
+    moved = True
+    while moved:
+        moved = False
+        for i in range(len(X)):
+            child = child_for(nodes[reached[i]], X[i])
+            moved |= child != reached[i]
+            reached[i] = child

@@ -1,0 +1,63 @@
+"""Taking trees through rows."""
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.jit import entry_kernel, inlined, stack_array
+from skewstream.learners.tree.growing import has_room
+from skewstream.learners.tree.layout import Forest, leaf_at, total_weight
+from skewstream.learners.tree.leaves import add_vote, bayes_class, learn
+from skewstream.learners.tree.routing import descend, descend_together
+from skewstream.learners.tree.splitting import attempt_split
+from skewstream.schema import UNLABELLED
+
+FINISHED = -1
+_ROWS_IN_LOCKSTEP = 32
+
+
+@inlined
+def learn_at(forest: Forest, tree: int, node: int, x: Floats, y: int, w: float, pick: int) -> None:
+    """Learn a row whose leaf and naive Bayes pick are known from predicting it."""
+    leaf = leaf_at(forest, tree, node)
+    learn(forest, leaf, x, y, w, pick)
+    if total_weight(leaf) - leaf.node["weight_at_attempt"] >= forest.rules[0]["grace_period"]:
+        attempt_split(forest, tree, node)
+
+
+@entry_kernel
+def vote_then_learn(
+    forest: Forest,
+    trees: Ints,
+    votes: Floats,
+    X: Floats,
+    y: Ints,
+    weights: Floats,
+    scores: Floats,
+    cursor: int,
+) -> int:
+    """Each of `trees` adds its vote on a row to `scores`, then learns it with its row of `weights`.
+
+    One tree goes through all rows before the next, to stay in the cache. Returns `FINISHED`, or the
+    cursor from which to go on once the forest has been enlarged.
+    """
+    log_scores = stack_array(forest.classes.shape[2], np.float64)
+    reached = stack_array(_ROWS_IN_LOCKSTEP, np.uint32)
+    for member in range(cursor // len(X), len(trees)):
+        tree, vote, first_row = trees[member], votes[member], max(cursor - member * len(X), 0)
+        nodes = forest.nodes[tree]
+        for start in range(first_row, len(X), _ROWS_IN_LOCKSTEP):
+            rows = X[start : start + _ROWS_IN_LOCKSTEP]
+            descend_together(nodes, rows, reached)
+            for offset in range(len(rows)):
+                i, x = start + offset, rows[offset]
+                learns = (weights[member, i] > 0.0) & (y[i] != UNLABELLED)
+                if not has_room(forest, tree) and learns:
+                    return member * len(X) + i
+                node = descend(nodes, reached[offset] + 0, x)  # It may have split since.
+                leaf = leaf_at(forest, tree, node)
+                pick = bayes_class(forest, leaf, x, log_scores)
+                if vote > 0.0:
+                    add_vote(leaf, log_scores, pick, vote, scores[i])
+                if learns:
+                    learn_at(forest, tree, node, x, y[i], weights[member, i], pick)
+    return FINISHED

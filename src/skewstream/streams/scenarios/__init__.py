@@ -1,0 +1,1 @@
+"""Generated streams, described by a name, a TOML file or Python code."""

@@ -1,0 +1,24 @@
+"""What generated streams have in common."""
+
+import hashlib
+from typing import TYPE_CHECKING
+
+from skewstream.jit import source_digest
+from skewstream.streams.base import Stream
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Generated(Stream):
+    """A stream that is a dataclass of its parameters."""
+
+    def fingerprint(self) -> str:
+        recipe = repr(self) + source_digest(type(self).__module__)
+        return hashlib.sha256(recipe.encode()).hexdigest()
+
+    def plot(self, features: tuple[int, int] = (0, 1), n_rows: int = 2_000) -> "Figure":
+        """Two features before, during and after the first drift."""
+        from skewstream.streams.scenarios.figure import drift_figure  # Matplotlib loads slowly.
+
+        return drift_figure(self, features, n_rows)

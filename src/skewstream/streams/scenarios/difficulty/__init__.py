@@ -1,0 +1,1 @@
+"""Streams whose minority has controlled difficulty factors (Brzezinski et al. 2021)."""

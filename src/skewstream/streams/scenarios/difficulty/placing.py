@@ -1,0 +1,117 @@
+"""Sizing clusters, and finding places for them at the start and when a drift begins."""
+
+from skewstream.arrays import Floats, Ints
+from skewstream.jit import inlined, tight_kernel
+from skewstream.streams.scenarios.difficulty.geometry import distance, outer_radius, would_overlap
+from skewstream.streams.scenarios.difficulty.world import MAX_ATTEMPTS, NOW, World, draw
+
+_TRIES_PER_ELLIPSOID = 300
+_RESTARTS = 30
+
+
+@inlined
+def _draw_shape(world: World, cluster: int, cap: float, source: Ints) -> None:
+    radii, total = world.radii[NOW, cluster], 0.0
+    for j in range(len(radii)):
+        radii[j] = cap / 2 + draw(source) * cap / 2
+        total += radii[j]
+    world.borders[NOW, cluster] = (0.3 + 0.3 * draw(source)) * total / len(radii)
+    world.cluster_weights[cluster] = total
+
+
+@inlined
+def _overlaps_any(world: World, cluster: int, at: Floats, others: Floats) -> bool:
+    overlaps, other = False, 0
+    while not overlaps and other < len(others):
+        overlaps = would_overlap(world, cluster, at, other, others[other])
+        other += 1
+    return overlaps
+
+
+@inlined
+def _draw_near_middle(point: Floats, source: Ints) -> None:
+    for j in range(len(point)):
+        point[j] = draw(source) - 0.5
+
+
+@inlined
+def _draw_within_cube(world: World, cluster: int, point: Floats, source: Ints) -> None:
+    for j in range(len(point)):
+        extent = world.radii[NOW, cluster, j] + world.borders[NOW, cluster]
+        point[j] = (2.0 * draw(source) - 1.0) * (1.0 - extent)
+
+
+@tight_kernel
+def lay_out_published(world: World, source: Ints) -> bool:
+    centres = world.centres[NOW]
+    cap = (0.25 / len(centres)) ** (1.0 / centres.shape[1])
+    for cluster in range(len(centres)):
+        _draw_shape(world, cluster, cap, source)
+        for _ in range(MAX_ATTEMPTS):
+            _draw_near_middle(centres[cluster], source)
+            if not _overlaps_any(world, cluster, centres[cluster], centres[:cluster]):
+                break
+        else:
+            return False
+    return True
+
+
+@tight_kernel
+def shape_ellipsoids(world: World, radius: float, source: Ints) -> None:
+    """Give each cluster a shape whose longest half-axis and border add up to `radius`."""
+    for cluster in range(world.radii.shape[1]):
+        _draw_shape(world, cluster, 1.0, source)
+        scale = radius / outer_radius(world, cluster)
+        world.borders[NOW, cluster] *= scale
+        for j in range(world.radii.shape[2]):
+            world.radii[NOW, cluster, j] *= scale
+
+
+@tight_kernel
+def scatter_ellipsoids(world: World, places: Floats, away_from: Floats, source: Ints) -> bool:
+    """Find disjoint places in the cube, each a radius or more from its row of `away_from`."""
+    for _ in range(_RESTARTS):
+        cluster, tries = 0, 0
+        while cluster < len(places) and tries < _TRIES_PER_ELLIPSOID:
+            place = places[cluster]
+            _draw_within_cube(world, cluster, place, source)
+            tries += 1
+            if not distance(place, away_from[cluster]) < outer_radius(
+                world, cluster
+            ) and not _overlaps_any(world, cluster, place, places[:cluster]):
+                cluster, tries = cluster + 1, 0
+        if cluster == len(places):
+            return True
+    return False
+
+
+@tight_kernel
+def find_move_targets(world: World, targets: Floats) -> bool:
+    centres = world.centres[NOW]
+    if world.settings[0]["ellipsoid"]:
+        return scatter_ellipsoids(world, targets, centres, world.source)
+    for cluster in range(len(centres)):
+        target = targets[cluster]
+        for _ in range(MAX_ATTEMPTS):
+            _draw_within_cube(world, cluster, target, world.source)
+            if not (
+                _overlaps_any(world, cluster, target, centres)
+                or _overlaps_any(world, cluster, target, targets[:cluster])
+            ):
+                break
+        else:
+            return False
+    return True
+
+
+@tight_kernel
+def find_gathering_point(world: World, point: Floats) -> bool:
+    centres = world.centres[NOW]
+    for _ in range(MAX_ATTEMPTS):
+        _draw_near_middle(point, world.source)
+        too_close = False
+        for cluster in range(len(centres)):
+            too_close |= would_overlap(world, cluster, point, cluster, centres[cluster])
+        if world.settings[0]["ellipsoid"] or not too_close:
+            return True
+    return False
