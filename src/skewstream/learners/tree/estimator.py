@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.jit.lanes import WIDTH, aligned_zeros, padded
 from skewstream.learners.base import Learner
 from skewstream.learners.tree import layout
 from skewstream.learners.tree.committee import TreeCommittee
@@ -63,22 +64,23 @@ class HoeffdingTree(Learner):
         require_choice(self, criterion=_CRITERIA)
         self.require_supported(schema)
 
-        slots = schema.slots
+        slots, n_classes = schema.slots, schema.n_classes
+        n_counts = np.where(slots > 0, slots + layout.FIRST_COUNT, 0)
         columns = np.zeros(len(slots), layout.COLUMN)
-        columns["feature"] = np.argsort(slots > 0, kind="stable")
-        columns["slots"] = slots[columns["feature"]]
-        columns["offset"] = np.cumsum(columns["slots"]) - columns["slots"]
-        roots, per_class = (n_trees, 1), (n_trees, 1, schema.n_classes)
+        columns["slots"], columns["offset"] = slots, np.cumsum(n_counts) - n_counts
+        roots, width = (n_trees, 1), padded(len(slots))
         forest = layout.Forest(
             rules=np.zeros(1, layout.RULES),
             columns=columns,
-            branches=np.zeros((slots.max(initial=2), schema.n_classes)),
+            categoricals=np.flatnonzero(slots).astype(np.uint32),
+            branches=aligned_zeros((slots.max(initial=2), n_classes, WIDTH)),
             trees=np.array([(0, subkey(key, t)) for t in range(n_trees)], layout.TREE),
             nodes=np.zeros(roots, layout.NODE),
-            classes=np.zeros(per_class, layout.CLASS),
-            statistics=np.zeros((*per_class, len(slots)), layout.STATISTIC),
-            counts=np.zeros((*per_class, slots.sum())),
-            watched=np.zeros((*roots, len(slots)), bool),
+            class_weights=np.zeros((*roots, n_classes)),
+            has_seen=np.zeros((*roots, n_classes), bool),
+            statistics=aligned_zeros((*roots, n_classes, len(layout.STATISTICS), width)),
+            counts=np.zeros((*roots, n_classes, n_counts.sum())),
+            roles=aligned_zeros((*roots, width)),
         )
         node_bytes = sum(getattr(forest, name)[0].nbytes for name in layout.PER_NODE)
         forest.rules[0] = (
@@ -86,7 +88,6 @@ class HoeffdingTree(Learner):
             -math.log(self.delta),
             self.tie_threshold,
             _CRITERIA[self.criterion],
-            (slots == 0).sum(),
             leaf_features,
             max(self.max_megabytes * 2**20 // node_bytes, 1),
             len(forest.branches),

@@ -4,10 +4,20 @@ import math
 
 import numpy as np
 
-from skewstream.arrays import Bools, Floats
+from skewstream.arrays import Floats
 from skewstream.jit import inlined, tight_kernel
-from skewstream.learners.tree.layout import PER_NODE, Forest, leaf_at, total_weight
-from skewstream.learners.tree.merits import branch_weight
+from skewstream.jit.lanes import aligned_zeros
+from skewstream.learners.tree.layout import (
+    CATEGORICAL,
+    HIGH,
+    LOW,
+    NUMERIC,
+    PER_NODE,
+    UNWATCHED,
+    Forest,
+    leaf_at,
+    total_weight,
+)
 from skewstream.random import subkey, uniform
 
 
@@ -25,7 +35,7 @@ def enlarged(forest: Forest) -> Forest:
     arrays = {}
     for name in PER_NODE:
         old = getattr(forest, name)
-        arrays[name] = np.zeros((len(old), larger, *old.shape[2:]), old.dtype)
+        arrays[name] = aligned_zeros((len(old), larger, *old.shape[2:]), old.dtype)
         for tree, n_nodes in enumerate(forest.trees["n_nodes"]):
             # As bytes, since NumPy copies records field by field.
             arrays[name][tree, :n_nodes].view("u1")[...] = old[tree, :n_nodes].view("u1")
@@ -33,11 +43,14 @@ def enlarged(forest: Forest) -> Forest:
 
 
 @tight_kernel
-def draw_features(watched: Bools, how_many: int, key: int) -> None:
-    """Mark a uniformly random subset, by selection sampling."""
-    for k in range(len(watched)):
-        watched[k] = uniform(key, k) * (len(watched) - k) < how_many
-        how_many -= watched[k]
+def draw_features(forest: Forest, tree: int, node: int, how_many: int) -> None:
+    """Have a leaf watch a uniformly random subset of the features, by selection sampling."""
+    key, n_features = subkey(forest.trees[tree]["key"], node), len(forest.columns)
+    for j in range(n_features):
+        chosen = uniform(key, j) * (n_features - j) < how_many
+        role = CATEGORICAL if forest.columns[j]["slots"] else NUMERIC
+        forest.roles[tree, node, j] = role if chosen else UNWATCHED
+        how_many -= chosen
 
 
 @tight_kernel
@@ -48,21 +61,19 @@ def _make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
     record["first_child"] = record["heaviest_child"] = node
     record["majority_tally"] = record["bayes_tally"] = record["weight_at_attempt"] = 0.0
     record["has_learned"] = False
-    for c in range(len(leaf.classes)):
-        leaf.classes[c]["weight"], leaf.classes[c]["log_scale"] = 0.0, -math.inf
-        for k in range(len(forest.columns)):
-            statistic = leaf.statistics[c, k]
-            statistic["mean"] = statistic["sharpness"] = 0.0
-            statistic["weight"] = statistic["squares"] = 0.0
-            statistic["low"] = math.inf
-            statistic["high"] = -math.inf if k < rules["n_numeric"] else 0.0
+    for c in range(len(leaf.class_weights)):
+        leaf.class_weights[c], leaf.has_seen[c] = 0.0, False
+        for row in range(leaf.statistics.shape[1]):
+            empty = math.inf if row == LOW else -math.inf if row == HIGH else 0.0
+            for j in range(len(leaf.roles)):
+                leaf.statistics[c, row, j] = empty
         for slot in range(leaf.counts.shape[1]):
             leaf.counts[c, slot] = 0.0
-    if rules["leaf_features"] > 0:
-        draw_features(leaf.watched, rules["leaf_features"], subkey(forest.trees[tree]["key"], node))
+    if rules["leaf_features"] or node == 0:
+        draw_features(forest, tree, node, rules["leaf_features"] or len(forest.columns))
     else:
-        for k in range(len(forest.columns)):
-            leaf.watched[k] = node == 0 or forest.watched[tree, parent, k]
+        for j in range(len(leaf.roles)):
+            leaf.roles[j] = forest.roles[tree, parent, j]
 
 
 @tight_kernel
@@ -75,24 +86,25 @@ def clear_tree(forest: Forest, tree: int) -> None:
 
 @inlined
 def split_leaf(
-    forest: Forest, tree: int, node: int, k: int, threshold: float, branches: Floats
+    forest: Forest, tree: int, node: int, feature: int, threshold: float, branches: Floats
 ) -> None:
-    """Give a leaf one child per branch, unless that would break the memory cap."""
+    """Give a leaf a child for each row of `branches`, unless that would break the memory cap."""
     first, parent = forest.trees[tree]["n_nodes"], leaf_at(forest, tree, node)
     if first + len(branches) > forest.rules[0]["max_nodes"]:
         return
     forest.trees[tree]["n_nodes"] += len(branches)
-    heaviest = 0
+    record, heaviest = parent.node, -1.0
     for b in range(len(branches)):
         _make_leaf(forest, tree, first + b, node)
         child = leaf_at(forest, tree, first + b)
-        for c in range(len(child.classes)):
-            # A category that the parent has not seen starts from the parent's class shares.
-            share = parent.classes[c]["weight"] / total_weight(parent)
-            child.classes[c]["weight"] = branches[b, c] if branch_weight(branches, b) else share
+        for c in range(len(child.class_weights)):
+            child.class_weights[c] = branches[b, c]
+        weight = total_weight(child)
+        if weight > heaviest:
+            record["heaviest_child"], heaviest = first + b, weight
+        if weight == 0.0:  # A category that the parent has not seen takes its class shares.
+            for c in range(len(child.class_weights)):
+                child.class_weights[c] = parent.class_weights[c] / total_weight(parent)
         child.node["weight_at_attempt"] = total_weight(child)
-        heaviest = b if branch_weight(branches, b) > branch_weight(branches, heaviest) else heaviest
-    record, column = parent.node, forest.columns[k]
-    record["feature"], record["threshold"] = column["feature"], threshold
-    record["n_categories"] = len(branches) if column["slots"] > 0 else 0
-    record["first_child"], record["heaviest_child"] = first, first + heaviest
+    record["feature"], record["threshold"], record["first_child"] = feature, threshold, first
+    record["n_categories"] = len(branches) if forest.columns[feature]["slots"] else 0

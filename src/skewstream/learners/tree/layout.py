@@ -24,7 +24,6 @@ RULES = np.dtype(
         ("log_inverse_delta", "f8"),
         ("tie_threshold", "f8"),
         ("criterion", "u4"),
-        ("n_numeric", "u4"),
         ("leaf_features", "u4"),  # how many a new leaf draws; 0 to keep those of its parent
         ("max_nodes", "u4"),
         ("max_children", "u4"),
@@ -32,8 +31,10 @@ RULES = np.dtype(
     align=True,
 )
 
-# One per feature, the numeric ones first. A categorical one has `slots` counts from `offset` on.
-COLUMN = np.dtype([("feature", "u4"), ("offset", "u4"), ("slots", "u4")])
+# One per feature. A categorical one has `slots` > 0, and its part of the counts from `offset` on:
+# the class's total, how many categories the leaf has seen, and then a count for each.
+COLUMN = np.dtype([("offset", "u4"), ("slots", "u4")])
+TOTAL, N_SEEN, FIRST_COUNT = range(3)
 
 TREE = np.dtype([("n_nodes", "i8"), ("key", "i8")])
 
@@ -53,14 +54,12 @@ NODE = np.dtype(
     align=True,
 )
 
-# `log_scale` is the part of the log naive Bayes score that does not depend on the row.
-CLASS = np.dtype([("weight", "f8"), ("log_scale", "f8")])
+# What a leaf knows of a numeric feature within a class. Sharpness is 1 / (2 variance), and the peak
+# is the density at the mean.
+MEAN, SHARPNESS, LOG_PEAK, WEIGHT, SQUARES, LOW, HIGH = STATISTICS = range(7)
 
-# Per leaf, class and column. `sharpness` is 1 / (2 variance). A categorical column uses only
-# `weight`, and `high` for the number of its categories that the leaf has seen.
-STATISTIC = np.dtype(
-    [(name, "f8") for name in ("mean", "sharpness", "weight", "squares", "low", "high")]
-)
+# A feature's role in a leaf.
+UNWATCHED, NUMERIC, CATEGORICAL = 0.0, 1.0, 2.0
 
 
 class Forest(NamedTuple):
@@ -68,13 +67,15 @@ class Forest(NamedTuple):
 
     rules: FixedRecords  # one record
     columns: FixedRecords
-    branches: Floats  # scratch space for the widest split
+    categoricals: FixedRecords  # the index of each categorical feature
+    branches: Floats  # [branch, class, lane]: scratch space for the widest split
     trees: Records
     nodes: GrowingRecords  # [tree, node]
-    classes: GrowingRecords  # [tree, node, class]
-    statistics: GrowingRecords  # [tree, node, class, column]
-    counts: GrowingFloats  # [tree, node, class, offset + category]
-    watched: GrowingBools  # [tree, node, column]
+    class_weights: GrowingFloats  # [tree, node, class]
+    has_seen: GrowingBools  # [tree, node, class]: by the leaf itself, unlike inherited weight
+    statistics: GrowingFloats  # [tree, node, class, statistic, feature padded to whole lanes]
+    counts: GrowingFloats  # [tree, node, class, offset + …]
+    roles: GrowingFloats  # [tree, node, feature padded to whole lanes]
 
     def validate(self) -> None:
         """Refuse stored arrays that would lead a kernel outside them, or round in circles."""
@@ -94,33 +95,35 @@ class Forest(NamedTuple):
                 raise ValueError("a tree has a broken node")
 
 
-PER_NODE = ("nodes", "classes", "statistics", "counts", "watched")
+PER_NODE = ("nodes", "class_weights", "has_seen", "statistics", "counts", "roles")
 
 
 class Leaf(NamedTuple):
     """Views of what a forest holds on one node."""
 
     node: np.void
-    classes: Records
-    statistics: Records
+    class_weights: Floats
+    has_seen: Bools
+    statistics: Floats
     counts: Floats
-    watched: Bools
+    roles: Floats
 
 
 @substituted
 def leaf_at(forest: Forest, tree: int, node: int) -> Leaf:
     return Leaf(
         forest.nodes[tree, node],
-        forest.classes[tree, node],
+        forest.class_weights[tree, node],
+        forest.has_seen[tree, node],
         forest.statistics[tree, node],
         forest.counts[tree, node],
-        forest.watched[tree, node],
+        forest.roles[tree, node],
     )
 
 
 @inlined
 def total_weight(leaf: Leaf) -> float:
     total = 0.0
-    for c in range(len(leaf.classes)):
-        total += leaf.classes[c]["weight"]
+    for c in range(len(leaf.class_weights)):
+        total += leaf.class_weights[c]
     return total

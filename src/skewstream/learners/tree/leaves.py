@@ -1,154 +1,153 @@
-"""What a leaf learns, and its adaptive naive Bayes prediction.
-
-Scores are logarithms, as products of densities underflow on wide data. Long products are folded
-into the logarithm only when they near the ends of the float range, which saves a `log` per feature.
-"""
+"""What a leaf learns, and its adaptive naive Bayes prediction."""
 
 import math
 
 from skewstream.arrays import Floats
 from skewstream.jit import inlined
-from skewstream.learners.tree.layout import Forest, Leaf
+from skewstream.jit.lane_math import log, maximum, minimum
+from skewstream.jit.lanes import WIDTH, lane_sum, load, load_ragged, spread, store, where
+from skewstream.learners.tree.layout import (
+    CATEGORICAL,
+    FIRST_COUNT,
+    HIGH,
+    LOG_PEAK,
+    LOW,
+    MEAN,
+    N_SEEN,
+    NUMERIC,
+    SHARPNESS,
+    SQUARES,
+    TOTAL,
+    WEIGHT,
+    Forest,
+    Leaf,
+)
 
 # The sharpness of a feature without variance, whose density is 1 at its mean and 0 elsewhere.
-_SPIKE = 1e300
-_SHARPEST = 1e100
-_OFF_THE_SPIKE = 1e200
-_FOLD_ABOVE = 1e100
+SPIKE = 1e300
+_SHARPEST = 1e200
+_IMPOSSIBLE = -1e200
 
 
 @inlined
-def _squared_peak(sharpness: float) -> float:
-    """The square of a normal density at its mean, or 1 where there is no such density."""
-    return sharpness * (1.0 / math.pi) if 0.0 < sharpness < _SPIKE else 1.0
+def _log_likelihood(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
+    """In logarithms, as a product of densities underflows on wide data."""
+    known = leaf.statistics[c]
+    terms, start = spread(0.0), 0
+    while start < len(x):
+        gap = load_ragged(x, start) - load(known[MEAN], start)
+        term = load(known[LOG_PEAK], start) - gap * gap * load(known[SHARPNESS], start)
+        terms += where(gap == gap, term, 0.0)
+        start += WIDTH
+    total = lane_sum(terms)
+    if len(forest.categoricals):
+        total += _categorical_log_likelihood(forest, leaf.counts[c], x)
+    return total if leaf.has_seen[c] else -math.inf
 
 
 @inlined
-def _times(product: float, folded: float, factor: float) -> tuple[float, float]:
-    product *= factor
-    if 1.0 / _FOLD_ABOVE < product < _FOLD_ABOVE:
-        return product, folded
-    return 1.0, folded + math.log(product)
-
-
-@inlined
-def _numeric_log_score(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
-    statistics, n_numeric = leaf.statistics[c], forest.rules[0]["n_numeric"]
-    exponent = 0.0
-    for k in range(n_numeric):
-        gap = x[forest.columns[k]["feature"]] - statistics[k]["mean"]
-        exponent += gap * gap * statistics[k]["sharpness"]
-    if exponent != exponent:
-        # Some value is missing: start again without it, and take its peak out of the cached scale.
-        exponent, peaks, folded = 0.0, 1.0, 0.0
-        for k in range(n_numeric):
-            gap = x[forest.columns[k]["feature"]] - statistics[k]["mean"]
-            sharpness = statistics[k]["sharpness"]
-            exponent += gap * gap * sharpness if gap == gap else 0.0
-            peaks, folded = _times(peaks, folded, 1.0 if gap == gap else _squared_peak(sharpness))
-        exponent += 0.5 * (folded + math.log(peaks))
-    return leaf.classes[c]["log_scale"] - exponent if exponent < _OFF_THE_SPIKE else -math.inf
-
-
-@inlined
-def _categorical_log_score(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
-    likelihood, folded = 1.0, 0.0
-    for k in range(forest.rules[0]["n_numeric"], len(forest.columns)):
-        column, statistic = forest.columns[k], leaf.statistics[c, k]
-        value = x[column["feature"]]
-        if value == value and statistic["high"] > 0.0:
-            count = leaf.counts[c, column["offset"] + int(value)]
-            smoothed = (count + 1.0) / (statistic["weight"] + statistic["high"])
-            likelihood, folded = _times(likelihood, folded, smoothed)
-    return folded + math.log(likelihood)
+def _categorical_log_likelihood(forest: Forest, counts: Floats, x: Floats) -> float:
+    product, folded = 1.0, 0.0
+    for j in forest.categoricals:
+        offset = forest.columns[j]["offset"]
+        if x[j] >= 0.0 and counts[offset + N_SEEN] > 0.0:
+            count = counts[offset + FIRST_COUNT + int(x[j])]
+            product *= (count + 1.0) / (counts[offset + TOTAL] + counts[offset + N_SEEN])
+            if product < 1e-200:
+                product, folded = 1.0, folded + math.log(product)
+    return folded + math.log(product)
 
 
 @inlined
 def majority_class(leaf: Leaf) -> int:
-    best = 0
-    for c in range(1, len(leaf.classes)):
-        best = c if leaf.classes[c]["weight"] > leaf.classes[best]["weight"] else best
+    best, weights = 0, leaf.class_weights
+    for c in range(1, len(weights)):
+        best = c if weights[c] > weights[best] else best
     return best
 
 
 @inlined
-def bayes_class(forest: Forest, leaf: Leaf, x: Floats, log_scores: Floats) -> int:
-    """Fill `log_scores`, and return the class that naive Bayes picks."""
-    best, highest = 0, -math.inf
-    for c in range(len(leaf.classes)):
-        log_score = _numeric_log_score(forest, leaf, c, x)
-        if forest.rules[0]["n_numeric"] < len(forest.columns):
-            log_score += _categorical_log_score(forest, leaf, c, x)
-        log_scores[c] = log_score
-        best, highest = (c, log_score) if log_score > highest else (best, highest)
-    return best if leaf.node["has_learned"] else majority_class(leaf)
+def bayes_class(forest: Forest, leaf: Leaf, x: Floats, bayes: Floats) -> int:
+    """Fill `bayes` with the naive Bayes scores, up to a factor, and return the best class."""
+    n_classes, likeliest, highest = len(leaf.class_weights), 0, -math.inf
+    for c in range(n_classes):
+        bayes[c] = _log_likelihood(forest, leaf, c, x)
+        likeliest, highest = (c, bayes[c]) if bayes[c] > highest else (likeliest, highest)
+    if highest < _IMPOSSIBLE:
+        for c in range(n_classes):
+            bayes[c] = 0.0 if leaf.node["has_learned"] else leaf.class_weights[c]
+    else:
+        for other in range(n_classes - 1):  # Skips the likeliest without a branch.
+            c = other + (other >= likeliest)
+            bayes[c] = leaf.class_weights[c] * math.exp(max(bayes[c] - highest, -500.0))
+        bayes[likeliest] = leaf.class_weights[likeliest]
+    best, highest = 0, bayes[0]
+    for c in range(1, n_classes):
+        best, highest = (c, bayes[c]) if bayes[c] > highest else (best, highest)
+    return best
 
 
 @inlined
 def trusts_bayes(leaf: Leaf) -> bool:
-    node = leaf.node
-    return node["has_learned"] and node["bayes_tally"] >= node["majority_tally"]
+    return leaf.node["bayes_tally"] >= leaf.node["majority_tally"]
 
 
 @inlined
-def add_vote(leaf: Leaf, log_scores: Floats, best: int, vote: float, scores: Floats) -> None:
-    """Add `vote` times the leaf's probabilities to `scores`, using up `bayes_class`'s results."""
-    n_classes, total = len(leaf.classes), 0.0
-    if not trusts_bayes(leaf):
-        for c in range(n_classes):
-            log_scores[c] = leaf.classes[c]["weight"]
-            total += log_scores[c]
-    elif log_scores[best] > -math.inf:
-        highest, total = log_scores[best], 1.0
-        for other in range(n_classes - 1):
-            c = other + (other >= best)
-            log_scores[c] = math.exp(max(log_scores[c] - highest, -500.0))
-            total += log_scores[c]
-        log_scores[best] = 1.0
+def add_vote(leaf: Leaf, bayes: Floats, vote: float, scores: Floats) -> None:
+    """Add `vote` times the leaf's probabilities to `scores`."""
+    own, total = bayes if trusts_bayes(leaf) else leaf.class_weights, 0.0
+    for c in range(len(leaf.class_weights)):
+        total += own[c]
     if total > 0.0:
-        for c in range(n_classes):
-            scores[c] += log_scores[c] * (vote / total)
+        for c in range(len(leaf.class_weights)):
+            scores[c] += own[c] * (vote / total)
 
 
 @inlined
 def learn(forest: Forest, leaf: Leaf, x: Floats, y: int, w: float, bayes_pick: int) -> None:
     node, majority = leaf.node, majority_class(leaf)
-    node["majority_tally"] += w * ((majority == y) & (leaf.classes[majority]["weight"] > 0.0))
+    node["majority_tally"] += w * ((majority == y) & (leaf.class_weights[majority] > 0.0))
     node["bayes_tally"] += w * (bayes_pick == y)
-    node["has_learned"] = True
-    own, statistics = leaf.classes[y], leaf.statistics[y]
-    own["weight"] += w
-
-    n_numeric = forest.rules[0]["n_numeric"]
-    scale, folded = _times(1.0, 0.0, own["weight"] * own["weight"])
-    for k in range(n_numeric):
-        statistic, value = statistics[k], x[forest.columns[k]["feature"]]
-        if leaf.watched[k] and value == value:
-            weight, gap = statistic["weight"] + w, value - statistic["mean"]
-            mean = statistic["mean"] + gap * (w / weight)
-            squares = statistic["squares"] + w * gap * (value - mean)
-            sharpness = 0.5 * (weight - 1.0) / squares
-            statistic["sharpness"] = sharpness if 0.0 < sharpness < _SHARPEST else _SPIKE
-            statistic["weight"], statistic["mean"], statistic["squares"] = weight, mean, squares
-            statistic["low"] = min(statistic["low"], value)
-            statistic["high"] = max(statistic["high"], value)
-        scale, folded = _times(scale, folded, _squared_peak(statistic["sharpness"]))
-    own["log_scale"] = 0.5 * (folded + math.log(scale))
-
-    for k in range(n_numeric, len(forest.columns)):
-        value = x[forest.columns[k]["feature"]]
-        if leaf.watched[k] and value == value:
-            slot = forest.columns[k]["offset"] + int(value)
-            if leaf.counts[y, slot] == 0.0:
-                _note_category(leaf, k, slot)
-            leaf.counts[y, slot] += w
-            statistics[k]["weight"] += w
+    node["has_learned"] = leaf.has_seen[y] = True
+    leaf.class_weights[y] += w
+    start = 0
+    while start < len(x):
+        _learn_numbers(leaf.statistics[y], leaf.roles, x, w, start)
+        start += WIDTH
+    for j in forest.categoricals:
+        if leaf.roles[j] == CATEGORICAL and x[j] >= 0.0:
+            _learn_category(leaf.counts, forest.columns[j]["offset"], int(x[j]), y, w)
 
 
 @inlined
-def _note_category(leaf: Leaf, k: int, slot: int) -> None:
-    for c in range(len(leaf.classes)):
-        if leaf.counts[c, slot] > 0.0:
-            return
-    for c in range(len(leaf.classes)):
-        leaf.statistics[c, k]["high"] += 1.0
+def _learn_numbers(known: Floats, roles: Floats, x: Floats, w: float, start: int) -> None:
+    """Welford's weighted update of one group of lanes."""
+    value, old_mean = load_ragged(x, start), load(known[MEAN], start)
+    counts = (value == value) & (load(roles, start) == NUMERIC)
+    gap = where(counts, value - old_mean, 0.0)
+    weight = load(known[WEIGHT], start) + where(counts, w, 0.0)
+    step = where(counts, gap * (w / weight), 0.0)
+    squares = load(known[SQUARES], start) + w * gap * (gap - step)
+    sharpness = 0.5 * (weight - 1.0) / squares
+    varies = (sharpness > 0.0) & (sharpness < _SHARPEST)
+    store(known[MEAN], start, old_mean + step)
+    store(known[SHARPNESS], start, where(varies, sharpness, where(weight > 0.0, SPIKE, 0.0)))
+    store(known[LOG_PEAK], start, where(varies, 0.5 * log(sharpness * (1.0 / math.pi)), 0.0))
+    store(known[WEIGHT], start, weight)
+    store(known[SQUARES], start, squares)
+    value = where(counts, value, math.nan)
+    store(known[LOW], start, minimum(value, load(known[LOW], start)))
+    store(known[HIGH], start, maximum(value, load(known[HIGH], start)))
+
+
+@inlined
+def _learn_category(counts: Floats, offset: int, category: int, y: int, w: float) -> None:
+    slot = offset + FIRST_COUNT + category
+    if counts[y, slot] == 0.0:
+        is_new = True
+        for c in range(len(counts)):
+            is_new &= counts[c, slot] == 0.0
+        for c in range(len(counts)):
+            counts[c, offset + N_SEEN] += is_new
+    counts[y, slot] += w
+    counts[y, offset + TOTAL] += w

@@ -1,73 +1,80 @@
-"""How good a split is. `branches[b, c]` is the weight of class c that it sends down branch b."""
+"""How good splits are, one split to a lane.
+
+`branches[b, c]` holds the weight of class c that each split sends down branch b.
+"""
 
 import math
 
-from skewstream.arrays import Floats, Records
+from skewstream.arrays import Floats
 from skewstream.jit import inlined
+from skewstream.jit.lane_math import exp, log, maximum
+from skewstream.jit.lanes import Lanes, load, spread, sqrt, where
+from skewstream.learners.tree.layout import MEAN, SQUARES, WEIGHT
 
 _SMALLEST_BRANCH = 0.01
 
 
 @inlined
-def x_log_x(weight: float) -> float:
-    return weight * math.log(weight) if weight > 0.0 else 0.0
+def _x_log_x(weight: Lanes) -> Lanes:
+    return weight * log(maximum(weight, 1e-300))
 
 
 @inlined
-def branch_weight(branches: Floats, b: int) -> float:
-    weight = 0.0
+def _branch_weight(branches: Floats, b: int) -> Lanes:
+    weight = spread(0.0)
     for c in range(branches.shape[1]):
-        weight += branches[b, c]
+        weight += load(branches[b, c], 0)
     return weight
 
 
 @inlined
-def has_two_real_branches(branches: Floats) -> bool:
-    total, n_real = 0.0, 0
+def unless_lopsided(merit: Lanes, branches: Floats) -> Lanes:
+    """Minus infinity for a split without two branches of over 1 % of the weight."""
+    total, n_real = spread(0.0), spread(0.0)
     for b in range(len(branches)):
-        total += branch_weight(branches, b)
+        total += _branch_weight(branches, b)
     for b in range(len(branches)):
-        n_real += branch_weight(branches, b) / total > _SMALLEST_BRANCH
-    return n_real >= 2
+        n_real += where(_branch_weight(branches, b) / total > _SMALLEST_BRANCH, 1.0, 0.0)
+    return where(n_real >= 2.0, merit, -math.inf)
 
 
 @inlined
-def entropy_after(branches: Floats) -> float:
-    """In bits. Only differences of merit matter, so the entropy before the split is left out."""
-    total, entropy = 0.0, 0.0
+def information_gain(branches: Floats) -> Lanes:
+    """In bits, less the entropy before the split, since only differences of merit matter."""
+    total, gain = spread(0.0), spread(0.0)
     for b in range(len(branches)):
-        weight = branch_weight(branches, b)
+        weight = _branch_weight(branches, b)
         total += weight
-        entropy += x_log_x(weight)
+        gain -= _x_log_x(weight)
         for c in range(branches.shape[1]):
-            entropy -= x_log_x(branches[b, c])
-    return entropy / (total * math.log(2.0))
+            gain += _x_log_x(load(branches[b, c], 0))
+    return gain / (total * math.log(2.0))
 
 
 @inlined
-def hellinger_distance(branches: Floats) -> float:
-    """Between the two classes' distributions over the branches."""
-    negatives, positives, squares = 0.0, 0.0, 0.0
+def hellinger_distance(branches: Floats) -> Lanes:
+    """Between the two classes' distributions over the branches; NaN if a class is absent."""
+    negatives, positives, squares = spread(0.0), spread(0.0), spread(0.0)
     for b in range(len(branches)):
-        negatives += branches[b, 0]
-        positives += branches[b, 1]
+        negatives += load(branches[b, 0], 0)
+        positives += load(branches[b, 1], 0)
     for b in range(len(branches)):
-        gap = math.sqrt(branches[b, 0] / negatives) - math.sqrt(branches[b, 1] / positives)
+        gap = sqrt(load(branches[b, 0], 0) / negatives) - sqrt(load(branches[b, 1], 0) / positives)
         squares += gap * gap
-    return math.sqrt(squares)
+    return sqrt(squares)
 
 
 @inlined
-def variance(statistic: Records) -> float:
-    weight = statistic["weight"]
-    return max(statistic["squares"], 0.0) / (weight - 1.0) if weight > 1.0 else 0.0
+def _variance(known: Floats, start: int) -> Lanes:
+    weight = load(known[WEIGHT], start)
+    return where(weight > 1.0, maximum(load(known[SQUARES], start), 0.0) / (weight - 1.0), 0.0)
 
 
 @inlined
-def gaussian_hellinger_distance(negative: Records, positive: Records) -> float:
-    spread, gap = variance(negative) + variance(positive), negative["mean"] - positive["mean"]
-    if spread == 0.0:
-        return 1.0 if gap != 0.0 else 0.0
-    deviations = math.sqrt(variance(negative)) * math.sqrt(variance(positive))
-    overlap = math.sqrt(2.0 * deviations / spread) * math.exp(-gap * gap / (4.0 * spread))
-    return math.sqrt(max(1.0 - overlap, 0.0))
+def gaussian_hellinger_distance(statistics: Floats, start: int) -> Lanes:
+    """Between the two classes' normal distributions, for the features from `start` on."""
+    negative, positive = _variance(statistics[0], start), _variance(statistics[1], start)
+    both = negative + positive
+    gap = load(statistics[0, MEAN], start) - load(statistics[1, MEAN], start)
+    overlap = sqrt(2.0 * sqrt(negative) * sqrt(positive) / both) * exp(gap * gap / (-4.0 * both))
+    return where(both > 0.0, sqrt(maximum(1.0 - overlap, 0.0)), where(gap == 0.0, 0.0, 1.0))

@@ -25,14 +25,16 @@ def descend(nodes: Records, node: int, x: Floats) -> int:
 
 
 @inlined
-def descend_together(nodes: Records, X: Floats, reached: np.ndarray) -> None:
+def descend_together(nodes: Records, X: Floats, reached: np.ndarray, moving: np.ndarray) -> None:
     """Route rows in lockstep, which avoids the mispredicted branch that ends each lone descent."""
     for i in range(len(X)):
-        reached[i] = 0
-    moved = True
-    while moved:
-        moved = False
-        for i in range(len(X)):
-            child = child_for(nodes[reached[i]], X[i])
-            moved |= child != reached[i]
-            reached[i] = child
+        reached[i], moving[i] = 0, i
+    n_moving = len(X)
+    while n_moving:
+        still_moving = np.uint32(0)
+        for place in range(n_moving):
+            i = moving[place]
+            child = np.uint32(child_for(nodes[reached[i]], X[i]))
+            reached[i], moving[still_moving] = child, i
+            still_moving = np.uint32(still_moving + (nodes[child]["first_child"] != child))
+        n_moving = still_moving

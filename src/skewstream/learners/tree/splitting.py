@@ -2,24 +2,29 @@
 
 import math
 
+import numpy as np
+
 from skewstream.arrays import Floats
 from skewstream.jit import inlined, tight_kernel
+from skewstream.jit.lane_math import erfc, maximum, minimum
+from skewstream.jit.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
+from skewstream.jit.stack import stack_array
+from skewstream.learners.tree import merits
 from skewstream.learners.tree.growing import split_leaf
 from skewstream.learners.tree.layout import (
+    FIRST_COUNT,
     GAUSSIAN_HELLINGER,
     HELLINGER,
+    HIGH,
     INFO_GAIN,
+    LOW,
+    MEAN,
+    N_SEEN,
+    SHARPNESS,
+    WEIGHT,
     Forest,
-    Leaf,
     leaf_at,
     total_weight,
-)
-from skewstream.learners.tree.merits import (
-    entropy_after,
-    gaussian_hellinger_distance,
-    has_two_real_branches,
-    hellinger_distance,
-    variance,
 )
 
 _N_THRESHOLDS = 10
@@ -31,94 +36,98 @@ def attempt_split(forest: Forest, tree: int, node: int) -> None:
     rules, leaf, branches = forest.rules[0], leaf_at(forest, tree, node), forest.branches
     leaf.node["weight_at_attempt"] = total_weight(leaf)
     n_present = 0
-    for c in range(len(leaf.classes)):
-        n_present += leaf.classes[c]["weight"] > 0.0
+    for weight in leaf.class_weights:
+        n_present += weight > 0.0
     if n_present < 2 or forest.trees[tree]["n_nodes"] + 2 > rules["max_nodes"]:
         return
 
-    best = second = 0.0 if rules["criterion"] == HELLINGER else -math.inf  # "no split"
-    best_column, best_threshold = -1, 0.0
-    for k in range(len(forest.columns)):
-        merit, threshold = _best_offer(forest, leaf, k, branches)
+    criterion = rules["criterion"]
+    offers, thresholds = stack_array(2 * WIDTH, np.float64), stack_array(WIDTH, np.float64)
+    best = second = 0.0 if criterion == HELLINGER else -math.inf  # the merit of not splitting
+    feature, threshold = -1, 0.0
+    for j in range(len(forest.columns)):
+        lane = j % WIDTH
+        if lane == 0:
+            _offer_numbers(criterion, leaf.statistics, j, branches[:2], offers, thresholds)
+        merit = offers[lane]
+        if forest.columns[j]["slots"]:
+            n_branches = _deal_categories(leaf.counts, forest.columns[j], branches)
+            store(offers, WIDTH, _categorical_merit(criterion, branches[:n_branches]))
+            merit = offers[WIDTH] if n_branches else _NO_OFFER
         if merit >= best:
-            best, second, best_column, best_threshold = merit, best, k, threshold
+            best, second, feature, threshold = merit, best, j, thresholds[lane]
         elif merit > second:
             second = merit
 
     merit_range = math.log2(n_present)
     bound = merit_range * math.sqrt(rules["log_inverse_delta"] / (2.0 * total_weight(leaf)))
-    if best_column >= 0 and (best - second > bound or bound < rules["tie_threshold"]):
-        n_children = _deal(forest, leaf, best_column, best_threshold, branches)
-        split_leaf(forest, tree, node, best_column, best_threshold, branches[:n_children])
-
-
-@inlined
-def _best_offer(forest: Forest, leaf: Leaf, k: int, branches: Floats) -> tuple[float, float]:
-    """The merit and threshold of column k's best split."""
-    criterion, statistics = forest.rules[0]["criterion"], leaf.statistics
-    if criterion != INFO_GAIN and min(statistics[0, k]["weight"], statistics[1, k]["weight"]) == 0:
-        return _NO_OFFER, 0.0
-
-    if forest.columns[k]["slots"] > 0:
-        if statistics[0, k]["high"] < 2:
-            return _NO_OFFER, 0.0
-        dealt = branches[: _deal_categories(forest, leaf, k, branches)]
-        if criterion != HELLINGER and not has_two_real_branches(dealt):
-            return -math.inf, 0.0
-        return -entropy_after(dealt) if criterion == INFO_GAIN else hellinger_distance(dealt), 0.0
-
-    low, high = math.inf, -math.inf
-    for c in range(len(statistics)):
-        low, high = min(low, statistics[c, k]["low"]), max(high, statistics[c, k]["high"])
-    best, best_threshold, sides = _NO_OFFER, 0.0, branches[:2]
-    for i in range(1, _N_THRESHOLDS + 1):
-        threshold = low + (high - low) / (_N_THRESHOLDS + 1) * i
-        if low < threshold < high:
-            _deal_numbers(leaf, k, threshold, sides)
-            if criterion != INFO_GAIN:
-                merit = hellinger_distance(sides)
-            else:
-                merit = -entropy_after(sides) if has_two_real_branches(sides) else -math.inf
-            if not merit <= best:
-                best, best_threshold = merit, threshold
-    if criterion == GAUSSIAN_HELLINGER and best == best:
-        best = gaussian_hellinger_distance(statistics[0, k], statistics[1, k])
-    return best, best_threshold
-
-
-@inlined
-def _deal(forest: Forest, leaf: Leaf, k: int, threshold: float, branches: Floats) -> int:
-    if forest.columns[k]["slots"] > 0:
-        return _deal_categories(forest, leaf, k, branches)
-    _deal_numbers(leaf, k, threshold, branches)
-    return 2
-
-
-@inlined
-def _deal_numbers(leaf: Leaf, k: int, threshold: float, sides: Floats) -> None:
-    for c in range(len(leaf.classes)):
-        statistic = leaf.statistics[c, k]
-        if threshold < statistic["low"]:
-            left = 0.0
-        elif threshold >= statistic["high"]:
-            left = 1.0
-        elif variance(statistic) > 0.0:
-            left = 0.5 * math.erfc((statistic["mean"] - threshold) * statistic["sharpness"] ** 0.5)
+    if feature >= 0 and (best - second > bound or bound < rules["tie_threshold"]):
+        lane, n_branches = feature % WIDTH, 2
+        if forest.columns[feature]["slots"]:
+            n_branches = _deal_categories(leaf.counts, forest.columns[feature], branches)
         else:
-            left = 1.0 if threshold >= statistic["mean"] else 0.0
-        sides[0, c] = statistic["weight"] * left
-        sides[1, c] = statistic["weight"] - sides[0, c]
+            _deal_numbers(leaf.statistics, feature - lane, spread(threshold), branches)
+        split_leaf(forest, tree, node, feature, threshold, branches[:n_branches, :, lane])
 
 
 @inlined
-def _deal_categories(forest: Forest, leaf: Leaf, k: int, branches: Floats) -> int:
-    """One branch per category, up to the last that the leaf has seen."""
-    column, n_branches, n_seen = forest.columns[k], 0, 0
-    while n_seen < leaf.statistics[0, k]["high"] and n_branches < column["slots"]:
+def _offer_numbers(
+    criterion: int, statistics: Floats, start: int, sides: Floats, offers: Floats, cuts: Floats
+) -> None:
+    """Store the best merit and threshold of each feature in one group of lanes."""
+    low, high = spread(math.inf), spread(-math.inf)
+    for c in range(len(statistics)):
+        low = minimum(low, load(statistics[c, LOW], start))
+        high = maximum(high, load(statistics[c, HIGH], start))
+    best, best_cut = spread(_NO_OFFER), spread(0.0)
+    for i in range(1, _N_THRESHOLDS + 1):
+        cut = low + (high - low) / (_N_THRESHOLDS + 1) * i
+        _deal_numbers(statistics, start, cut, sides)
+        if criterion == INFO_GAIN:
+            merit = merits.unless_lopsided(merits.information_gain(sides), sides)
+        else:
+            merit = merits.hellinger_distance(sides)
+        keeps = where((low < cut) & (cut < high), where(merit <= best, 1.0, 0.0), 1.0) > 0.0
+        best, best_cut = where(keeps, best, merit), where(keeps, best_cut, cut)
+    if criterion == GAUSSIAN_HELLINGER:
+        best = where(best == best, merits.gaussian_hellinger_distance(statistics, start), best)
+    store(offers, 0, best)
+    store(cuts, 0, best_cut)
+
+
+@inlined
+def _deal_numbers(statistics: Floats, start: int, cut: Lanes, sides: Floats) -> None:
+    for c in range(len(statistics)):
+        known = statistics[c]
+        left = 0.5 * erfc((load(known[MEAN], start) - cut) * sqrt(load(known[SHARPNESS], start)))
+        left = where(cut >= load(known[HIGH], start), 1.0, left)
+        left = where(cut < load(known[LOW], start), 0.0, left)
+        weight = load(known[WEIGHT], start)
+        store(sides[0, c], 0, weight * left)
+        store(sides[1, c], 0, weight * (1.0 - left))
+
+
+@inlined
+def _categorical_merit(criterion: int, branches: Floats) -> Lanes:
+    if criterion == INFO_GAIN:
+        return merits.unless_lopsided(merits.information_gain(branches), branches)
+    merit = merits.hellinger_distance(branches)
+    if criterion == HELLINGER:
+        return merit
+    return where(merit == merit, merits.unless_lopsided(merit, branches), _NO_OFFER)
+
+
+@inlined
+def _deal_categories(counts: Floats, column: np.void, branches: Floats) -> int:
+    """A branch per category up to the last that the leaf has seen; none if it has seen just one."""
+    offset, n_branches = column["offset"], 0
+    n_left = counts[0, offset + N_SEEN] if counts[0, offset + N_SEEN] > 1.0 else 0.0
+    while n_left > 0.0 and n_branches < column["slots"]:
         seen = False
-        for c in range(len(leaf.classes)):
-            branches[n_branches, c] = leaf.counts[c, column["offset"] + n_branches]
-            seen |= branches[n_branches, c] > 0.0
+        for c in range(len(counts)):
+            count = counts[c, offset + FIRST_COUNT + n_branches]
+            store(branches[n_branches, c], 0, count)
+            seen |= count > 0.0
         n_branches += 1
-        n_seen += seen
+        n_left -= seen
     return n_branches

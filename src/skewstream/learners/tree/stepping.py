@@ -3,7 +3,8 @@
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
-from skewstream.jit import entry_kernel, inlined, stack_array
+from skewstream.jit import entry_kernel, inlined
+from skewstream.jit.stack import stack_array
 from skewstream.learners.tree.growing import has_room
 from skewstream.learners.tree.layout import Forest, leaf_at, total_weight
 from skewstream.learners.tree.leaves import add_vote, bayes_class, learn
@@ -12,7 +13,7 @@ from skewstream.learners.tree.splitting import attempt_split
 from skewstream.schema import UNLABELLED
 
 FINISHED = -1
-_ROWS_IN_LOCKSTEP = 32
+_ROWS_IN_LOCKSTEP = 256
 
 
 @inlined
@@ -40,14 +41,32 @@ def vote_then_learn(
     One tree goes through all rows before the next, to stay in the cache. Returns `FINISHED`, or the
     cursor from which to go on once the forest has been enlarged.
     """
-    log_scores = stack_array(forest.classes.shape[2], np.float64)
+    # The same call twice: in the first the compiler knows the number of classes, and unrolls by it.
+    if forest.class_weights.shape[2] == 2:
+        return _vote_then_learn(forest, trees, votes, X, y, weights, scores, cursor)
+    return _vote_then_learn(forest, trees, votes, X, y, weights, scores, cursor)
+
+
+@inlined
+def _vote_then_learn(
+    forest: Forest,
+    trees: Ints,
+    votes: Floats,
+    X: Floats,
+    y: Ints,
+    weights: Floats,
+    scores: Floats,
+    cursor: int,
+) -> int:
+    bayes = stack_array(forest.class_weights.shape[2], np.float64)
     reached = stack_array(_ROWS_IN_LOCKSTEP, np.uint32)
+    moving = stack_array(_ROWS_IN_LOCKSTEP, np.uint32)
     for member in range(cursor // len(X), len(trees)):
         tree, vote, first_row = trees[member], votes[member], max(cursor - member * len(X), 0)
         nodes = forest.nodes[tree]
         for start in range(first_row, len(X), _ROWS_IN_LOCKSTEP):
             rows = X[start : start + _ROWS_IN_LOCKSTEP]
-            descend_together(nodes, rows, reached)
+            descend_together(nodes, rows, reached, moving)
             for offset in range(len(rows)):
                 i, x = start + offset, rows[offset]
                 learns = (weights[member, i] > 0.0) & (y[i] != UNLABELLED)
@@ -55,9 +74,9 @@ def vote_then_learn(
                     return member * len(X) + i
                 node = descend(nodes, reached[offset] + 0, x)  # It may have split since.
                 leaf = leaf_at(forest, tree, node)
-                pick = bayes_class(forest, leaf, x, log_scores)
+                pick = bayes_class(forest, leaf, x, bayes)
                 if vote > 0.0:
-                    add_vote(leaf, log_scores, pick, vote, scores[i])
+                    add_vote(leaf, bayes, vote, scores[i])
                 if learns:
                     learn_at(forest, tree, node, x, y[i], weights[member, i], pick)
     return FINISHED

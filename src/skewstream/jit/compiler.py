@@ -13,17 +13,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 import platformdirs
-from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCE_ROOT = Path(__file__).parent.parent
+_SOURCE_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(r"^from (skewstream[\w.]*) import", re.MULTILINE)
-
-# Lets sums be vectorised. Full `fastmath` would also assume that NaN, our missing value, is absent.
-_REORDER_SUMS = {"reassoc", "contract", "nsz"}
 
 
 @cache
@@ -46,9 +41,7 @@ def _cache_root() -> Path | None:
     return root
 
 
-def _compile(function: Function, vectorise: bool, **options: Any) -> Function:
-    if vectorise:
-        options["fastmath"] = _REORDER_SUMS
+def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(error_model="numpy", nogil=True, **options)(function)
     root = _cache_root()
     if root and not numba.config.DISABLE_JIT and not options.get("forceinline"):
@@ -62,36 +55,12 @@ def _compile(function: Function, vectorise: bool, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that may allocate arrays."""
-    return _compile(function, vectorise=False, _nrt=True)
+    return _compile(function, _nrt=True)
 
 
 def tight_kernel(function: Function) -> Function:
     """Compile a function that neither allocates nor returns arrays."""
-    return _compile(function, vectorise=False, _nrt=False)
-
-
-@intrinsic
-def _stack_array(typing_context: Any, length: Any, dtype: Any) -> Any:
-    vector = numba.types.Array(dtype.instance_type, 1, "C")
-
-    def allocate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        item = context.get_data_type(vector.dtype)
-        size = context.get_constant(numba.intp, context.get_abi_sizeof(item))
-        array = context.make_array(vector)(context, builder)
-        data = builder.alloca(item, size=args[0])
-        context.populate_array(
-            array, data=data, shape=args[:1], strides=[size], itemsize=size, meminfo=None
-        )
-        return array._getvalue()
-
-    return vector(numba.intp, dtype), allocate
-
-
-# Small scratch space for a kernel that may not allocate, to be made outside its loops. Scratch space
-# within a model would keep two threads from predicting with it at once.
-stack_array: Callable[[int, type], np.ndarray] = (
-    np.empty if numba.config.DISABLE_JIT else _stack_array
-)
+    return _compile(function, _nrt=False)
 
 
 def entry_kernel(function: Function) -> Function:
@@ -122,14 +91,9 @@ _inline = partial(
 
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it."""
-    return _inline(function, vectorise=False)
+    return _inline(function)
 
 
 def substituted(function: Function) -> Function:
     """Like `inlined`, but pasted in before typing, for results that Numba cannot return."""
-    return _inline(function, vectorise=False, inline="always")
-
-
-def vectorised(function: Function) -> Function:
-    """Like `inlined`, for a helper whose sums may be reordered to use SIMD."""
-    return _inline(function, vectorise=True)
+    return _inline(function, inline="always")

@@ -1,0 +1,12 @@
+"""All that is about Numba rather than about streams: compiling, caching, and SIMD."""
+
+from skewstream.jit.compiler import (
+    entry_kernel,
+    inlined,
+    kernel,
+    source_digest,
+    substituted,
+    tight_kernel,
+)
+
+__all__ = ["entry_kernel", "inlined", "kernel", "source_digest", "substituted", "tight_kernel"]
