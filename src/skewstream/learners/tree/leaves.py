@@ -27,6 +27,7 @@ from skewstream.learners.tree.layout import (
 SPIKE = 1e300
 _SHARPEST = 1e200
 _IMPOSSIBLE = -1e200
+_FAINTEST = -500.0  # spares `exp` its slow handling of underflow
 
 
 @inlined
@@ -69,18 +70,20 @@ def majority_class(leaf: Leaf) -> int:
 @inlined
 def bayes_class(forest: Forest, leaf: Leaf, x: Floats, bayes: Floats) -> int:
     """Fill `bayes` with the naive Bayes scores, up to a factor, and return the best class."""
-    n_classes, likeliest, highest = len(leaf.class_weights), 0, -math.inf
+    n_classes, highest = len(leaf.class_weights), -math.inf
     for c in range(n_classes):
         bayes[c] = _log_likelihood(forest, leaf, c, x)
-        likeliest, highest = (c, bayes[c]) if bayes[c] > highest else (likeliest, highest)
+        highest = max(highest, bayes[c])
     if highest < _IMPOSSIBLE:
         for c in range(n_classes):
             bayes[c] = 0.0 if leaf.node["has_learned"] else leaf.class_weights[c]
+    elif n_classes == 2:  # One `exp` is enough.
+        odds = math.exp(max(-abs(bayes[0] - bayes[1]), _FAINTEST))
+        for c in range(2):
+            bayes[c] = leaf.class_weights[c] * max(odds, bayes[c] == highest)
     else:
-        for other in range(n_classes - 1):  # Skips the likeliest without a branch.
-            c = other + (other >= likeliest)
-            bayes[c] = leaf.class_weights[c] * math.exp(max(bayes[c] - highest, -500.0))
-        bayes[likeliest] = leaf.class_weights[likeliest]
+        for c in range(n_classes):
+            bayes[c] = leaf.class_weights[c] * math.exp(max(bayes[c] - highest, _FAINTEST))
     best, highest = 0, bayes[0]
     for c in range(1, n_classes):
         best, highest = (c, bayes[c]) if bayes[c] > highest else (best, highest)
@@ -94,13 +97,15 @@ def trusts_bayes(leaf: Leaf) -> bool:
 
 @inlined
 def add_vote(leaf: Leaf, bayes: Floats, vote: float, scores: Floats) -> None:
-    """Add `vote` times the leaf's probabilities to `scores`."""
-    own, total = bayes if trusts_bayes(leaf) else leaf.class_weights, 0.0
+    """Add `vote` times the leaf's probabilities to `scores`. This uses `bayes` up."""
+    total = 0.0
     for c in range(len(leaf.class_weights)):
-        total += own[c]
+        weight = leaf.class_weights[c]
+        bayes[c] = bayes[c] if trusts_bayes(leaf) else weight
+        total += bayes[c]
     if total > 0.0:
         for c in range(len(leaf.class_weights)):
-            scores[c] += own[c] * (vote / total)
+            scores[c] += bayes[c] * (vote / total)
 
 
 @inlined
