@@ -11,8 +11,8 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Records = NDArray[np.void]
 
-# A model file is checked against a fresh model: its arrays must have the same shapes, unless they
-# are marked as growing, and the same values too if they are marked as fixed.
+# A model file is checked against a fresh model: its arrays must have the same shapes, but for the
+# second axis of those marked as growing, and the same values too if they are marked as fixed.
 GrowingFloats = Annotated[Floats, "growing"]
 GrowingBools = Annotated[Bools, "growing"]
 GrowingRecords = Annotated[Records, "growing"]

@@ -1,14 +1,13 @@
 """The base class, which builds every public method of a learner on one primitive."""
 
-import secrets
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 
@@ -22,6 +21,7 @@ from skewstream.learners.encoding import (
     features_of_table,
     is_missing,
 )
+from skewstream.online.component import Component
 from skewstream.schema import MAX_CLASSES, UNLABELLED, Feature, Label, Schema
 
 # Keeps a learner's temporary arrays in the processor's cache, and Ctrl-C responsive.
@@ -51,28 +51,18 @@ def _normalise_and_choose(scores: Floats, labels: Ints) -> None:
             scores[i, c] = scores[i, c] / total if total > 0.0 else 1.0 / n_classes
 
 
-class Learner(ClassifierMixin, BaseEstimator, ABC):
+class Learner(ClassifierMixin, Component):
     """A classifier that learns row by row.
 
     A subclass stores its parameters in `__init__`, and writes `_new_state` and `_score_then_learn`.
     """
 
-    state_: Any
-    seed_: int
     encoder_: Encoder
 
     @property
     def multiclass(self) -> bool:
         """Whether the method is defined for more than two classes."""
         return True
-
-    @abstractmethod
-    def _new_state(self, schema: Schema) -> Any:
-        """Check the parameters, and return all that the model will learn, as yet empty.
-
-        To be saved, this must nest only NamedTuples, dataclasses, lists, learners and arrays.
-        Random draws are keyed by `self.seed_`.
-        """
 
     @abstractmethod
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> Ints | None:
@@ -88,9 +78,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     def start(self, schema: Schema, seed: int | None = None) -> Self:
         """Forget everything and prepare for `schema`. `seed` serves if the model has none."""
         self.require_supported(schema)
-        seeds = (getattr(self, "random_state", None), seed, secrets.randbits(63))
-        self.seed_ = next(int(seed) % 2**63 for seed in seeds if seed is not None)
-        self.state_ = self._new_state(schema)
+        super().start(schema, seed)
         self.encoder_ = Encoder(schema)
         slots = schema.slots
         self._highest_codes = np.where(slots > 0, slots - 1, np.inf) if slots.any() else None
@@ -129,10 +117,6 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     def learn_chunk(self, X: Floats, y: Ints, w: Floats) -> None:
         """Learn encoded rows whose predictions nobody needs."""
         self.process(X, y, w)
-
-    @property
-    def schema_(self) -> Schema:
-        return self.encoder_.schema
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file, all or nothing, for `skewstream.load`."""

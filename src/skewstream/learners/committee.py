@@ -7,6 +7,7 @@ import numpy as np
 
 from skewstream.arrays import Floats, Ints
 from skewstream.learners.base import Learner
+from skewstream.random import subkey
 from skewstream.schema import UNLABELLED
 
 
@@ -41,7 +42,7 @@ class LearnerCommittee(Committee):
 
     def clear(self, member: int) -> None:
         learner = self.learners[member]
-        learner.start(learner.schema_, learner.seed_ + 1)
+        learner.start(learner.schema_, subkey(learner.seed_, 0))
 
     def vote_then_learn(
         self, members: Ints, votes: Floats, X: Floats, y: Ints, weights: Floats, scores: Floats

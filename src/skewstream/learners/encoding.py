@@ -84,6 +84,16 @@ class Encoder:
         self.sorted_labels = sorted(self.label_codes)
         self.sorted_codes = [self.label_codes[label] for label in self.sorted_labels]
 
+    def restore(self, labels: list[Label | None], categories: dict[str, list[str]]) -> None:
+        """Take over the codes of a stored model."""
+        if len(labels) != len(self.labels) or any(
+            len(categories[name]) > self.shared_codes[name] for name in self.vocabularies
+        ):
+            raise ValueError("its labels or categories do not fit its schema")
+        self.set_labels(labels)
+        for name in self.vocabularies:
+            self.vocabularies[name] = {text: code for code, text in enumerate(categories[name])}
+
     def encode_label(self, label: Any) -> int:
         if label not in self.label_codes:
             if is_missing(label):

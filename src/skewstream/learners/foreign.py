@@ -15,13 +15,15 @@ from sklearn.utils import get_tags
 
 from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
+from skewstream.learners import registry
 from skewstream.learners.base import Learner
-from skewstream.learners.dense import Densifier, densified, new_densifier
+from skewstream.online.dense import Densifier, densified, new_densifier
 from skewstream.schema import UNLABELLED, Feature, Schema
 
 
 def as_learner(model: Any, incremental: bool = True) -> Learner:
     """An unstarted copy of any classifier, so that the caller's own is never changed."""
+    model = registry.model(model) if isinstance(model, str) else model
     if isinstance(model, Learner):
         return clone(model)
     if hasattr(model, "learn_one"):
@@ -32,6 +34,15 @@ def as_learner(model: Any, incremental: bool = True) -> Learner:
         f"{type(model).__name__} cannot learn row by row: it has neither `partial_fit` nor "
         "`learn_one`. A scikit-learn classifier with only `fit` can be the `estimator` of AWE."
     )
+
+
+def is_foreign(learner: Learner) -> bool:
+    """Whether any code but ours runs in it."""
+    parts = [learner, *learner.get_params().values()]
+    is_model = (
+        part for part in parts if hasattr(part, "learn_one") or hasattr(part, "partial_fit")
+    )
+    return any(not type(part).__module__.startswith("skewstream.") for part in is_model)
 
 
 def _repeats(w: Floats, model: object) -> Ints:

@@ -7,9 +7,9 @@ import numpy as np
 from skewstream.arrays import FixedFloats, FixedInts, Floats, Ints
 from skewstream.learners.bagging.weights import OVERSAMPLE, PLAIN, UNDERSAMPLE, draw_weights
 from skewstream.learners.base import Learner
-from skewstream.learners.class_sizes import equal_sizes
 from skewstream.learners.committee import Committee
 from skewstream.learners.members import new_committee
+from skewstream.online.class_sizes import equal_sizes
 from skewstream.parameters import MAX_MEMBERS, require_count, require_range
 from skewstream.schema import Schema
 

@@ -4,7 +4,7 @@ import math
 
 from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel
-from skewstream.learners.class_sizes import take_in
+from skewstream.online.class_sizes import take_in
 from skewstream.random import poisson, subkey, uniform
 from skewstream.schema import UNLABELLED
 

@@ -14,6 +14,7 @@ from skewstream.arrays import (
     Records,
 )
 from skewstream.jit import inlined, substituted
+from skewstream.schema import Schema
 
 INFO_GAIN, HELLINGER, GAUSSIAN_HELLINGER = range(3)
 
@@ -77,7 +78,7 @@ class Forest(NamedTuple):
     counts: GrowingFloats  # [tree, node, class, offset + …]
     roles: GrowingFloats  # [tree, node, feature padded to whole lanes]
 
-    def validate(self) -> None:
+    def validate(self, schema: Schema) -> None:
         """Refuse stored arrays that would lead a kernel outside them, or round in circles."""
         capacity = self.nodes.shape[1]
         if any(getattr(self, name).shape[1] != capacity for name in PER_NODE):

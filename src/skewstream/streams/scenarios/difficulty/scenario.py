@@ -111,7 +111,9 @@ class Scenario(Generated):
 
         for _, types, clusters in self._draw():
             yield pl.DataFrame({"type": types, "cluster": clusters}).select(
-                pl.col("type").replace_strict(dict(enumerate(TYPES)), default=None),
+                pl.col("type").replace_strict(
+                    dict(enumerate(TYPES)), default=None, return_dtype=pl.Enum(TYPES)
+                ),
                 pl.col("cluster").replace(NOT_APPLICABLE, None),
             )
 

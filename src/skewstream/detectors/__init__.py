@@ -1,0 +1,1 @@
+"""Online drift detectors, all with the interface of `base.Detector`."""

@@ -1,0 +1,155 @@
+"""The evaluation loop."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from skewstream.detectors.base import DRIFT
+from skewstream.errors import InputError
+from skewstream.evaluation.result import Result, Run
+from skewstream.evaluation.schedules import Schedule, Step
+from skewstream.evaluation.scoreboard import Scoreboard
+from skewstream.jit.clock import working_seconds
+from skewstream.learners import registry
+from skewstream.learners.foreign import as_learner, is_foreign
+from skewstream.progress import progress_bar
+from skewstream.schema import POSITIVE, UNLABELLED
+from skewstream.streams.base import Stream, rows_per_block
+from skewstream.streams.sources import as_stream
+
+DEFAULT_WINDOW = 1_000
+
+
+def evaluate(
+    streams: Any,
+    models: Any = registry.DEFAULT_MODELS,
+    *,
+    window: int | None = None,
+    seed: int = 1,
+    delay: int = 0,
+    chunk: int | None = None,
+    detectors: Any = (),
+    predictions: bool | Callable[[pl.DataFrame], None] = False,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Have fresh copies of the models predict each row of each stream, and only then learn it.
+
+    `streams` is a stream, a name, a path, a frame, a pair (X, y), or a list of those. `models` and
+    `detectors` are names or instances: one, a list, or a dict by label. `seed` serves the models
+    that have none. Labels come `delay` rows late, or at the end of each `chunk`, whose size is then
+    the default `window`. `predictions` keeps every row's prediction or, if it is a function, hands
+    them to it in parts. `jobs` threads share the models, with the same results as one.
+
+    >>> result = evaluate("StaticIm10_Split5(n_rows=20000)", ["vfdt", "uob"])
+    >>> result.summary["model"].to_list()
+    ['uob', 'vfdt']
+    """
+    schedule = Schedule(delay, chunk)
+    window = (chunk or DEFAULT_WINDOW) if window is None else window
+    if not isinstance(window, int | np.integer) or window < 1:
+        raise InputError(f"the window must be a positive number of rows, not {window!r}")
+    templates = registry.named(models, registry.model)
+    watchers = registry.named(detectors, registry.detector)
+    sources: dict[str, Stream] = {}
+    for stream in map(as_stream, streams if isinstance(streams, list) else [streams]):
+        sources[registry.unique_name(stream.name, sources)] = stream
+    if not (templates and sources):
+        raise InputError("give at least one stream and one model")
+
+    kept: list[pl.DataFrame] = []
+    sink = kept.append if predictions is True else predictions or None
+    runs = []
+    for name, stream in sources.items():
+        trials = [_Trial(name, stream, *item, watchers, window, seed) for item in templates.items()]
+        _run(stream, trials, schedule, window, sink, jobs, progress)
+        runs += [trial.finish(unscored=chunk or 0) for trial in trials]
+    settings = {"window": window, "seed": seed, "delay": delay, "chunk": chunk}
+    return Result(runs, sources, settings, pl.concat(kept) if kept else None)
+
+
+class _Trial:
+    """One model on one stream."""
+
+    def __init__(
+        self,
+        stream_name: str,
+        stream: Stream,
+        name: str,
+        template: Any,
+        detectors: dict[str, Any],
+        window: int,
+        seed: int,
+    ) -> None:
+        if len(stream.schema.classes) < 2:
+            found = list(stream.schema.classes)
+            raise InputError(
+                f"{stream.name}: evaluation needs two classes, but the labels are {found}"
+            )
+        self.stream_name, self.name, self.schema = stream_name, name, stream.schema
+        self.learner = as_learner(template).start(stream.schema, seed)
+        self.detectors = {key: clone(d).start(stream.schema, seed) for key, d in detectors.items()}
+        self.alarms: dict[str, list[int]] = {key: [] for key in detectors}
+        self.scoreboard = Scoreboard(window, stream.schema.n_classes)
+        self.seconds = 0.0
+
+    def take(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
+        started = working_seconds()
+        proba, chosen = self.learner.process(step.X, step.y)
+        self.seconds += working_seconds() - started
+        scores = proba[:, POSITIVE]
+        for key, detector in self.detectors.items():
+            signals = detector.process(step.X, step.y, chosen, scores)
+            self.alarms[key] += step.stream_rows[signals == DRIFT].tolist()
+        recorded = chosen[step.arrivals], scores[step.arrivals]
+        self.scoreboard.add(step.truth, *recorded)
+        return recorded
+
+    def table_of(self, step: Step, chosen: np.ndarray, scores: np.ndarray) -> pl.DataFrame:
+        classes = pl.Series([str(label) for label in self.schema.classes])
+        return pl.select(
+            stream=pl.lit(self.stream_name),
+            model=pl.lit(self.name),
+            row=pl.Series(step.stream_rows[step.arrivals]),
+            label=classes.gather(pl.Series(step.truth).replace(UNLABELLED, None)),
+            prediction=classes.gather(chosen),
+            probability=pl.Series(scores),
+        )
+
+    def finish(self, unscored: int) -> Run:
+        windows = self.scoreboard.windows().filter(pl.col("end") > unscored)
+        if not windows["labelled"].sum():
+            raise InputError(f"{self.stream_name}: no labelled row follows the first chunk")
+        seed, described = self.learner.seed_, " ".join(repr(self.learner).split())
+        return Run(self.stream_name, self.name, seed, self.seconds, windows, self.alarms, described)
+
+
+def _run(
+    stream: Stream,
+    trials: list[_Trial],
+    schedule: Schedule,
+    window: int,
+    sink: Callable[[pl.DataFrame], None] | None,
+    jobs: int | None,
+    progress: bool,
+) -> None:
+    # Other people's models go row by row in Python: slowly, and perhaps with global random state.
+    foreign = any(is_foreign(trial.learner) for trial in trials)
+    size = (
+        max((2_000 if foreign else rows_per_block(stream.schema.n_features)) // window, 1) * window
+    )
+    with (
+        ThreadPoolExecutor(1 if foreign else jobs or os.cpu_count()) as threads,
+        progress_bar(stream.name, stream.require_end(), progress) as advance,
+    ):
+        for step in schedule.steps(stream.blocks_of(size)):
+            outcomes = threads.map(_Trial.take, trials, [step] * len(trials))
+            for trial, outcome in zip(trials, outcomes, strict=True):
+                if sink:
+                    sink(trial.table_of(step, *outcome))
+            advance(len(step.truth))

@@ -1,0 +1,79 @@
+"""A wrapper that starts any model afresh when a drift detector fires."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from skewstream.arrays import Floats, Ints
+from skewstream.detectors.base import DRIFT, Detector
+from skewstream.learners import registry
+from skewstream.learners.base import Learner
+from skewstream.learners.foreign import as_learner
+from skewstream.online.recent import RecentRows, new_recent_rows
+from skewstream.parameters import require_count
+from skewstream.random import subkey
+from skewstream.schema import POSITIVE, Schema
+
+
+class _State(NamedTuple):
+    learner: Learner
+    detector: Detector
+    recent: RecentRows
+    n_resets: Ints
+
+
+class ResetOnDrift(Learner):
+    """At each of `detector`'s alarms, `estimator` forgets all and learns the last `retrain` rows.
+
+    Both may be names or instances; the estimator is UOB by default.
+
+    >>> X, y = [[0.0], [1.0]] * 400, [0, 1] * 300 + [1, 0] * 100
+    >>> model = ResetOnDrift("vfdt", retrain=20).fit(X, y)
+    >>> model.n_resets_, model.predict([[0.0]]).tolist()
+    (1, [1])
+    """
+
+    def __init__(
+        self,
+        estimator: Any = "uob",
+        detector: Any = "adwin",
+        retrain: int = 1_000,
+        random_state: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.detector = detector
+        self.retrain = retrain
+        self.random_state = random_state
+
+    @property
+    def n_resets_(self) -> int:
+        return int(self.state_.n_resets[0])
+
+    def _new_state(self, schema: Schema) -> _State:
+        require_count(self, retrain=(0, 10**7))
+        named = isinstance(self.detector, str)
+        detector = registry.detector(self.detector) if named else clone(self.detector)
+        return _State(
+            as_learner(self.estimator).start(schema, self.seed_),
+            detector.start(schema, self.seed_),
+            new_recent_rows(self.retrain, schema),
+            np.zeros(1, np.int64),
+        )
+
+    def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> Ints:
+        learner, detector, recent, n_resets = self.state_
+        chosen, done = np.empty(len(y), np.int64), 0
+        while done < len(y):
+            # What the learner takes in beyond an alarm does no harm, as it is about to forget it.
+            scores[done:], chosen[done:] = learner.process(X[done:], y[done:], w[done:])
+            signals = detector.until_drift(
+                X[done:], y[done:], chosen[done:], scores[done:, POSITIVE]
+            )
+            taken = slice(done, done := done + len(signals))
+            recent.add(X[taken], y[taken], w[taken])
+            if signals[-1] == DRIFT:
+                n_resets += 1
+                learner.start(self.schema_, subkey(self.seed_, n_resets[0]))
+                learner.learn_chunk(*recent.in_order())
+        return chosen

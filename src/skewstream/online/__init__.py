@@ -1,0 +1,1 @@
+"""Building blocks that learners and drift detectors share."""

@@ -1,0 +1,35 @@
+"""What learners and detectors have in common: parameters, a seed, and a state that can be saved."""
+
+import secrets
+from abc import ABC, abstractmethod
+from numbers import Integral
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+
+from skewstream.errors import InputError
+from skewstream.schema import Schema
+
+
+class Component(BaseEstimator, ABC):
+    schema_: Schema
+    seed_: int
+    state_: Any
+
+    @abstractmethod
+    def _new_state(self, schema: Schema) -> Any:
+        """Check the parameters, and return all that will be learned, as yet empty.
+
+        To be saved, this must nest only NamedTuples, dataclasses, lists, components and arrays.
+        Random draws are keyed by `self.seed_`.
+        """
+
+    def start(self, schema: Schema, seed: int | None = None) -> Self:
+        """Forget everything and prepare for `schema`. `seed` serves if `random_state` is None."""
+        seeds = (getattr(self, "random_state", None), seed, secrets.randbits(62))
+        chosen = next(seed for seed in seeds if seed is not None)
+        if not isinstance(chosen, Integral):
+            raise InputError(f"random_state must be a whole number or None, not {chosen!r}")
+        self.schema_, self.seed_ = schema, int(chosen) % 2**63
+        self.state_ = self._new_state(schema)
+        return self

@@ -1,0 +1,54 @@
+"""JSON Lines: an object per row, whose keys are the columns."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from skewstream.streams.formats.table import Cells, Column, Table
+from skewstream.streams.formats.text import Piece, Text
+
+# Numbers stay as they are written, so that long ids keep their digits.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+
+
+class JsonLinesTable(Table):
+    def __init__(self, text: Text) -> None:
+        super().__init__(text.name)
+        self.text = text
+        pieces = [Piece(text.opening(1), 1)] if text.is_pipe else text.pieces()
+        keys: dict[str, Any] = {}
+        for piece in pieces:
+            for _, row in self._rows(piece):
+                keys.update(row)
+        self.declare([Column(key) for key in keys])
+
+    def parts(self) -> Iterator[Cells]:
+        for piece in self.text.pieces():
+            if numbered := list(self._rows(piece)):
+                lines, rows = zip(*numbered, strict=True)
+                columns = {key: [_text(row.get(key)) for row in rows] for key in self.columns}
+                yield Cells(
+                    pl.DataFrame(columns, dict.fromkeys(columns, pl.String)), np.array(lines)
+                )
+
+    def _rows(self, piece: Piece) -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, line in enumerate(piece.text.split("\n"), piece.first_line):
+            if not line.strip():
+                continue
+            try:
+                row = _decode(line)
+            except (json.JSONDecodeError, RecursionError):
+                row = None
+            if isinstance(row, dict):
+                yield number, row
+            elif piece.unterminated:
+                self.warn_cut_off(number)
+            else:
+                raise self.error("each line must be one whole JSON object", number)
+
+
+def _text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value)
