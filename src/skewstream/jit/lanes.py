@@ -125,6 +125,22 @@ def load_ragged(array: np.ndarray, start: int) -> Lanes:
     return load(np.pad(array, (0, _BYTES)), start)
 
 
+def _load_widened(_: Any, array: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        narrow = ir.VectorType(ir.FloatType(), WIDTH)
+        address = builder.bitcast(_address(context, builder, array, *args), narrow.as_pointer())
+        return builder.fpext(builder.load(address, align=1), ir.VectorType(ir.DoubleType(), WIDTH))
+
+    _require_row(array)
+    return _Vector(types.float64)(array, types.intp), generate
+
+
+@_compiled_as(_load_widened)
+def load_widened(array: np.ndarray, start: int) -> Lanes:
+    """Float64 lanes from a float32 array."""
+    return array[np.arange(start, start + WIDTH)].astype(np.float64)
+
+
 def _store(_: Any, array: Any, start: Any, value: Any) -> Any:
     vector = _require_row(array)
 

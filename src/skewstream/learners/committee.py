@@ -24,16 +24,21 @@ class Committee(ABC):
     ) -> None:
         """Row by row, each member adds its probabilities times its vote, then learns.
 
-        `weights` has a row for each of `members`. An abstaining member adds nothing.
+        `weights` has a row for each of `members`, and `scores` a layer for each or one for all.
         """
 
-    def vote(self, members: Ints, votes: Floats, X: Floats, scores: Floats) -> None:
-        unlabelled = np.full(len(X), UNLABELLED)
-        self.vote_then_learn(members, votes, X, unlabelled, np.zeros((len(votes), len(X))), scores)
+    def proba(self, members: Ints, X: Floats, n_classes: int) -> Floats:
+        """[member, row, class], with zeros where a tree abstains."""
+        n_members, n_rows = len(members), len(X)
+        proba, weights = np.zeros((n_members, n_rows, n_classes)), np.zeros((n_members, n_rows))
+        if n_members and n_rows:
+            unlabelled = np.full(n_rows, UNLABELLED)
+            self.vote_then_learn(members, np.ones(n_members), X, unlabelled, weights, proba)
+        return proba
 
-    def teach(self, member: int, X: Floats, y: Ints, w: Floats) -> None:
-        """Have one member learn a chunk."""
-        self.vote_then_learn(np.array([member]), np.zeros(1), X, y, w[None], np.zeros((0, 0)))
+    @abstractmethod
+    def teach(self, members: Ints, X: Floats, y: Ints, w: Floats) -> None:
+        """Have each of the members learn a chunk."""
 
 
 @dataclass
@@ -47,8 +52,11 @@ class LearnerCommittee(Committee):
     def vote_then_learn(
         self, members: Ints, votes: Floats, X: Floats, y: Ints, weights: Floats, scores: Floats
     ) -> None:
-        for member, vote, w in zip(members, votes, weights, strict=True):
-            scores += vote * self.learners[member].process(X, y, w).proba
+        for i, member in enumerate(members):
+            scores[i % len(scores)] += (
+                votes[i] * self.learners[member].process(X, y, weights[i]).proba
+            )
 
-    def teach(self, member: int, X: Floats, y: Ints, w: Floats) -> None:
-        self.learners[member].learn_chunk(X, y, w)
+    def teach(self, members: Ints, X: Floats, y: Ints, w: Floats) -> None:
+        for member in members:
+            self.learners[member].learn_chunk(X, y, w)

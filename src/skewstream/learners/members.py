@@ -13,8 +13,9 @@ def new_committee(
     template: Any, schema: Schema, n_members: int, key: int, incremental: bool = True
 ) -> Committee:
     """Unless `incremental`, a member learns just one chunk, for which `fit` is enough."""
-    if template is None or type(template) is HoeffdingTree:
-        return (template or HoeffdingTree()).plant(schema, n_members, key)
+    tree = HoeffdingTree() if template is None else as_learner(template, incremental)
+    if type(tree) is HoeffdingTree:
+        return tree.plant(schema, n_members, key)
     learners = [as_learner(template, incremental) for _ in range(n_members)]
     # Members that shared the template's seed would all make the same draws.
     return LearnerCommittee(

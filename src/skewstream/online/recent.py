@@ -1,11 +1,11 @@
 """A ring of the latest labelled rows."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.jit import entry_kernel
 from skewstream.schema import UNLABELLED, Schema
 
 
@@ -16,20 +16,26 @@ class RecentRows(NamedTuple):
     n_added: Ints
 
     def add(self, X: Floats, y: Ints, w: Floats) -> None:
-        rows, size = np.flatnonzero(y != UNLABELLED), len(self.y)
-        if size and len(rows):
-            kept = rows[-size:]
-            places = (self.n_added[0] + np.arange(len(rows) - len(kept), len(rows))) % size
-            self.X[places], self.y[places], self.w[places] = X[kept], y[kept], w[kept]
-        self.n_added[0] += len(rows)
+        _add(self, X, y, w)
 
     def in_order(self) -> tuple[Floats, Ints, Floats]:
         n_added, size = self.n_added[0], len(self.y)
         places = np.arange(max(n_added - size, 0), n_added) % max(size, 1)
-        return self.X[places], self.y[places], self.w[places]
+        return self.X.take(places, axis=0), self.y[places], self.w[places]
 
     def validate(self, schema: Schema) -> None:
         require_encoded(self.X, self.y, schema)
+
+
+@entry_kernel
+def _add(recent: RecentRows, X: Floats, y: Ints, w: Floats) -> None:
+    for i in range(len(y)):
+        if y[i] != UNLABELLED and len(recent.y):
+            place = recent.n_added[0] % len(recent.y)
+            for j in range(X.shape[1]):
+                recent.X[place, j] = X[i, j]
+            recent.y[place], recent.w[place] = y[i], w[i]
+            recent.n_added[0] += 1
 
 
 def new_recent_rows(size: int, schema: Schema) -> RecentRows:
@@ -45,14 +51,7 @@ def require_encoded(X: Floats, y: Ints, schema: Schema) -> None:
         raise ValueError("stored rows do not fit the schema")
 
 
-def periods(y: Ints, n_learned: int, period: int) -> Iterator[tuple[slice, bool]]:
-    """Cut rows wherever the count of labelled ones reaches a multiple of `period`.
-
-    Each slice comes with whether it completes a period.
-    """
-    start = 0
-    for end in np.flatnonzero(y != UNLABELLED)[period - 1 - n_learned % period :: period] + 1:
-        yield slice(start, end), True
-        start = end
-    if start < len(y):
-        yield slice(start, None), False
+def end_after(y: Ints, start: int, n_labelled: int) -> int:
+    """Where the next `n_labelled` labelled rows from `start` end, or else all the rows."""
+    labelled = np.flatnonzero(y[start:] != UNLABELLED)
+    return start + labelled[n_labelled - 1] + 1 if n_labelled <= len(labelled) else len(y)

@@ -60,7 +60,7 @@ class OB(Learner):
         committee, members, votes, sizes, n_learned = self.state_
         weights = np.zeros((len(members), len(y)))
         draw_weights(y, w, self._sampling, float(self.decay), self.seed_, sizes, n_learned, weights)
-        committee.vote_then_learn(members, votes, X, y, weights, scores)
+        committee.vote_then_learn(members, votes, X, y, weights, scores[None])
 
 
 class OOB(OB):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from skewstream.arrays import Floats, Ints
 from skewstream.learners.committee import Committee
 from skewstream.learners.tree.growing import clear_tree, enlarged
@@ -25,3 +27,8 @@ class TreeCommittee(Committee):
             if cursor == FINISHED:
                 return
             self.forest = enlarged(self.forest)
+
+    def teach(self, members: Ints, X: Floats, y: Ints, w: Floats) -> None:
+        if len(y):
+            weights, silent = w[None].repeat(len(members), axis=0), np.zeros(len(members))
+            self.vote_then_learn(members, silent, X, y, weights, np.zeros((1, 0, 0)))

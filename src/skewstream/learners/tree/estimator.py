@@ -100,4 +100,4 @@ class HoeffdingTree(Learner):
         return self.plant(schema, 1, key=0)
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
-        self.state_.vote_then_learn(_ONLY_TREE, _WHOLE_VOTE, X, y, w[None], scores)
+        self.state_.vote_then_learn(_ONLY_TREE, _WHOLE_VOTE, X, y, w[None], scores[None])

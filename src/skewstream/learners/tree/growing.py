@@ -43,9 +43,9 @@ def enlarged(forest: Forest) -> Forest:
 
 
 @tight_kernel
-def draw_features(forest: Forest, tree: int, node: int, how_many: int) -> None:
+def draw_features(forest: Forest, tree: int, node: int, how_many: int, key: int) -> None:
     """Have a leaf watch a uniformly random subset of the features, by selection sampling."""
-    key, n_features = subkey(forest.trees[tree]["key"], node), len(forest.columns)
+    n_features = len(forest.columns)
     for j in range(n_features):
         chosen = uniform(key, j) * (n_features - j) < how_many
         role = CATEGORICAL if forest.columns[j]["slots"] else NUMERIC
@@ -70,7 +70,8 @@ def _make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
         for slot in range(leaf.counts.shape[1]):
             leaf.counts[c, slot] = 0.0
     if rules["leaf_features"] or node == 0:
-        draw_features(forest, tree, node, rules["leaf_features"] or len(forest.columns))
+        key = subkey(forest.trees[tree]["key"], node)
+        draw_features(forest, tree, node, rules["leaf_features"] or len(forest.columns), key)
     else:
         for j in range(len(leaf.roles)):
             leaf.roles[j] = forest.roles[tree, parent, j]

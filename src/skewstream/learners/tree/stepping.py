@@ -3,11 +3,11 @@
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
-from skewstream.jit import entry_kernel, inlined
+from skewstream.jit import entry_kernel, inlined, tight_kernel
 from skewstream.jit.stack import stack_array
 from skewstream.learners.tree.growing import has_room
 from skewstream.learners.tree.layout import Forest, leaf_at, total_weight
-from skewstream.learners.tree.leaves import add_vote, bayes_class, learn
+from skewstream.learners.tree.leaves import add_vote, bayes_class, learn, trusts_bayes
 from skewstream.learners.tree.routing import descend, descend_together
 from skewstream.learners.tree.splitting import attempt_split
 from skewstream.schema import UNLABELLED
@@ -25,6 +25,28 @@ def learn_at(forest: Forest, tree: int, node: int, x: Floats, y: int, w: float, 
         attempt_split(forest, tree, node)
 
 
+@tight_kernel
+def predict_row(forest: Forest, tree: int, x: Floats, proba: Floats) -> None:
+    """Fill `proba`, with zeros if the tree abstains."""
+    bayes = stack_array(len(proba), np.float64)
+    leaf = leaf_at(forest, tree, descend(forest.nodes[tree], np.int64(0), x))
+    if trusts_bayes(leaf):
+        bayes_class(forest, leaf, x, bayes)
+    for c in range(len(proba)):
+        proba[c] = 0.0
+    add_vote(leaf, bayes, 1.0, proba)
+
+
+@tight_kernel
+def learn_row(forest: Forest, tree: int, x: Floats, y: int, w: float) -> None:
+    """The caller sees to it that the tree `has_room`."""
+    bayes = stack_array(forest.class_weights.shape[2], np.float64)
+    node = descend(forest.nodes[tree], np.int64(0), x)
+    learn_at(
+        forest, tree, node, x, y, w, bayes_class(forest, leaf_at(forest, tree, node), x, bayes)
+    )
+
+
 @entry_kernel
 def vote_then_learn(
     forest: Forest,
@@ -38,7 +60,7 @@ def vote_then_learn(
 ) -> int:
     """Each of `trees` adds its vote on a row to `scores`, then learns it with its row of `weights`.
 
-    One tree goes through all rows before the next, to stay in the cache. Returns `FINISHED`, or the
+    `scores` has one layer for all the trees, or one for each. One tree goes through all rows before the next, to stay in the cache. Returns `FINISHED`, or the
     cursor from which to go on once the forest has been enlarged.
     """
     # The same call twice: in the first the compiler knows the number of classes, and unrolls by it.
@@ -63,7 +85,7 @@ def _vote_then_learn(
     moving = stack_array(_ROWS_IN_LOCKSTEP, np.uint32)
     for member in range(cursor // len(X), len(trees)):
         tree, vote, first_row = trees[member], votes[member], max(cursor - member * len(X), 0)
-        nodes = forest.nodes[tree]
+        nodes, own_scores = forest.nodes[tree], scores[member % len(scores)]
         for start in range(first_row, len(X), _ROWS_IN_LOCKSTEP):
             rows = X[start : start + _ROWS_IN_LOCKSTEP]
             descend_together(nodes, rows, reached, moving)
@@ -76,7 +98,7 @@ def _vote_then_learn(
                 leaf = leaf_at(forest, tree, node)
                 pick = bayes_class(forest, leaf, x, bayes)
                 if vote > 0.0:
-                    add_vote(leaf, bayes, vote, scores[i])
+                    add_vote(leaf, bayes, vote, own_scores[i])
                 if learns:
                     learn_at(forest, tree, node, x, y[i], weights[member, i], pick)
     return FINISHED

@@ -1,0 +1,1 @@
+"""Ensembles that learn from one chunk of rows at a time."""

@@ -1,0 +1,88 @@
+"""Levelling a chunk's classes. The rows come back shuffled: sorted by class, they ruin a tree."""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+
+from skewstream.arrays import Floats, Ints
+from skewstream.errors import InputError
+from skewstream.learners.chunk.base import Rows
+from skewstream.online.dense import densified, new_densifier
+from skewstream.schema import Schema
+
+
+def require_sampler(sampler: Any) -> None:
+    if sampler not in (None, "over", "under") and not hasattr(sampler, "fit_resample"):
+        raise InputError(
+            f"a sampler is None, 'over', 'under' or imbalanced-learn's, not {sampler!r}"
+        )
+
+
+def resampled(rows: Rows, sampler: Any, schema: Schema, random: np.random.Generator) -> Rows:
+    if sampler is None or rows.y.min() == rows.y.max():
+        return rows
+    if not isinstance(sampler, str):
+        return _by_imbalanced_learn(rows, sampler, schema, random)
+    classes = [np.flatnonzero(rows.y == c) for c in np.flatnonzero(np.bincount(rows.y))]
+    sizes = [len(own) for own in classes]
+    if sampler == "under":
+        kept = [random.permutation(own)[: min(sizes)] for own in classes]
+    else:
+        kept = classes + [
+            own[random.integers(len(own), size=max(sizes) - len(own))] for own in classes
+        ]
+    return rows.take(random.permutation(np.concatenate(kept)))
+
+
+def _by_imbalanced_learn(
+    rows: Rows, sampler: Any, schema: Schema, random: np.random.Generator
+) -> Rows:
+    sampler = clone(sampler)
+    if "random_state" in sampler.get_params():
+        sampler.set_params(random_state=int(random.integers(2**32)))
+    missing = np.isnan(rows.X)
+    means = np.nansum(rows.X, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+    complete = np.where(missing, means, rows.X)
+    try:
+        X, y = sampler.fit_resample(complete, rows.y)
+    except TypeError:  # how scikit-learn reports a wrong parameter
+        raise
+    except (ValueError, RuntimeError):  # too few minority rows, or none that it can use
+        undersamples = hasattr(sampler, "_sampling_type") and "over" not in sampler._sampling_type
+        return resampled(rows, "under" if undersamples else "over", schema, random)
+    if hasattr(sampler, "sample_indices_"):
+        return rows.take(random.permutation(sampler.sample_indices_))
+    # Between two categories there is nothing, so a row takes its nearest original's, and its gaps.
+    nearest = np.where(y[:, None] == rows.y, cdist(X, complete), np.inf).argmin(axis=1)
+    X = np.where(missing[nearest] | (schema.slots > 0), rows.X[nearest], X)
+    return Rows(X, y, rows.w[nearest]).shuffled(random)
+
+
+def standardised(schema: Schema, reference: Floats, *others: Floats) -> list[Floats]:
+    """Rows as plain numbers on the scale of `reference`, for measuring distances."""
+    densifier = new_densifier(schema)
+    densified(densifier, reference, np.zeros(len(reference), np.int64))
+    return [densified(densifier, X) for X in others]
+
+
+def nearest(points: Floats, among: Floats, k: int) -> Ints:
+    """Each point's k nearest, in order."""
+    from sklearn.neighbors import NearestNeighbors  # slow to import
+
+    return NearestNeighbors(n_neighbors=min(k, len(among))).fit(among).kneighbors(points)[1]
+
+
+def smote(chunk: Rows, per_row: int, k: int, schema: Schema, random: np.random.Generator) -> Rows:
+    """New minority rows, each between one and one of its k nearest fellows (Chawla et al. 2002)."""
+    minority = chunk.take(np.flatnonzero(chunk.y == chunk.minority()))
+    (points,) = standardised(schema, chunk.X, minority.X)
+    neighbours = nearest(points, points, k + 1)[:, int(len(points) > 1) :]
+    origins = np.arange(len(points)).repeat(per_row)
+    new = minority.take(origins)
+    others = minority.X[
+        neighbours[origins, random.integers(neighbours.shape[1], size=len(origins))]
+    ]
+    steps = np.nan_to_num(others - new.X) * (schema.slots == 0)
+    return new._replace(X=new.X + random.random((len(origins), 1)) * steps)

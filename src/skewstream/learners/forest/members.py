@@ -1,0 +1,170 @@
+"""A member: a tree, maybe a background tree, two ADWIN windows, and a record of its predictions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import FixedRecords, Floats, Ints, Records
+from skewstream.jit import inlined, tight_kernel
+from skewstream.learners.tree.growing import clear_tree, draw_features
+from skewstream.learners.tree.layout import Forest
+from skewstream.learners.tree.stepping import learn_row, predict_row
+from skewstream.learners.voting import best_class
+from skewstream.online.adwin import WINDOW, change_after, restart, validate_windows
+from skewstream.schema import Schema
+
+BY_ACCURACY, BY_F_MEASURE, BY_KAPPA = range(3)
+_ACTUAL, _PREDICTED, _CORRECT = range(3)
+_WARNING, _DRIFT = range(2)
+_CHECK_PERIOD = 32
+
+SETTINGS = np.dtype(
+    [
+        ("warning_delta", "f8"),
+        ("drift_delta", "f8"),
+        ("weighting", "i8"),
+        ("costs_shape_votes", "?"),
+        ("costs_shape_records", "?"),
+        ("background_is_weighted", "?"),
+    ],
+    align=True,
+)
+
+# Member m has trees 2m and 2m + 1, which take turns in the foreground.
+MEMBER = np.dtype(
+    [
+        ("n_recorded", "u8"),
+        ("key", "i8"),
+        ("n_features", "u4"),
+        ("second_leads", "?"),
+        ("has_background", "?"),
+        ("warned", "?"),
+    ],
+    align=True,
+)
+
+
+class Members(NamedTuple):
+    settings: FixedRecords
+    members: Records
+    windows: Records  # [member, warning or drift]
+    tallies: Floats  # [member, actual or predicted or correct, class]
+    records: Ints  # [member, place, actual or predicted]; without places, nothing is forgotten
+    n_steps: Ints
+
+    def validate(self, schema: Schema) -> None:
+        validate_windows(self.windows)
+        if (self.records >= schema.n_classes).any():
+            raise ValueError("a member's record holds an unknown class")
+
+
+def new_members(count: int, settings: tuple, n_classes: int, record_length: int = 0) -> Members:
+    return Members(
+        np.array([settings], SETTINGS),
+        np.zeros(count, MEMBER),
+        np.zeros((count, 2), WINDOW),
+        np.zeros((count, 3, n_classes)),
+        np.zeros((count, record_length, 2), np.int64),
+        np.zeros(1, np.int64),
+    )
+
+
+@inlined
+def tree_of(members: Members, m: int) -> int:
+    return 2 * m + (1 if members.members[m]["second_leads"] else 0)
+
+
+@tight_kernel
+def _empty_tree(forest: Forest, member: np.void, tree: int) -> None:
+    clear_tree(forest, tree)
+    if member["n_features"]:
+        draw_features(forest, tree, np.int64(0), np.int64(member["n_features"]), member["key"])
+
+
+@inlined
+def _clear_record(members: Members, m: int) -> None:
+    members.members[m]["n_recorded"] = 0
+    for row in range(3):
+        for c in range(members.tallies.shape[2]):
+            members.tallies[m, row, c] = 0.0
+
+
+@tight_kernel
+def renew(forest: Forest, members: Members, m: int, n_features: int, key: int) -> None:
+    """Make a new member, which keeps one set of `n_features` for life."""
+    member = members.members[m]
+    member["n_features"], member["key"] = n_features, key
+    member["has_background"] = member["warned"] = False
+    _empty_tree(forest, member, tree_of(members, m))
+    _clear_record(members, m)
+    restart(members.windows[m, _WARNING])
+    restart(members.windows[m, _DRIFT])
+
+
+@inlined
+def _tally(tallies: Floats, actual: int, predicted: int, amount: float) -> None:
+    tallies[_ACTUAL, actual] += amount
+    tallies[_PREDICTED, predicted] += amount
+    tallies[_CORRECT, actual] += amount * (actual == predicted)
+
+
+@inlined
+def record(members: Members, m: int, actual: int, predicted: int) -> None:
+    member, records = members.members[m], members.records[m]
+    if len(records):
+        entry = records[np.int64(member["n_recorded"]) % len(records)]
+        if member["n_recorded"] >= len(records):
+            _tally(members.tallies[m], entry[0], entry[1], -1.0)
+        entry[0], entry[1] = actual, predicted
+    member["n_recorded"] += np.uint64(1)
+    _tally(members.tallies[m], actual, predicted, 1.0)
+
+
+@tight_kernel
+def merit(tallies: Floats, weighting: int) -> float:
+    """A member's weight in the vote. By kappa it may be negative, and is NaN for an empty record."""
+    n, correct, chance, precision, recall = 0.0, 0.0, 0.0, 0.0, 0.0
+    for c in range(tallies.shape[1]):
+        n += tallies[_ACTUAL, c]
+        correct += tallies[_CORRECT, c]
+        chance += tallies[_ACTUAL, c] * tallies[_PREDICTED, c]
+        precision += tallies[_CORRECT, c] / tallies[_PREDICTED, c] / tallies.shape[1]
+        recall += tallies[_CORRECT, c] / tallies[_ACTUAL, c] / tallies.shape[1]
+    if weighting == BY_ACCURACY:
+        return correct / n if correct > 0.0 else 0.01
+    if weighting == BY_F_MEASURE:
+        f_measure = 2.0 * precision * recall / (precision + recall)
+        return f_measure if f_measure > 0.0 else 1.0
+    kappa = (correct * n - chance) / (n * n - chance) if n * n > chance else 1.0
+    return kappa * correct / n
+
+
+@inlined
+def train(
+    forest: Forest, members: Members, m: int, x: Floats, y: int, w: float, k: float, proba: Floats
+) -> None:
+    """Learn a row k times, and act on the error that remains. `proba` is scratch space."""
+    settings, member, windows = members.settings[0], members.members[m], members.windows[m]
+    tree = tree_of(members, m)
+    learn_row(forest, tree, x, y, w * k)
+    if member["has_background"]:
+        learn_row(forest, tree ^ 1, x, y, w * k if settings["background_is_weighted"] else w)
+    predict_row(forest, tree, x, proba)
+    error = 1.0 * (best_class(proba) != y)
+
+    member["warned"] = (
+        change_after(windows[_WARNING], error, settings["warning_delta"], _CHECK_PERIOD) > 0.0
+    )
+    if member["warned"]:
+        restart(windows[_WARNING])
+        _empty_tree(forest, member, tree ^ 1)
+        member["has_background"] = True
+    if change_after(windows[_DRIFT], error, settings["drift_delta"], _CHECK_PERIOD) > 0.0:
+        restart(windows[_DRIFT])
+        if member["has_background"]:
+            restart(windows[_WARNING])
+            member["second_leads"] = not member["second_leads"]
+        else:
+            _empty_tree(forest, member, tree)
+        member["has_background"] = member["warned"] = False
+        _clear_record(members, m)

@@ -1,0 +1,1 @@
+"""The cost-sensitive perceptrons of Ghazikhani, Monsefi & Sadoghi Yazdi."""

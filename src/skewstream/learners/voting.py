@@ -1,0 +1,32 @@
+"""Kernels over members' outputs, which are indexed by member, row and class."""
+
+from skewstream.arrays import Floats, Ints
+from skewstream.jit import entry_kernel, inlined
+from skewstream.schema import UNLABELLED
+
+
+@inlined
+def best_class(scores: Floats) -> int:
+    """The lowest among equals."""
+    best, highest = 0, scores[0]
+    for c in range(1, len(scores)):
+        best, highest = (c, scores[c]) if scores[c] > highest else (best, highest)
+    return best
+
+
+@entry_kernel
+def add_votes(outputs: Floats, votes: Floats, scores: Floats) -> None:
+    """Not a matrix product, whose rounding would depend on the number of rows."""
+    for member in range(len(outputs)):
+        own, total = outputs[member].flat, scores.flat
+        for k in range(scores.size):
+            total[k] += votes[member] * own[k]
+
+
+@entry_kernel
+def count_hits(outputs: Floats, y: Ints, w: Floats, hits: Floats) -> None:
+    """Add to `hits[member, class]` the weight of the rows that the member gets right."""
+    for member in range(len(outputs)):
+        for i in range(len(y)):
+            if y[i] != UNLABELLED:
+                hits[member, y[i]] += w[i] * (best_class(outputs[member, i]) == y[i])
