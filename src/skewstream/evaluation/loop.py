@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 from sklearn.base import clone
+from threadpoolctl import ThreadpoolController
 
 from skewstream.detectors.base import DRIFT
 from skewstream.errors import InputError
@@ -23,6 +25,8 @@ from skewstream.streams.base import Stream, rows_per_block
 from skewstream.streams.sources import as_stream
 
 DEFAULT_WINDOW = 1_000
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def evaluate(
@@ -144,6 +148,7 @@ def _run(
         max((2_000 if foreign else rows_per_block(stream.schema.n_features)) // window, 1) * window
     )
     with (
+        _thread_pools().limit(limits=1),  # Our matrices are too small to gain from more.
         ThreadPoolExecutor(1 if foreign else jobs or os.cpu_count()) as threads,
         progress_bar(stream.name, stream.require_end(), progress) as advance,
     ):

@@ -4,7 +4,6 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy.linalg import pinvh
 
 from skewstream.arrays import Floats, Ints
 from skewstream.learners.chunk.base import ChunkEnsemble, Rows
@@ -152,7 +151,9 @@ class SERA(_Selective):
         gaps = stored - minority.mean(axis=0)
         if len(minority) <= minority.shape[1]:
             return (gaps**2).sum(axis=1)
-        return (gaps @ pinvh(np.atleast_2d(np.cov(minority.T))) * gaps).sum(axis=1)
+        return (
+            gaps @ np.linalg.pinv(np.atleast_2d(np.cov(minority.T)), 1e-10, hermitian=True) * gaps
+        ).sum(axis=1)
 
 
 class REA(_Selective):

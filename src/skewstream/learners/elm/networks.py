@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import pinvh
 
 from skewstream.arrays import Floats, Floats32, Ints
 from skewstream.jit import entry_kernel, inlined
@@ -47,7 +46,10 @@ class Networks(NamedTuple):
 
     def solve(self, network: int, gram: Floats, targets: Floats) -> None:
         """Fit the outputs from HᵀH and HᵀT."""
-        inverse = pinvh(gram, atol=_SMALLEST_SINGULAR_VALUE)
+        values, vectors = np.linalg.eigh(gram)  # SciPy's `pinvh` takes ten times as long.
+        kept = values > _SMALLEST_SINGULAR_VALUE
+        root = vectors[:, kept] / np.sqrt(values[kept])
+        inverse = root @ root.T
         self.inverses[network, :, : len(gram)] = inverse
         self.outputs[network, :, : len(gram)] = (inverse @ targets).T
 

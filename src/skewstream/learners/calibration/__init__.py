@@ -1,0 +1,1 @@
+"""True probabilities and a chosen operating point, for any model."""

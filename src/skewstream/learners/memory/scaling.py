@@ -1,0 +1,142 @@
+"""Rows on a common scale: numbers through a robust asinh, categories as their weight of evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import FixedInts, Floats, Floats32, Ints
+from skewstream.jit import entry_kernel, inlined
+from skewstream.jit.lane_math import log, maximum, minimum
+from skewstream.jit.lanes import WIDTH, load, load_ragged, padded, sqrt, store, where
+from skewstream.jit.stack import stack_array
+from skewstream.schema import UNLABELLED, Schema
+
+_CLIP = 6.0
+_SMOOTHING = 10.0  # imagined rows of the scarcer class in every category
+_CATEGORY_DECAY = 0.9995  # per row
+
+_MEDIAN, _SPREAD, _MEAN, _DEVIATION = range(4)
+
+
+class Scaler(NamedTuple):
+    offsets: FixedInts  # of each feature's categories, the last of which stands for "missing"
+    counts: Floats  # [class, offset + category]
+    evidence: Floats
+    moments: Floats  # [statistic, feature padded to whole lanes]
+    divergences: Floats  # between the classes, per feature
+    relevance: Floats32  # their weights, with a mean square of one
+
+
+def new_scaler(schema: Schema) -> Scaler:
+    slots, n = schema.slots, schema.n_features
+    offsets = np.r_[0, np.cumsum(slots + (slots > 0))]
+    moments = np.zeros((4, padded(n)))
+    moments[_SPREAD], moments[_DEVIATION] = 1.0, np.inf  # All is 0 until the first `refit`.
+    counts, evidence = np.zeros((2, offsets[-1])), np.zeros(offsets[-1])
+    return Scaler(offsets, counts, evidence, moments, np.zeros(n), np.ones(n, np.float32))
+
+
+def scaled(scaler: Scaler, X: Floats) -> Floats32:
+    """Missing numbers stay NaN."""
+    Z = np.empty(X.shape, np.float32)
+    _scale(scaler, X, True, Z)
+    return Z
+
+
+def refit(scaler: Scaler, X: Floats, y: Ints, n_new: int, rate: float) -> None:
+    """Move the scales by `rate` towards those of the remembered rows: smoothly, for the network."""
+    scaler.counts[:] *= _CATEGORY_DECAY**n_new
+    is_category = np.diff(scaler.offsets) > 0
+    if is_category.any():
+        totals = (
+            scaler.counts[:, : scaler.offsets[1:][is_category][0]].sum(axis=1, keepdims=True) + 1
+        )
+        shares = np.log(scaler.counts / totals + _SMOOTHING / totals.min())
+        scaler.evidence[:] = shares[1] - shares[0]
+
+    median, spread, mean, deviation = scaler.moments[:, : X.shape[1]]
+    middle, typical = _median_and_spread(X)
+    rates = np.where(np.isfinite(deviation), rate, 1.0) * (typical > 0) * ~is_category
+    median += rates * np.nan_to_num(middle - median)
+    spread *= (np.where(typical > 0, 1.5 * typical, 1.0) / spread) ** rates
+
+    bent = np.empty(X.shape, np.float32)
+    _scale(scaler, X, False, bent)
+    (middle,), (variance,) = _moments(bent, [slice(None)])
+    varies, is_new = variance > 0, np.isinf(deviation)
+    mean += np.where(is_new, 1.0, rate) * varies * (middle - mean)
+    target = np.maximum(np.sqrt(variance), 0.3)
+    deviation[is_new & varies] = target[is_new & varies]
+    deviation[~is_new] += rate * (target - deviation)[~is_new]
+
+    if min(np.bincount(y, minlength=2)) > 5:
+        means, variances = _moments(bent / deviation, [y == 0, y == 1])
+        _weigh_features(scaler, means, variances + 0.05, max(rate, 0.2))
+
+
+def _median_and_spread(X: Floats) -> tuple[Floats, Floats]:
+    """The spread is the median deviation or, where most values are equal, a small one of the rest."""
+    columns, features = np.sort(X.T), np.arange(X.shape[1])
+    n_present = np.count_nonzero(columns == columns, axis=1)
+    medians = columns[features, n_present // 2]
+    deviations = np.sort(np.abs(columns - medians[:, None]))
+    n_equal = np.count_nonzero(deviations == 0, axis=1)
+    places = np.maximum(n_present // 2, n_equal + (n_present - n_equal) // 10)
+    return medians, np.nan_to_num(deviations[features, np.minimum(places, len(X) - 1)])
+
+
+def _moments(Z: np.ndarray, groups: list) -> tuple[Floats, Floats]:
+    """Means and variances by group, without the missing values."""
+    columns = [np.ascontiguousarray(Z[rows].T, np.float64) for rows in groups]
+    counts = np.maximum([np.count_nonzero(own == own, axis=1) for own in columns], 1)
+    means = np.array([np.nansum(own, axis=1) for own in columns]) / counts
+    squares = [
+        np.nansum((own - mean[:, None]) ** 2, axis=1)
+        for own, mean in zip(columns, means, strict=True)
+    ]
+    return means, np.array(squares) / counts
+
+
+def _weigh_features(scaler: Scaler, means: Floats, variances: Floats, rate: float) -> None:
+    """By Bhattacharyya distance, with a floor for features that matter only together."""
+    both = variances.sum(axis=0)
+    distances = (means[0] - means[1]) ** 2 / (4 * both) + np.log(
+        both / 2 / np.sqrt(variances.prod(axis=0))
+    ) / 2
+    scaler.divergences[:] += rate * (distances - scaler.divergences)
+    weights = np.maximum(scaler.divergences, 0) / (scaler.divergences.mean() + 1e-9) + 0.2
+    scaler.relevance[:] = np.sqrt(weights / weights.mean())
+
+
+@inlined
+def _slot(scaler: Scaler, j: int, value: float) -> int:
+    return scaler.offsets[j] + int(value) if value == value else scaler.offsets[j + 1] - 1
+
+
+@entry_kernel
+def count_categories(scaler: Scaler, X: Floats, y: Ints) -> None:
+    for j in range(X.shape[1]):
+        for i in range(len(y) if scaler.offsets[j + 1] > scaler.offsets[j] else 0):
+            if y[i] != UNLABELLED:
+                scaler.counts[y[i], _slot(scaler, j, X[i, j])] += 1.0
+
+
+@entry_kernel
+def _scale(scaler: Scaler, X: Floats, standardise: bool, Z: Floats32) -> None:
+    moments, row = scaler.moments, stack_array(scaler.moments.shape[1], np.float64)
+    for i in range(len(X)):
+        for start in range(0, X.shape[1], WIDTH):
+            gap = (load_ragged(X[i], start) - load(moments[_MEDIAN], start)) / load(
+                moments[_SPREAD], start
+            )
+            size = minimum(maximum(gap, 0.0 - gap), 1e100)
+            bent = log(size + sqrt(size * size + 1.0))
+            store(row, start, where(gap >= 0.0, bent, where(gap < 0.0, 0.0 - bent, gap)))
+        for j in range(X.shape[1]):
+            value = row[j]
+            if scaler.offsets[j + 1] > scaler.offsets[j]:
+                value = scaler.evidence[_slot(scaler, j, X[i, j])]
+            if standardise:
+                value = (value - moments[_MEAN, j]) / moments[_DEVIATION, j]
+                value = _CLIP if value > _CLIP else -_CLIP if value < -_CLIP else value
+            Z[i, j] = value
