@@ -40,7 +40,7 @@ def line_style(index: int) -> dict[str, Any]:
 
 def legend(axes: Axes, artists: Mapping[str, Any]) -> None:
     labels = [plain(label) for label in artists]
-    columns = -(-len(labels) // 14)
+    columns = len(labels) // 15 + 1
     axes.legend(
         artists.values(),
         labels,

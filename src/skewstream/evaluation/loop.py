@@ -90,11 +90,7 @@ class _Trial:
         window: int,
         seed: int,
     ) -> None:
-        if len(stream.schema.classes) < 2:
-            found = list(stream.schema.classes)
-            raise InputError(
-                f"{stream.name}: evaluation needs two classes, but the labels are {found}"
-            )
+        stream.require_two_classes()
         self.stream_name, self.name, self.schema = stream_name, name, stream.schema
         self.learner = as_learner(template).start(stream.schema, seed)
         self.detectors = {key: clone(d).start(stream.schema, seed) for key, d in detectors.items()}

@@ -95,6 +95,11 @@ class Stream(ABC):
             raise InputError(f"{self.name} has no end; give it a length")
         return self.n_rows
 
+    def require_two_classes(self) -> None:
+        if len(self.schema.classes) < 2:
+            found = f"{self.schema.target!r} has only {list(self.schema.classes)}"
+            raise InputError(f"{self.name}: two classes are needed, but the column {found}")
+
     def to_numpy(self) -> tuple[Floats, NDArray]:
         """All encoded rows and their labels, with None where a label is missing."""
         self.require_end()

@@ -1,0 +1,92 @@
+"""Finding when a sequence of averages changed, as a sum of ramps.
+
+A ramp is 0 up to one slice, rises evenly, and is 1 from another on; a sudden change is a ramp of no
+length. Ramps are added while they explain more than noise could, and those that overlap or touch are
+one change. So a slow drift comes out once, and not as a staircase.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import chi2
+
+from skewstream.arrays import Floats, Ints
+
+_CHANCE_PER_RAMP = 1e-6  # Neighbouring ramps are alike, so this makes under 1 % for a stream.
+_MOST_RAMPS = 12
+_NEAR = 2  # slices
+
+
+class Change(NamedTuple):
+    """In slices. It may be a single slice wide, when it is sudden."""
+
+    before: slice
+    during: slice
+    after: slice
+    is_sudden: bool
+
+
+def find_changes(means: Floats, counts: Ints) -> list[Change]:
+    """`means[i]` is the average of `counts[i]` vectors whose components have about unit variance."""
+    n = len(means)
+    if np.count_nonzero(counts) < 4:
+        return []
+    root = np.sqrt(counts)
+    starts, ends = np.triu_indices(n)
+    starts, ends = starts[ends > 0], ends[ends > 0]
+    ramps = (
+        np.clip((np.arange(n) + 1 - starts[:, None]) / (ends - starts + 1)[:, None], 0, 1) * root
+    )
+    signal = means * root[:, None]
+    bar = _overdispersion(means, counts) * chi2.isf(_CHANCE_PER_RAMP, means.shape[1])
+
+    def best_beside(chosen: list[int]) -> tuple[int, float]:
+        basis = np.linalg.qr(np.column_stack([root, *ramps[chosen]]))[0]
+        unexplained = signal - basis @ (basis.T @ signal)
+        lengths = (ramps**2).sum(axis=1) - ((ramps @ basis) ** 2).sum(axis=1)
+        gains = ((ramps @ unexplained) ** 2).sum(axis=1) / np.maximum(lengths, 1e-6)
+        return int(gains.argmax()), gains.max()
+
+    chosen: list[int] = []
+    for _ in range(_MOST_RAMPS):
+        ramp, gain = best_beside(chosen)
+        if gain < bar:
+            break
+        chosen.append(ramp)
+        for _ in range(2 * len(chosen)):  # Each is placed anew, and may have become needless.
+            ramp, gain = best_beside(chosen := chosen[1:])
+            chosen += [ramp] * int(gain >= bar)
+    return _as_changes(sorted(zip(starts[chosen].tolist(), ends[chosen].tolist(), strict=True)), n)
+
+
+def _overdispersion(means: Floats, counts: Ints) -> float:
+    """Real rows come in bursts, which makes neighbouring slices differ by more than chance."""
+    means, counts = means[counts > 0], counts[counts > 0]
+    steps = (np.diff(means, axis=0) ** 2).sum(axis=1) / (1 / counts[1:] + 1 / counts[:-1])
+    return max(np.quantile(steps, 0.6) / chi2.ppf(0.6, means.shape[1]), 1.0)
+
+
+def _as_changes(spans: list[tuple[int, int]], n: int) -> list[Change]:
+    merged: list[tuple[int, int]] = []
+    for start, end in spans:
+        if merged and start - merged[-1][1] <= _NEAR:
+            earlier = merged.pop()
+            start, end = earlier[0], max(end, earlier[1])
+        merged.append((start, end))
+    changes = []
+    for i, (start, end) in enumerate(merged):
+        before = slice(merged[i - 1][1] if i else 0, max(start, 1))
+        after = slice(end, merged[i + 1][0] if i + 1 < len(merged) else n)
+        during = slice(start, end) if end > start else slice(start - 1, end + 1)
+        changes.append(Change(before, during, after, end - start <= 1))
+    return changes
+
+
+def whitened(values: Floats, slices: Ints, means: Floats) -> Floats:
+    """The slices' `means` in the directions and units of the variation within slices."""
+    within = values - means[slices]
+    variances, axes = np.linalg.eigh(
+        within.T @ within / max(len(values) - len(np.unique(slices)), 1)
+    )
+    kept = variances >= 1e-3 * variances.max()
+    return means @ axes[:, kept] / np.sqrt(variances[kept] + 1e-12)

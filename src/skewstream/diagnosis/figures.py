@@ -1,0 +1,130 @@
+"""The figures of a diagnosis."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from skewstream.diagnosis.example_types import TYPES
+from skewstream.diagnosis.sample import slice_means
+from skewstream.plotting import (
+    COLOURS,
+    MINORITY_COLOUR,
+    legend,
+    line_style,
+    new_figure,
+    row_axis,
+    shade,
+)
+
+if TYPE_CHECKING:
+    from skewstream.diagnosis.result import Diagnosis
+
+_TYPE_COLOURS = (COLOURS[2], COLOURS[5], COLOURS[4], COLOURS[1])
+_PERIODS, _FEATURES_SHOWN = 20, 5
+
+
+def _over_time(
+    diagnosis: "Diagnosis", criterion: str | None, title: str
+) -> tuple[Figure, Axes, np.ndarray]:
+    figure, (axes,) = new_figure(height=2.7)
+    edges = np.r_[0, diagnosis.blocks["end"]]
+    shade(
+        axes,
+        [(event.start, event.end) for event in diagnosis.found if event.criterion == criterion],
+    )
+    axes.set_ylabel(title)
+    axes.set_xlim(0, edges[-1])
+    row_axis(axes)
+    return figure, axes, edges
+
+
+def _share(diagnosis: "Diagnosis") -> Figure:
+    figure, axes, edges = _over_time(diagnosis, "ratio", "Minority share")
+    axes.stairs(
+        diagnosis.blocks["minority_share"].to_numpy(),
+        edges,
+        baseline=None,
+        color=MINORITY_COLOUR,
+        lw=1.5,
+    )
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_ylim(bottom=0)
+    return figure
+
+
+def _types(diagnosis: "Diagnosis") -> Figure:
+    figure, axes, edges = _over_time(diagnosis, None, "Share of the minority")
+    shares = diagnosis.blocks[list(TYPES)].fill_null(0).to_numpy().T
+    layers = axes.stackplot(edges, np.c_[shares, shares[:, -1]], step="post", colors=_TYPE_COLOURS)
+    legend(axes, dict(zip(TYPES[::-1], layers[::-1], strict=True)))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_ylim(0, 1)
+    return figure
+
+
+def _clusters(diagnosis: "Diagnosis") -> Figure:
+    figure, axes, edges = _over_time(diagnosis, "composition", "Sub-clusters")
+    axes.stairs(
+        diagnosis.blocks["clusters"].cast(float).to_numpy(),
+        edges,
+        baseline=None,
+        color=COLOURS[0],
+        lw=1.5,
+    )
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_ylim(bottom=0)
+    return figure
+
+
+def _map(diagnosis: "Diagnosis") -> Figure:
+    figure, (axes,) = new_figure(height=5)
+    sample, blocks = diagnosis.sample, diagnosis.mapped
+    everything = np.r_[sample.minority, sample.majority]
+    everything = everything[:: len(everything) // 3_000 + 1]
+    centre = everything.mean(axis=0)
+    components = np.linalg.svd(everything - centre, full_matrices=False)[2][:2]
+    points = (
+        sample.space.points(np.concatenate([block.exemplars for block in blocks])) - centre
+    ) @ components.T
+    sizes = np.concatenate([block.memberships for block in blocks])
+    rows = np.repeat(
+        [block.row["start"] for block in blocks], [len(block.exemplars) for block in blocks]
+    )
+    x, y = np.pad(points, ((0, 0), (0, 2 - points.shape[1]))).T
+    dots = axes.scatter(
+        x, y, 120 * sizes / sizes.max(initial=1), rows, alpha=0.7, lw=0, rasterized=True
+    )
+    figure.colorbar(dots, label="Row", format="{x:,.0f}")
+    axes.set(xlabel="First principal component", ylabel="Second principal component")
+    return figure
+
+
+def _features(diagnosis: "Diagnosis") -> Figure:
+    figure, axes, edges = _over_time(diagnosis, "composition", "Minority's mean,\nin deviations")
+    sample = diagnosis.sample
+    n_periods = min(_PERIODS, sample.n_slices)
+    means, counts = slice_means(
+        sample.minority, sample.minority_slices * n_periods // sample.n_slices, n_periods
+    )
+    means -= sample.minority.mean(axis=0)
+    movement = counts @ means**2
+    means[counts < 5] = np.nan
+    middles, lines = (np.arange(n_periods) + 0.5) * edges[-1] / n_periods, {}
+    for i, k in enumerate(np.argsort(-movement)[: min(_FEATURES_SHOWN, len(sample.space.names))]):
+        (lines[sample.space.names[k]],) = axes.plot(
+            middles, means[:, k], marker=".", **line_style(i)
+        )
+    legend(axes, lines)
+    return figure
+
+
+FIGURES = {
+    "share": _share,
+    "types": _types,
+    "clusters": _clusters,
+    "map": _map,
+    "features": _features,
+}

@@ -1,0 +1,75 @@
+"""The separate regions in which a minority lies.
+
+Affinity propagation cuts one blob into many clusters. So does k-means here, on purpose; pieces with
+no valley of density between them are then joined again.
+"""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from sklearn.cluster import KMeans
+
+from skewstream.arrays import Floats
+from skewstream.diagnosis.example_types import own_neighbours
+
+_MOST_PIECES, _POINTS_PER_PIECE = 16, 40
+_SMALLEST_SHARE = 0.03
+_VALLEY = 0.3  # of the lower peak
+_NEIGHBOURS, _OWN_IN_A_CORE = 15, 13
+
+
+def core_points(minority: Floats, majority: Floats) -> Floats:
+    """Without the rare and outlying examples, unless hardly anything else is left."""
+    majority = majority[: len(minority)]
+    is_minority = np.arange(len(minority) + len(majority)) < len(minority)
+    is_core = own_neighbours(np.r_[minority, majority], is_minority, _NEIGHBOURS) >= _OWN_IN_A_CORE
+    return minority[is_core] if is_core.mean() > 0.15 else minority
+
+
+def pieces_of(points: Floats) -> np.ndarray:
+    n_pieces = np.clip(len(np.unique(points, axis=0)) // _POINTS_PER_PIECE, 1, _MOST_PIECES)
+    return KMeans(n_pieces, n_init=3, random_state=0).fit_predict(points)
+
+
+def regions_of(points: Floats) -> list[Floats]:
+    labels = pieces_of(points)
+    pieces = [points[labels == label] for label in np.unique(labels)]
+    pieces = [piece for piece in pieces if len(piece) >= 8] or [points]
+    touching = np.zeros((len(pieces), len(pieces)), bool)
+    for a, b in combinations(range(len(pieces)), 2):
+        touching[a, b] = not _has_valley(pieces[a], pieces[b])
+    n_regions, owners = connected_components(touching, directed=False)
+    regions = [
+        np.concatenate([pieces[i] for i in np.flatnonzero(owners == r)]) for r in range(n_regions)
+    ]
+    return [region for region in regions if len(region) >= _SMALLEST_SHARE * len(points)]
+
+
+def _has_valley(a: Floats, b: Floats) -> bool:
+    """Along the line between their centres, which lie at 0 and 1."""
+    axis = b.mean(axis=0) - a.mean(axis=0)
+    positions = (np.r_[a, b] - a.mean(axis=0)) @ axis / (axis @ axis)
+    counts = (np.abs(positions[:, None] - np.linspace(0, 1, 11)) < 0.17).sum(axis=0)
+    return counts[2:-2].min() < _VALLEY * min(counts[:3].max(), counts[-3:].max())
+
+
+def displacement(before: list[Floats], after: list[Floats]) -> float:
+    """How far regions lie from their nearest earlier ones, in deviations along the way, on average."""
+
+    def gap(a: Floats, b: Floats) -> float:
+        axis = b.mean(axis=0) - a.mean(axis=0)
+        return axis @ axis / (np.sqrt(((a @ axis).var() + (b @ axis).var()) / 2) + 1e-12)
+
+    gaps = [min(gap(earlier, region) for earlier in before) for region in after]
+    return float(np.average(gaps, weights=[len(region) for region in after]))
+
+
+def covered_share(regions: list[Floats], others: Floats) -> float:
+    """The share of `others` that lies within the regions, which tells how large they are."""
+    inside = np.zeros(len(others), bool)
+    for region in regions:
+        centre, scale = region.mean(axis=0), region.std(axis=0) + 0.05
+        reach = np.quantile((((region - centre) / scale) ** 2).sum(axis=1), 0.8)
+        inside |= (((others - centre) / scale) ** 2).sum(axis=1) <= reach
+    return float(inside.mean()) if len(others) else 1.0

@@ -1,0 +1,121 @@
+"""Diagnosing a stream, and what that finds."""
+
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from joblib import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from skewstream.diagnosis import sentences
+from skewstream.diagnosis.blocks import Measured, measure, widened_blocks
+from skewstream.diagnosis.events import Event, find_events
+from skewstream.diagnosis.example_types import DISTANCES, TYPES
+from skewstream.diagnosis.sample import Sample, Sampler
+from skewstream.errors import InputError
+from skewstream.progress import progress_bar
+from skewstream.streams.base import Stream
+from skewstream.streams.sources import as_stream
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_MAPPED_BLOCKS = 100
+_BLOCK_TYPES = {"minority_share": float, **dict.fromkeys(TYPES, float), "clusters": int}
+_EVENT_TYPES = dict(
+    zip(Event._fields, (int, int, str, str, float, str, float, float, bool), strict=False)
+)
+
+
+@dataclass(repr=False)
+class Diagnosis:
+    """`blocks` and `events` are Polars frames, and `summary` says the same in words."""
+
+    stream: Stream
+    settings: dict[str, Any]
+    blocks: pl.DataFrame
+    found: list[Event]
+    mapped: list[Measured]  # some blocks, with their exemplars
+    sample: Sample
+
+    @property
+    def events(self) -> pl.DataFrame:
+        rows = [event[: len(_EVENT_TYPES)] for event in self.found]
+        events = pl.DataFrame(rows, _EVENT_TYPES, orient="row")
+        if self.sample.times is None:
+            return events
+        times = (
+            pl.Series(
+                f"{edge}_time",
+                [
+                    sentences.time_at(self.sample, row, self.stream.has_dates)
+                    for row in events[edge]
+                ],
+                str,
+            )
+            for edge in ("start", "end")
+        )
+        return events.with_columns(times)
+
+    @property
+    def summary(self) -> list[str]:
+        return sentences.summary(self.stream, self.blocks, self.found, self.sample)
+
+    def plot(self, figure: str = "share") -> "Figure":
+        """One of "share", "types", "clusters", "map" and "features"."""
+        from skewstream.diagnosis.figures import FIGURES  # Matplotlib loads slowly.
+
+        if figure not in FIGURES:
+            raise InputError(f"there is no figure {figure!r}; there are {', '.join(FIGURES)}")
+        return FIGURES[figure](self)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary)
+
+
+def diagnose(
+    source: Any, block: int = 2_000, distance: str = "hvdm", progress: bool = True
+) -> Diagnosis:
+    """Measure a stream's difficulty factors in blocks of rows, and find and name its drifts.
+
+    The `distance` for example types is "hvdm", which suits mixed, unscaled and missing data,
+    "euclidean" on the values as they are, or "standardised".
+
+    >>> events = diagnose("StaticIm20_Im5(n_rows=20000)").events
+    >>> events.filter(criterion="ratio")["value"].to_list()
+    ['dynamic']
+    """
+    if not isinstance(block, int | np.integer) or block < 10:
+        raise InputError(f"a block must be 10 rows or more, not {block!r}")
+    if distance not in DISTANCES:
+        raise InputError(f"the distance must be one of {', '.join(DISTANCES)}, not {distance!r}")
+    stream = as_stream(source)
+    stream.require_two_classes()
+    sampler, rows, mapped = Sampler(stream), [], []
+    stride = stream.require_end() // (block * _MOST_MAPPED_BLOCKS) + 1
+
+    def tasks() -> Any:
+        for start, own in widened_blocks(stream, block):
+            sampler.add(start, own)
+            yield delayed(measure)(start, own, stream.schema, distance)
+
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(),
+        progress_bar(stream.name, stream.n_rows, progress) as advance,
+    ):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "All samples have mutually equal similarities")
+        for measured in Parallel(-1, prefer="threads", return_as="generator", batch_size=1)(
+            tasks()
+        ):
+            mapped += [measured] * (len(rows) % stride == 0)
+            rows.append(measured.row)
+            advance(measured.row["end"] - measured.row["start"])
+        sample = sampler.finish()
+        found = find_events(sample)
+    blocks = pl.DataFrame(rows, schema_overrides=_BLOCK_TYPES, infer_schema_length=None)
+    return Diagnosis(stream, {"block": block, "distance": distance}, blocks, found, mapped, sample)

@@ -1,0 +1,127 @@
+"""A diagnosis in plain words."""
+
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+
+from skewstream.diagnosis.blocks import FEWEST_MINORITY
+from skewstream.diagnosis.events import Event, overlapping
+from skewstream.diagnosis.example_types import TYPES
+from skewstream.diagnosis.sample import Sample
+from skewstream.streams.base import Stream
+
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_MOST_DRIFTS_TOLD = 5
+
+
+def summary(stream: Stream, blocks: pl.DataFrame, events: list[Event], sample: Sample) -> list[str]:
+    share = sample.positives.sum() / sample.labelled.sum()
+    told = [
+        f"The positive class, {stream.schema.positive!r}, makes up {percent(share)} of "
+        f"{sample.labelled.sum():,} labelled rows."
+    ]
+    drifts = overlapping([event for event in events if event.criterion != "locality"])
+    strongest = sorted(drifts, key=lambda group: -max(e.severity for e in group))[
+        :_MOST_DRIFTS_TOLD
+    ]
+    told += [_drift(group, sample, stream.has_dates) for group in drifts if group in strongest]
+    if len(drifts) > len(strongest):
+        told.append(f"The table of events has {len(drifts) - len(strongest)} weaker drifts too.")
+    if not drifts:
+        told.append("No lasting drift stands out from the stream's ordinary variation.")
+    shares = sample.positives[sample.labelled > 0] / sample.labelled[sample.labelled > 0]
+    if (
+        np.diff(shares).std() > 4 * np.sqrt(2 * share * (1 - share) / sample.labelled.mean())
+        if len(shares) > 9
+        else False
+    ):
+        told.append(
+            f"It comes in bursts: from one stretch of {sample.edges[1]:,} rows to another, its "
+            f"share swings between {percent(shares.min())} and {percent(shares.max())}."
+        )
+
+    reliable = blocks.filter("reliable")
+    if len(reliable) < len(blocks):
+        told.append(
+            f"{len(blocks) - len(reliable)} of {len(blocks)} blocks have under {FEWEST_MINORITY} "
+            "minority examples, too few to tell their types or clusters."
+        )
+    types = dict.fromkeys(TYPES, 0.0)
+    if len(reliable):
+        types = {name: np.average(reliable[name], weights=reliable["positives"]) for name in TYPES}
+        told.append(_difficulty(types))
+    return [*told, _advice(sample, types, events)]
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.0f} %" if share >= 0.095 else f"{100 * share:.2g} %"
+
+
+def time_at(sample: Sample, row: int, has_dates: bool) -> str:
+    assert sample.times is not None
+    time = float(np.interp(row, sample.edges, sample.times))
+    if not has_dates:
+        return f"{time:.10g}"
+    is_long = sample.times[-1] - sample.times[0] > 100 * 86_400
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=time)
+    return moment.strftime("%Y-%m-%d" if is_long else "%Y-%m-%d %H:%M")
+
+
+def _drift(group: list[Event], sample: Sample, has_dates: bool) -> str:
+    start, end = group[0].start, max(event.end for event in group)
+    when = f"Between rows {start:,} and {end:,}"
+    if sample.times is not None:
+        when += f" ({time_at(sample, start, has_dates)} to {time_at(sample, end, has_dates)})"
+    order = ("ratio", "composition", "types")
+    *most, last = dict.fromkeys(map(_clause, sorted(group, key=lambda e: order.index(e.criterion))))
+    suddenly = " suddenly" * all(event.speed == "sudden" for event in group)
+    return f"{when}, the minority{suddenly} {', '.join(most)}{' and ' * bool(most)}{last}."
+
+
+def _clause(event: Event) -> str:
+    assert event.before is not None and event.after is not None
+    if event.criterion == "composition":
+        n = int(event.after)
+        groups = f"about {_NUMBERS[n] if n < len(_NUMBERS) else n} groups" if n > 1 else "one group"
+        verbs = {"split": f"split into {groups}", "merge": f"merged into {groups}", "move": "moved"}
+        return verbs.get(event.value, "split and merged again")
+    if abs(event.after - event.before) < event.severity / 3:
+        what = "share" if event.criterion == "ratio" else "example types"
+        return f"changed its {what} for a while" if event.recurring else f"changed its {what}"
+    if event.criterion == "types":
+        return f"became {'more' if event.after < event.before else 'less'} mixed with the majority"
+    change = f"{'rose' if event.after > event.before else 'fell'} from {percent(event.before)} to {percent(event.after)}"
+    return change + " (the classes swapped)" * (event.value == "swap")
+
+
+def _difficulty(types: dict[str, float]) -> str:
+    if types["safe"] >= 0.7:
+        verdict = "It mostly has regions of its own, so it is not hard in itself"
+    elif types["rare"] + types["outlier"] >= 0.4:
+        verdict = "It is hard because much of it lies scattered among the majority"
+    else:
+        verdict = "It is hard because it overlaps with the majority"
+    shares = ", ".join(f"{100 * share:.0f} % {name}" for name, share in types.items())
+    return f"{verdict}: its examples are {shares}."
+
+
+def _advice(sample: Sample, types: dict[str, float], events: list[Event]) -> str:
+    """From the group of catalogue scenarios that is most like this stream."""
+    late = slice(-max(sample.n_slices // 4, 1), None)
+    is_scarce = sample.positives[late].sum() < 0.05 * sample.labelled[late].sum()
+    if any(event.criterion == "composition" for event in events):
+        trait = "that splits, merges or moves"
+    elif types["rare"] + types["outlier"] >= 0.3:
+        trait = "with rare examples"
+    else:
+        trait = "with borderline examples" if types["borderline"] >= 0.25 else "in one safe region"
+    group = f"a {'scarce ' * is_scarce}minority {trait}"
+    measured = pl.read_csv((files(__package__) / "advice.csv").read_bytes()).filter(group=group)
+    best = measured.top_k(3, by="gmean").sort("gmean", descending=True)
+    models = ", ".join(f"{model} ({gmean:.2f})" for model, gmean in best["model", "gmean"].rows())
+    return (
+        f"In our study of generated streams with {group}, the best mean G-means were those of "
+        f"{models}. Confirm it on this stream with `skewstream evaluate`."
+    )
