@@ -36,7 +36,6 @@ from .learners.perceptrons.rlsacp import RLSACP as RLSACP
 from .learners.registry import detector as detector
 from .learners.registry import model as model
 from .learners.resetting import ResetOnDrift as ResetOnDrift
-from .learners.river import to_river as to_river
 from .learners.storage import load as load
 from .learners.tree.estimator import HoeffdingTree as HoeffdingTree
 from .live.scorer import LiveModel as LiveModel

@@ -8,6 +8,7 @@ one change. So a slow drift comes out once, and not as a staircase.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import percentile_filter
 from scipy.stats import chi2
 
 from skewstream.arrays import Floats, Ints
@@ -15,6 +16,8 @@ from skewstream.arrays import Floats, Ints
 _CHANCE_PER_RAMP = 1e-6  # Neighbouring ramps are alike, so this makes under 1 % for a stream.
 _MOST_RAMPS = 12
 _NEAR = 2  # slices
+_SLICES_OF_NOISE = 25
+_FEWEST_ROWS = 60
 
 
 class Change(NamedTuple):
@@ -31,14 +34,14 @@ def find_changes(means: Floats, counts: Ints) -> list[Change]:
     n = len(means)
     if np.count_nonzero(counts) < 4:
         return []
-    root = np.sqrt(counts)
+    root = np.sqrt(counts / _overdispersion(means, counts))
     starts, ends = np.triu_indices(n)
     starts, ends = starts[ends > 0], ends[ends > 0]
     ramps = (
         np.clip((np.arange(n) + 1 - starts[:, None]) / (ends - starts + 1)[:, None], 0, 1) * root
     )
     signal = means * root[:, None]
-    bar = _overdispersion(means, counts) * chi2.isf(_CHANCE_PER_RAMP, means.shape[1])
+    bar = chi2.isf(_CHANCE_PER_RAMP, means.shape[1])
 
     def best_beside(chosen: list[int]) -> tuple[int, float]:
         basis = np.linalg.qr(np.column_stack([root, *ramps[chosen]]))[0]
@@ -59,11 +62,19 @@ def find_changes(means: Floats, counts: Ints) -> list[Change]:
     return _as_changes(sorted(zip(starts[chosen].tolist(), ends[chosen].tolist(), strict=True)), n)
 
 
-def _overdispersion(means: Floats, counts: Ints) -> float:
-    """Real rows come in bursts, which makes neighbouring slices differ by more than chance."""
-    means, counts = means[counts > 0], counts[counts > 0]
-    steps = (np.diff(means, axis=0) ** 2).sum(axis=1) / (1 / counts[1:] + 1 / counts[:-1])
-    return max(np.quantile(steps, 0.6) / chi2.ppf(0.6, means.shape[1]), 1.0)
+def _overdispersion(means: Floats, counts: Ints) -> Floats:
+    """By how much nearby slices differ more than chance allows, around each slice.
+
+    Real rows come in bursts, and the noise is not the same before a drift as after it.
+    """
+    filled = np.flatnonzero(counts)
+    means, lag = means[filled], 2
+    steps = ((means[lag:] - means[:-lag]) ** 2).sum(axis=1) / (
+        1 / counts[filled[lag:]] + 1 / counts[filled[:-lag]]
+    )
+    local = percentile_filter(steps, 60, size=_SLICES_OF_NOISE, mode="mirror")
+    factors = np.maximum(local, np.percentile(steps, 60)) / chi2.ppf(0.6, means.shape[1])
+    return np.interp(np.arange(len(counts)), filled[1:-1], np.maximum(factors, 1.0))
 
 
 def _as_changes(spans: list[tuple[int, int]], n: int) -> list[Change]:
@@ -84,9 +95,28 @@ def _as_changes(spans: list[tuple[int, int]], n: int) -> list[Change]:
 
 def whitened(values: Floats, slices: Ints, means: Floats) -> Floats:
     """The slices' `means` in the directions and units of the variation within slices."""
-    within = values - means[slices]
-    variances, axes = np.linalg.eigh(
-        within.T @ within / max(len(values) - len(np.unique(slices)), 1)
-    )
-    kept = variances >= 1e-3 * variances.max()
+    # Every slice counts the same, or the states in which the minority is scarce would be ignored.
+    sizes = np.bincount(slices)
+    within = (values - means[slices]) / np.sqrt(np.maximum(sizes - 1, 1))[slices, None]
+    variances, axes = np.linalg.eigh(within.T @ within / max(np.count_nonzero(sizes > 1), 1))
+    kept = variances >= 1e-2 * variances.max()
     return means @ axes[:, kept] / np.sqrt(variances[kept] + 1e-12)
+
+
+def holds_up(change: Change, values: Floats, slices: Ints) -> bool:
+    """Hotelling's test of the rows before against the later ones, by their own variation alone."""
+
+    def rows(part: slice) -> Floats:
+        return values[slice(*np.searchsorted(slices, [part.start, part.stop]))]
+
+    def differ(a: Floats, b: Floats) -> bool:
+        if min(len(a), len(b)) < _FEWEST_ROWS:
+            return False
+        spread, gap = np.cov(np.r_[a, b].T), a.mean(axis=0) - b.mean(axis=0)
+        spread += np.eye(len(gap)) * (1e-2 * np.trace(spread) / len(gap) + 1e-12)
+        statistic = gap @ np.linalg.solve(spread, gap) / (1 / len(a) + 1 / len(b))
+        return statistic > chi2.isf(_CHANCE_PER_RAMP, len(gap))
+
+    return differ(rows(change.before), rows(change.after)) or differ(
+        rows(change.before), rows(change.during)
+    )

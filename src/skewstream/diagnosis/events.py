@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from skewstream.arrays import Floats
-from skewstream.diagnosis.changes import Change, find_changes, whitened
+from skewstream.diagnosis.changes import Change, find_changes, holds_up, whitened
 from skewstream.diagnosis.example_types import TYPES, types_of
 from skewstream.diagnosis.regions import (
     core_points,
@@ -19,12 +19,12 @@ from skewstream.diagnosis.regions import (
 from skewstream.diagnosis.sample import RUN, Sample, slice_means
 
 _LEAST_ODDS_RATIO = 1.25
-_LEAST_TYPE_SHIFT = 0.04
+_LEAST_TYPE_SHIFT = 0.07
 _LEAST_DISPLACEMENT = 1.0
 _LARGEST_LOCAL_SHARE = 0.25
 
 # Types are taken at a fixed class ratio, a run of the minority among this many majority rows.
-_MAJORITY_PER_RUN = 800
+_MAJORITY_PER_RUN = 1_200
 _N_WAVES = 32
 _POINTS_PER_STATE, _FEWEST_POINTS = 1_200, 30
 
@@ -44,8 +44,14 @@ class Event(NamedTuple):
 
 def find_events(sample: Sample) -> list[Event]:
     events = list(_ratio_events(sample))
-    if len(sample.minority) >= 4 * RUN and len(sample.majority) >= RUN:
-        events += [*_type_events(sample), *_composition_events(sample)]
+    if sample.shows_regions:
+        by_types = list(_type_events(sample))
+        events += by_types + [
+            event
+            for event in _region_events(sample)
+            if event.criterion != "types"
+            or not any(e.start <= event.end and event.start <= e.end for e in by_types)
+        ]
     events.sort()
     return sorted([*events, *_locality_events(events)], key=lambda event: event.start)
 
@@ -115,7 +121,7 @@ def _type_events(sample: Sample) -> Iterator[Event]:
     for change in (changes := find_changes(whitened(types, slices, shares), counts)):
         before, middle, after = _states(change, shares, counts)
         shift = np.abs([after - before, middle - before]).sum(axis=1).max() / 2
-        if shift >= _LEAST_TYPE_SHIFT:
+        if shift >= _LEAST_TYPE_SHIFT and holds_up(change, types, slices):
             event = _event(sample, change, "types", "dynamic", shift, [before[0], after[0]])
             yield event._replace(recurring=_recurs(change, changes, shares, counts), is_local=True)
 
@@ -130,14 +136,24 @@ def _waves(points: Floats) -> Floats:
     return np.c_[np.cos(points @ frequencies), np.sin(points @ frequencies)]
 
 
-def _composition_events(sample: Sample) -> Iterator[Event]:
+def _region_events(sample: Sample) -> Iterator[Event]:
+    """Changes of composition, and those of types that show only as regions swelling or shrinking."""
     waves = _waves(sample.minority[:, sample.telling])
     means, counts = slice_means(waves, sample.minority_slices, sample.n_slices)
     for change in (changes := find_changes(whitened(waves, sample.minority_slices, means), counts)):
+        if not holds_up(change, waves, sample.minority_slices):
+            continue
         parts = change.before, _middle(change), change.after
         before, middle, after = (_cores(sample, part) for part in parts)
         regions = [regions_of(points) for points in (before, middle, after)]
         if not (value := _composition(*regions)):
+            inner = [
+                covered_share(regions[0], sample.points(part, _POINTS_PER_STATE)) for part in parts
+            ]
+            if (shift := abs(inner[2] - inner[0])) >= _LEAST_TYPE_SHIFT:
+                yield _event(sample, change, "types", "dynamic", shift, inner)._replace(
+                    is_local=True
+                )
             continue
         returns = value == "split-merge" or displacement(regions[0], regions[2]) < 0.3
         severity = _total_variation(before, middle if returns else after)

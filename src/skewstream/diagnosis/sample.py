@@ -10,10 +10,10 @@ from skewstream.schema import POSITIVE, UNLABELLED, Schema
 from skewstream.streams.base import Block, Stream
 
 # The minority is kept in runs of consecutive rows, so that bursts survive at any class ratio.
-RUN = 32
+RUN = 64
 
 _MOST_SLICES, _SHORTEST_SLICE = 100, 200
-_KEPT_PER_SLICE = (800, 8 * RUN)  # majority, minority
+_KEPT_PER_SLICE = (800, 4 * RUN)  # majority, minority
 _MOST_VALUES = 2**24
 _MOST_CATEGORIES, _MOST_COLUMNS = 12, 40
 
@@ -71,6 +71,11 @@ class Sample:
     @property
     def n_slices(self) -> int:
         return len(self.labelled)
+
+    @property
+    def shows_regions(self) -> bool:
+        """Whether there are enough rows to look for changes in the minority's types and position."""
+        return len(self.minority) >= 4 * RUN and len(self.majority) >= RUN
 
     def points(self, slices: slice, most: int, minority: bool = True) -> Floats:
         """The telling columns of some rows of these slices."""

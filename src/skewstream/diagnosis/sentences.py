@@ -31,15 +31,16 @@ def summary(stream: Stream, blocks: pl.DataFrame, events: list[Event], sample: S
         told.append(f"The table of events has {len(drifts) - len(strongest)} weaker drifts too.")
     if not drifts:
         told.append("No lasting drift stands out from the stream's ordinary variation.")
-    shares = sample.positives[sample.labelled > 0] / sample.labelled[sample.labelled > 0]
-    if (
-        np.diff(shares).std() > 4 * np.sqrt(2 * share * (1 - share) / sample.labelled.mean())
-        if len(shares) > 9
-        else False
-    ):
+    if not sample.shows_regions:
         told.append(
-            f"It comes in bursts: from one stretch of {sample.edges[1]:,} rows to another, its "
-            f"share swings between {percent(shares.min())} and {percent(shares.max())}."
+            "There are too few rows of a class to look for drifts in anything but the ratio."
+        )
+    shares = sample.positives[sample.labelled > 0] / sample.labelled[sample.labelled > 0]
+    by_chance = np.sqrt(2 * share * (1 - share) / sample.labelled.mean())
+    if len(shares) >= 10 and np.abs(np.diff(shares)).mean() > 3 * by_chance:
+        told.append(
+            f"The minority comes in bursts: over stretches of {sample.edges[1]:,} rows, its share "
+            f"swings between {percent(shares.min())} and {percent(shares.max())}."
         )
 
     reliable = blocks.filter("reliable")

@@ -47,7 +47,10 @@ def curves(
         span = 1 if measure.startswith("cumulative") else smooth or smoothing_for(n_windows)
         lines = {}
         for i, model in enumerate(models):
-            curve = own.filter(model=model).select("end", smoothed(measure, span))
+            seeds = own.filter(model=model).group_by("end", maintain_order=True)
+            curve = seeds.agg(pl.col(measure).drop_nans().mean()).select(
+                "end", smoothed(measure, span)
+            )
             style = {"color": MINORITY_COLOUR} if is_share else line_style(i)
             points = curve.gather_every(n_windows // _MOST_POINTS + 1).to_numpy().T
             marker = "." if n_windows < 20 or np.isnan(points).any() else None

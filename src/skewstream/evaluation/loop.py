@@ -31,7 +31,7 @@ _thread_pools = cache(ThreadpoolController)
 
 def evaluate(
     streams: Any,
-    models: Any = registry.DEFAULT_MODELS,
+    models: Any = None,
     *,
     window: int | None = None,
     seed: int = 1,
@@ -55,14 +55,16 @@ def evaluate(
     ['uob', 'vfdt']
     """
     schedule = Schedule(delay, chunk)
-    window = (chunk or DEFAULT_WINDOW) if window is None else window
-    if not isinstance(window, int | np.integer) or window < 1:
-        raise InputError(f"the window must be a positive number of rows, not {window!r}")
-    templates = registry.named(models, registry.model)
-    watchers = registry.named(detectors, registry.detector)
+    window = window_for(window, schedule)
     sources: dict[str, Stream] = {}
     for stream in map(as_stream, streams if isinstance(streams, list) else [streams]):
         sources[registry.unique_name(stream.name, sources)] = stream
+    if models is None:
+        models = registry.default_models(
+            max((s.schema.n_classes for s in sources.values()), default=2)
+        )
+    templates = registry.named(models, registry.model)
+    watchers = registry.named(detectors, registry.detector)
     if not (templates and sources):
         raise InputError("give at least one stream and one model")
 
@@ -75,6 +77,14 @@ def evaluate(
         runs += [trial.finish(unscored=chunk or 0) for trial in trials]
     settings = {"window": window, "seed": seed, "delay": delay, "chunk": chunk}
     return Result(runs, sources, settings, pl.concat(kept) if kept else None)
+
+
+def window_for(window: int | None, schedule: Schedule) -> int:
+    if window is None:
+        return schedule.chunk or DEFAULT_WINDOW
+    if not isinstance(window, int | np.integer) or not 1 <= window <= 2**50:
+        raise InputError(f"the window must be a positive number of rows, not {window!r}")
+    return int(window)
 
 
 class _Trial:

@@ -59,7 +59,7 @@ class Result:
     runs: list[Run]
     streams: dict[str, Stream]
     settings: dict[str, Any]
-    predictions: pl.DataFrame | None = None
+    predictions: pl.DataFrame | None
 
     @cached_property
     def summary(self) -> pl.DataFrame:

@@ -21,6 +21,7 @@ from skewstream.learners.encoding import (
     features_of_table,
     is_missing,
 )
+from skewstream.learners.river_habits import RiverHabits
 from skewstream.online.component import Component
 from skewstream.schema import MAX_CLASSES, UNLABELLED, Feature, Label, Schema
 
@@ -51,7 +52,7 @@ def _normalise_and_choose(scores: Floats, labels: Ints) -> None:
             scores[i, c] = scores[i, c] / total if total > 0.0 else 1.0 / n_classes
 
 
-class Learner(ClassifierMixin, Component):
+class Learner(ClassifierMixin, RiverHabits, Component):
     """A classifier that learns row by row.
 
     A subclass stores its parameters in `__init__`, and writes `_new_state` and `_score_then_learn`.

@@ -33,6 +33,8 @@ def _chunk_study_entries() -> dict[str, Entry]:
     return entries
 
 
+CHUNK_STUDY_MODELS = _chunk_study_entries()
+
 MODELS = {
     "auto": Entry("MemoryStack", "start here: best on scarce, scattered or drifting minorities"),
     "vfdt": Entry("HoeffdingTree", "the fastest baseline; misses a scarce minority"),
@@ -52,7 +54,7 @@ MODELS = {
     "csarf": Entry("CSARF", "arf with class costs: the strongest published rival in G-mean"),
     "rose": Entry("ROSE", "replays class buffers after a drift; for moderate imbalance"),
     "wae": Entry("WAE", "chunk baseline that ages and prunes its trees"),
-    **_chunk_study_entries(),
+    **CHUNK_STUDY_MODELS,
     "ub": Entry(
         "UncorrelatedBagging", "chunks plus all past minority rows; for a minority that stays put"
     ),
@@ -82,7 +84,10 @@ DETECTORS = {
     "pauc-ph": Entry("PAUCPageHinkley", "the ranking's AUC; needs several positives in 500 rows"),
 }
 
-DEFAULT_MODELS = ("auto", "uob", "oob", "esos-elm", "o-aue-f", "vfdt")
+
+def default_models(n_classes: int) -> list[str]:
+    """`auto`, and the leading models of the two studies."""
+    return ["auto", "uob", "oob", *["esos-elm"] * (n_classes == 2), "o-aue-f", "vfdt"]
 
 
 def model(spec: str, /, **parameters: Any) -> Any:

@@ -73,6 +73,10 @@ class Stream(ABC):
     def fingerprint(self) -> str:
         """A hash that changes whenever the rows or the schema would."""
 
+    def description(self) -> str:
+        """What a report says so that the stream can be had again."""
+        return f"{self.n_rows:,} rows, whose hash starts {self.fingerprint()[:16]}"
+
     def blocks_of(self, size: int) -> Iterator[Block]:
         """The rows in blocks of exactly `size`, but for a shorter last one."""
         held: list[Block] = []
@@ -106,3 +110,17 @@ class Stream(ABC):
         X, y, *_ = Block.join(list(self.blocks()))
         unlabelled = (y == UNLABELLED).any()
         return X, np.array([*self.schema.classes, None] if unlabelled else self.schema.classes)[y]
+
+
+class InMemory(Stream):
+    """A copy of a stream that no longer needs its file."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.name, self.schema, self.n_rows = stream.name, stream.schema, stream.require_end()
+        self._blocks, self._fingerprint = list(stream.blocks()), stream.fingerprint()
+
+    def blocks(self) -> Iterator[Block]:
+        return iter(self._blocks)
+
+    def fingerprint(self) -> str:
+        return self._fingerprint

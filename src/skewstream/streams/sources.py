@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -60,13 +59,26 @@ def as_stream(source: Any, options: ReadOptions | None = None) -> Stream:
         return _read(*source, options)
     if not isinstance(source, str | os.PathLike):
         return _read(source, None, options)
-    text = os.fspath(source)
-    if text == STANDARD_INPUT or (Path(text).exists() and not Path(text).is_dir()):
-        if not text.lower().endswith(".toml"):
-            return _read(text, None, options)
-    elif not is_scenario(text):
-        hint = suggestion(text.partition("(")[0], PUBLISHED)
-        raise InputError(f"there is no file or scenario {text!r}.{hint}")
+    if not names_scenario(text := os.fspath(source)):
+        return _read(text, None, options)
     if options != ReadOptions():
         raise InputError(f"{text} is a scenario, so options for reading a file do not apply to it")
     return scenario(text)
+
+
+def as_streams(sources: list[str], options: ReadOptions) -> list[Stream]:
+    """Where files and scenarios are mixed, the options are for the files."""
+    has_files = not all(map(names_scenario, sources))
+    return [
+        scenario(s) if has_files and names_scenario(s) else as_stream(s, options) for s in sources
+    ]
+
+
+def names_scenario(text: str) -> bool:
+    """False for a data file, which goes before a scenario of the same name."""
+    if text == STANDARD_INPUT or (os.path.exists(text) and not os.path.isdir(text)):  # noqa: PTH110, PTH112
+        return text.lower().endswith(".toml")
+    if not is_scenario(text):
+        hint = suggestion(text.partition("(")[0], PUBLISHED)
+        raise InputError(f"there is no file or scenario {text!r}.{hint}")
+    return True

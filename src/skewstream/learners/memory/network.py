@@ -18,9 +18,9 @@ N_UNITS = _FIRST + _SECOND
 # It learns with the current weights, and predicts with their running average, which is steadier.
 CURRENT, AVERAGE, _GRADIENT, _SQUARES = range(4)
 
-ROWS_PER_STEP = 16
-_STEP, _WEIGHT_DECAY, _AVERAGING = 0.008, 0.03, 0.02
-_STRAY_POSITIVES = 0.1
+ROWS_PER_STEP = 20
+_STEP, _WEIGHT_DECAY, _AVERAGING = 0.008, 0.016, 0.025
+_STRAY_POSITIVES = 0.17
 
 
 class Network(NamedTuple):
@@ -36,7 +36,7 @@ def new_network(n_inputs: int, random: np.random.Generator) -> Network:
     network = Network(*(aligned_zeros((4, *shape), np.float32) for shape in shapes))
     network.first[:2] = random.normal(0, 0.5 / np.sqrt(n_inputs + 5), shapes[0])
     network.second[:2, :-1] = random.normal(0, 1 / np.sqrt(_FIRST), (_FIRST, _SECOND))
-    network.output[:2] = np.resize([1, -1], N_UNITS) * np.repeat([0.05, 0.2], [_FIRST, _SECOND])
+    network.output[:2] = np.resize([1, -1], N_UNITS) * np.repeat([0.05, 0.3], [_FIRST, _SECOND])
     return network
 
 

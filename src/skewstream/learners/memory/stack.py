@@ -47,8 +47,6 @@ _OPINIONS = (
 )
 EXPERTS = ("neighbours", "network", "additive")
 
-_VERY_NEAR = 1.2  # in log distance
-
 
 class Stack(NamedTuple):
     rows: Floats  # [class, place, feature]: a ring of each class's latest, as they came
@@ -149,10 +147,10 @@ def _opinions(
         2.0 * (typical_0 - typical_1),
         recent_0 - recent_1,
         # A row right next to one positive is of its burst, whatever the region is like.
-        max(near_0 - near_1 - _VERY_NEAR, 0.0),
-        max(typical_1 - near_1 - _VERY_NEAR, 0.0),
+        max(near_0 - near_1 - 0.6, 0.0),
+        max(typical_1 - near_1 - 1.4, 0.0),
         0.5 * min(max(network, -8.0), 8.0),
-        0.5 * min(max(network, -2.0), 2.0),
+        0.5 * min(max(network, -2.7), 2.7),
         0.5 * min(max(linear, -12.0), 12.0),
         0.5 * min(max(curved, -12.0), 12.0),
         1.0,
@@ -190,7 +188,7 @@ def _score_then_learn(
         # Each row is paired with one of the other class from memory, mostly a recent one.
         add_gradient(stack.network, inputs, c, w[i])
         if n_other:
-            replayed = (n_other - 1 - int(min(n_other, size) * uniform(key, n_learned) ** 4)) % size
+            replayed = (n_other - 1 - int(min(n_other, size) * uniform(key, n_learned) ** 3)) % size
             add_gradient(
                 stack.network, stack.inputs[1 - c, replayed], 1 - c, stack.weights[1 - c, replayed]
             )

@@ -17,7 +17,7 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).d
 class JsonLinesTable(Table):
     def __init__(self, text: Text) -> None:
         super().__init__(text.name)
-        self.text = text
+        self.text, self.is_pipe = text, text.is_pipe
         pieces = [Piece(text.opening(1), 1)] if text.is_pipe else text.pieces()
         keys: dict[str, Any] = {}
         for piece in pieces:

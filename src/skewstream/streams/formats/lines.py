@@ -21,7 +21,7 @@ class LineTable(Table):
 
     def __init__(self, text: Text) -> None:
         super().__init__(text.name)
-        self.text = text
+        self.text, self.is_pipe = text, text.is_pipe
 
     @abstractmethod
     def _records(self, piece: Piece, following: Iterator[Piece]) -> Iterator[Record]:

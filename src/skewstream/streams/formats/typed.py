@@ -10,9 +10,10 @@ import polars as pl
 
 from skewstream.errors import InputError
 from skewstream.schema import category_text
-from skewstream.streams.base import rows_per_block
+from skewstream.streams.base import Stream, rows_per_block
 from skewstream.streams.formats.table import Cells, Column, Kind, Table
 from skewstream.streams.formats.text import open_binary
+from skewstream.streams.formats.writing import frames_of
 
 
 def _kind(dtype: pl.DataType) -> Kind | None:
@@ -47,6 +48,24 @@ class TypedTable(Table):
             except pl.exceptions.PolarsError as error:
                 raise self.error(f"it cannot be read: {error}", first + 1) from None
             yield Cells(frame, np.arange(len(frame)) + first + 1)
+
+
+class StreamTable(Table):
+    """A stream's rows with their names back."""
+
+    line_word = "row"
+
+    def __init__(self, stream: Stream) -> None:
+        super().__init__(stream.name)
+        self.stream, self.target = stream, stream.schema.target
+        self.declare(
+            [Column(key, _kind(dtype)) for key, dtype in next(frames_of(stream)).schema.items()]
+        )
+
+    def parts(self) -> Iterator[Cells]:
+        first = 1
+        for frame in frames_of(self.stream):
+            yield Cells(frame, np.arange(first, first := first + len(frame)))
 
 
 def parquet_table(path: Path, name: str) -> TypedTable:

@@ -26,10 +26,12 @@ def as_text_in_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
     return safe.rename(lambda name: f"'{name}" if re.match(_FORMULA, name) else name)
 
 
-def write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str = ",") -> None:
+def write_csv(
+    frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str = ",", header: bool = True
+) -> None:
     for i, frame in enumerate(frames):
         safe = as_text_in_spreadsheets(frame)
-        file.write(safe.write_csv(include_header=i == 0, separator=separator).encode())
+        file.write(safe.write_csv(include_header=header and i == 0, separator=separator).encode())
         file.flush()
 
 

@@ -17,6 +17,9 @@ class Generated(Stream):
         recipe = repr(self) + source_digest(type(self).__module__)
         return hashlib.sha256(recipe.encode()).hexdigest()
 
+    def description(self) -> str:
+        return repr(self)
+
     def plot(self, features: tuple[int, int] = (0, 1), n_rows: int = 2_000) -> "Figure":
         """Two features before, during and after the first drift."""
         from skewstream.streams.scenarios.figure import drift_figure  # Matplotlib loads slowly.

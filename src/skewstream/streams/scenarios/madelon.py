@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
 
@@ -112,8 +112,11 @@ class Madelon(Generated):
 
     def blocks(self) -> Iterator[Block]:
         rows, size = self._rows(), rows_per_block(self.n_features)
-        return (rows.take(slice(i, i + size)) for i in range(0, self.n_rows, size))
+        return (
+            rows.take(np.arange(i, min(i + size, self.n_rows))) for i in range(0, self.n_rows, size)
+        )
 
+    @lru_cache(maxsize=1)  # noqa: B019 (A study runs many models on one stream in a row.)
     def _rows(self) -> Block:
         # The published streams need this legacy generator, and this order of draws.
         random = np.random.RandomState(self.seed)

@@ -53,6 +53,11 @@ class LabelReader:
             problem = f"it has over {MAX_CLASSES:,} different labels; name the label with --target"
             raise self.table.error(problem, column=self.name)
 
+    def expect(self, label: Label) -> None:
+        """Count a class that has no row yet."""
+        self.spellings[category_text(label)] += 0
+        self.counts[label_key(label)] += 0
+
     def is_present(self, cells: Cells) -> pl.Series:
         texts = as_categories(cells.frame[self.name])
         return ~texts.str.to_lowercase().is_in(NO_LABEL_WORDS).fill_null(True)

@@ -22,9 +22,11 @@ class TableStream(Stream):
 
     n_rows: int
 
-    def __init__(self, table: Table, options: ReadOptions) -> None:
+    def __init__(
+        self, table: Table, options: ReadOptions, positive_may_be_absent: bool = False
+    ) -> None:
         self.table = table
-        self.survey = survey = Survey(table, options)
+        self.survey = survey = Survey(table, options, positive_may_be_absent)
         self.name, self.schema, self.n_rows = Path(table.name).name, survey.schema, survey.n_rows
         self.notes = tuple(survey.notes())
         self.has_dates = bool(survey.times and survey.times.is_date)

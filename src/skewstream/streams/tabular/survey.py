@@ -20,7 +20,7 @@ _MOST_GUESSED_CLASSES = 30
 
 
 class Survey:
-    def __init__(self, table: Table, options: ReadOptions) -> None:
+    def __init__(self, table: Table, options: ReadOptions, positive_may_be_absent: bool) -> None:
         self.table, self.options = table, options
         self.roles = roles = assign_roles(table, options)
         self.values = ValueReader(table, dict(roles.candidates), options.decimal)
@@ -40,6 +40,8 @@ class Survey:
             self._add(cells)
         if not self.n_rows:
             raise table.error("there are no rows of data")
+        if positive_may_be_absent and options.positive is not None and len(self.labels.counts) == 1:
+            self.labels.expect(options.positive)
         self.schema = Schema(self._features(), self._classes(), roles.target)
         del self._numbers, self._categories
 

@@ -10,10 +10,10 @@ _RESTARTS = 30
 
 
 @inlined
-def _draw_shape(world: World, cluster: int, cap: float, source: Ints) -> None:
+def _draw_shape(world: World, cluster: int, least: float, most: float, source: Ints) -> None:
     radii, total = world.radii[NOW, cluster], 0.0
     for j in range(len(radii)):
-        radii[j] = cap / 2 + draw(source) * cap / 2
+        radii[j] = least + draw(source) * (most - least)
         total += radii[j]
     world.borders[NOW, cluster] = (0.3 + 0.3 * draw(source)) * total / len(radii)
     world.cluster_weights[cluster] = total
@@ -36,8 +36,10 @@ def _draw_near_middle(point: Floats, source: Ints) -> None:
 
 @inlined
 def _draw_within_cube(world: World, cluster: int, point: Floats, source: Ints) -> None:
+    """An ellipsoid's border may reach outside, which lets it be large enough to matter."""
+    border = 0.0 if world.settings[0]["ellipsoid"] else world.borders[NOW, cluster]
     for j in range(len(point)):
-        extent = world.radii[NOW, cluster, j] + world.borders[NOW, cluster]
+        extent = world.radii[NOW, cluster, j] + border
         point[j] = (2.0 * draw(source) - 1.0) * (1.0 - extent)
 
 
@@ -46,7 +48,7 @@ def lay_out_published(world: World, source: Ints) -> bool:
     centres = world.centres[NOW]
     cap = (0.25 / len(centres)) ** (1.0 / centres.shape[1])
     for cluster in range(len(centres)):
-        _draw_shape(world, cluster, cap, source)
+        _draw_shape(world, cluster, cap / 2, cap, source)
         for _ in range(MAX_ATTEMPTS):
             _draw_near_middle(centres[cluster], source)
             if not _overlaps_any(world, cluster, centres[cluster], centres[:cluster]):
@@ -60,7 +62,7 @@ def lay_out_published(world: World, source: Ints) -> bool:
 def shape_ellipsoids(world: World, radius: float, source: Ints) -> None:
     """Give each cluster a shape whose longest half-axis and border add up to `radius`."""
     for cluster in range(world.radii.shape[1]):
-        _draw_shape(world, cluster, 1.0, source)
+        _draw_shape(world, cluster, 0.7, 1.0, source)
         scale = radius / outer_radius(world, cluster)
         world.borders[NOW, cluster] *= scale
         for j in range(world.radii.shape[2]):
@@ -69,16 +71,15 @@ def shape_ellipsoids(world: World, radius: float, source: Ints) -> None:
 
 @tight_kernel
 def scatter_ellipsoids(world: World, places: Floats, away_from: Floats, source: Ints) -> bool:
-    """Find disjoint places in the cube, each a radius or more from its row of `away_from`."""
+    """Find disjoint places in the cube, each at least half a radius from its row of `away_from`."""
     for _ in range(_RESTARTS):
         cluster, tries = 0, 0
         while cluster < len(places) and tries < _TRIES_PER_ELLIPSOID:
             place = places[cluster]
             _draw_within_cube(world, cluster, place, source)
             tries += 1
-            if not distance(place, away_from[cluster]) < outer_radius(
-                world, cluster
-            ) and not _overlaps_any(world, cluster, place, places[:cluster]):
+            has_left = distance(place, away_from[cluster]) >= outer_radius(world, cluster) / 2
+            if has_left and not _overlaps_any(world, cluster, place, places[:cluster]):
                 cluster, tries = cluster + 1, 0
         if cluster == len(places):
             return True

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 # Rejection sampling, which the published geometry needs, becomes hopeless beyond this.
 _MAX_PUBLISHED_FEATURES = 10
-_LARGEST_RADIUS = 0.5
+_LARGEST_RADIUS = 0.9
 _SHRINK = 0.9
 
 
@@ -156,7 +156,7 @@ class Scenario(Generated):
         radius = _LARGEST_RADIUS
         while not fits(radius):
             radius *= _SHRINK
-        return fits(radius * _SHRINK**2 if radius < _LARGEST_RADIUS else radius * _SHRINK)
+        return fits(radius * _SHRINK)  # one size down, so that moves find room too
 
     def _drift_records(self) -> Records:
         rows = [(KINDS.index(d.kind), d.start, d.last, *d.factors, d.periodic) for d in self.drifts]

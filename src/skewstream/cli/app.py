@@ -1,0 +1,65 @@
+"""The entry point. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+import warnings
+
+import typer
+
+import skewstream
+from skewstream.cli import diagnose, evaluate, generate, listing, live, study
+from skewstream.errors import InputError, InputWarning
+
+app = typer.Typer(
+    help="Classify imbalanced, drifting data streams.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    evaluate.evaluate,
+    diagnose.diagnose,
+    generate.generate,
+    study.study,
+    live.learn,
+    live.predict,
+    live.status,
+):
+    app.command()(command)
+app.command("list")(listing.list_names)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"skewstream {skewstream.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    usual = warnings.formatwarning
+    warnings.formatwarning = lambda message, category, *place, **more: (  # type: ignore[assignment]
+        f"Warning: {message}\n"
+        if category is InputWarning
+        else usual(message, category, *place, **more)
+    )
+    try:
+        app(prog_name="skewstream")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {os.fsdecode(error.filename) + ': ' if error.filename else ''}{error.strerror or error}"
+        )
+    except MemoryError:
+        sys.exit("Error: out of memory; try a smaller model, window or block")

@@ -1,0 +1,40 @@
+"""skewstream diagnose"""
+
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from skewstream.cli.options import Figures, Out, Source, reads_tables
+
+
+@reads_tables
+def diagnose(
+    source: Source,
+    reading: dict[str, Any],
+    block: Annotated[int, Option(metavar="N", min=10, help="Rows per block.")] = 2_000,
+    distance: Annotated[
+        Literal["hvdm", "euclidean", "standardised"], Option(help="For example types.")
+    ] = "hvdm",
+    out: Out = None,
+    figures: Figures = None,
+) -> None:
+    """Tell why the minority is hard, and what drifted when."""
+    import skewstream as ss
+    from skewstream.cli import output
+    from skewstream.reports.diagnosis import events_table
+    from skewstream.streams.sources import as_stream
+
+    output.announce_compilation()
+    output.prepare_folder(out, [source])
+    stream = as_stream(source, ss.ReadOptions(**reading))
+    output.say(
+        f"{stream.name}: {stream.require_end():,} rows", *(f"  {note}" for note in stream.notes), ""
+    )
+    diagnosis = ss.diagnose(stream, block, distance)
+    output.say(*diagnosis.summary)
+    if diagnosis.found:
+        output.show(events_table(diagnosis))
+    if out:
+        output.say(
+            f"Wrote {ss.save_report(diagnosis, out, figures, output.command_line())} and its tables."
+        )

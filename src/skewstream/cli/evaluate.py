@@ -1,0 +1,81 @@
+"""skewstream evaluate"""
+
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from skewstream.cli.options import SOURCE_HELP, Figures, Models, Out, Seed, reads_tables
+
+_SHOWN = ("gmean", "recall", "specificity", "precision", "f1", "pr_auc")
+
+
+@reads_tables
+def evaluate(
+    sources: Annotated[list[str], Argument(metavar="SOURCE...", help=SOURCE_HELP)],
+    reading: dict[str, Any],
+    models: Models = None,
+    window: Annotated[
+        int | None, Option(metavar="N", min=1, help="Rows per window: 1,000, or the chunk.")
+    ] = None,
+    seed: Seed = 1,
+    delay: Annotated[int, Option(metavar="N", min=0, help="Labels come N rows late.")] = 0,
+    chunk: Annotated[
+        int | None, Option(metavar="N", min=1, help="Predict N rows, then learn them.")
+    ] = None,
+    detectors: Annotated[
+        list[str] | None,
+        Option(
+            "-d", "--detector", metavar="NAME", help="A name from `list detectors`. Repeatable."
+        ),
+    ] = None,
+    predictions: Annotated[
+        bool, Option("--predictions", help="Also write DIR/predictions.csv.")
+    ] = False,
+    out: Out = None,
+    figures: Figures = None,
+) -> None:
+    """Compare models on streams. Each row is predicted before it is learned."""
+    import skewstream as ss
+    from skewstream.cli import output
+    from skewstream.disk import atomic_write
+    from skewstream.reports.evaluation import detections, ranking
+    from skewstream.streams.formats.writing import write_csv
+    from skewstream.streams.sources import as_streams
+
+    if (predictions or figures) and not out:
+        raise ss.InputError("--predictions and --figures need --out")
+    output.announce_compilation()
+    output.prepare_folder(out, sources)
+    streams = as_streams(sources, ss.ReadOptions(**reading))
+    for stream in streams:
+        output.say(
+            f"{stream.name}: {stream.require_end():,} rows", *(f"  {note}" for note in stream.notes)
+        )
+    with ExitStack() as stack:
+        file = (
+            stack.enter_context(atomic_write(out / "predictions.csv"))
+            if predictions and out
+            else None
+        )
+        result = ss.evaluate(
+            streams,
+            models,
+            window=window,
+            seed=seed,
+            delay=delay,
+            chunk=chunk,
+            detectors=detectors or (),
+            predictions=(lambda part: write_csv([part], file, header=not file.tell()))
+            if file
+            else False,
+        )
+    for name in result.streams:
+        output.say(*["", name] * (len(streams) > 1))
+        for table in filter(None, (ranking(result, name, _SHOWN), detections(result, name))):
+            output.show(table)
+        output.say(*result.notes(name))
+    if out:
+        output.say(
+            f"Wrote {ss.save_report(result, out, figures, output.command_line())} and its tables."
+        )

@@ -1,0 +1,50 @@
+"""skewstream generate"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def generate(
+    scenario: Annotated[
+        str,
+        Argument(metavar="SCENARIO", help="A name, with any (name=value, ...), or a TOML file."),
+    ],
+    file: Annotated[
+        Path,
+        Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            dir_okay=False,
+            help=".csv, .tsv, .jsonl, .parquet or .arff; add .gz to compress.",
+        ),
+    ],
+    truth: Annotated[
+        bool,
+        Option("--truth", help="Add each row's true type and cluster. They give the label away."),
+    ] = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Also draw it around its first drift.")
+    ] = None,
+) -> None:
+    """Write a scenario's rows to a file."""
+    import skewstream as ss
+    from skewstream.cli import output
+
+    output.announce_compilation()
+    stream = ss.scenario(scenario)
+    if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ss.InputError("the name after --plot must end in .png, .pdf or .svg")
+    if truth and not isinstance(stream, ss.Scenario):
+        raise ss.InputError("only the difficulty scenarios have true types and clusters")
+    ss.write(stream, file, stream.truth() if truth and isinstance(stream, ss.Scenario) else None)
+    if plot:
+        stream.plot().savefig(plot)
+    output.say(f"Wrote {stream.n_rows:,} rows of {stream.name} to {file}.")
+    for span in stream.drift_spans:
+        categories = ", ".join(
+            f"{criterion} {value}" for criterion, value in span.categories.items()
+        )
+        output.say(f"  Drift over rows {span.start:,} to {span.end:,}, {span.speed}: {categories}")

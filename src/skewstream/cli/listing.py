@@ -1,0 +1,18 @@
+"""skewstream list"""
+
+from typing import Annotated, Literal
+
+from typer import Argument
+
+
+def list_names(what: Annotated[Literal["models", "detectors", "scenarios"], Argument()]) -> None:
+    """List the models or the detectors, with when to use each, or the published scenarios."""
+    if what == "scenarios":
+        from skewstream.streams.scenarios.lookup import PUBLISHED
+
+        print("\n".join(PUBLISHED))
+        return
+    from skewstream.learners.registry import DETECTORS, MODELS
+
+    for name, entry in (MODELS if what == "models" else DETECTORS).items():
+        print(f"{name:<13}{entry.use}")

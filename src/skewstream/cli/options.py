@@ -1,0 +1,74 @@
+"""The arguments and options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+SOURCE_HELP = "A data file, - for standard input, or a scenario's name or TOML file."
+MODEL_HELP = "A name from `list models`, or your own module:Class; either with (name=value, ...)."
+
+Source = Annotated[str, Argument(metavar="SOURCE", help=SOURCE_HELP)]
+Models = Annotated[
+    list[str] | None, Option("-m", "--model", metavar="MODEL", help=MODEL_HELP + " Repeatable.")
+]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", file_okay=False, help="Where to write the tables and report.html."),
+]
+Figures = Annotated[
+    Literal["png", "pdf", "svg"] | None, Option(help="Also save each figure to DIR/figures.")
+]
+Seed = Annotated[int, Option(metavar="N", min=0, help="For the models' random draws.")]
+
+_READING: dict[str, tuple[Any, str | None, str]] = {
+    "target": (
+        str,
+        "COL",
+        "The label. By default, a column named class, label, target or y, or the last.",
+    ),
+    "positive": (str, "LABEL", "The class of interest. By default, the rarest."),
+    "ignore": (list[str], "COL", "Leave a column out. Repeatable."),
+    "categorical": (list[str], "COL", "Take a column as categories. Repeatable."),
+    "keep": (list[str], "COL", "Use a column although it looks like an id or a time. Repeatable."),
+    "id": (str, "COL", "The rows' ids."),
+    "time": (str, "COL", "When each row arrived."),
+    "label_time": (str, "COL", "When each row's label became known."),
+    "sort": (bool, None, "Put the rows in the order of --time."),
+    "time_format": (str, "FORMAT", "Such as %d/%m/%Y, where dates are ambiguous."),
+    "separator": (str, "CHAR", "Between fields, if it is not found by itself."),
+    "decimal": (str, "CHAR", "The decimal mark, where numbers are ambiguous."),
+    "header": (bool, None, "Whether there is a header, if it is not found by itself."),
+    "encoding": (str, "NAME", "Such as cp1252, for a file that is not UTF-8."),
+}
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `ReadOptions`. It gets those that were set, as `reading`."""
+
+    @functools.wraps(command)
+    def with_reading(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in _READING}
+        command(
+            **arguments, reading={name: value for name, value in given.items() if value is not None}
+        )
+
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    for name, (kind, metavar, text) in _READING.items():
+        flag = "--header/--no-header" if name == "header" else "--" + name.replace("_", "-")
+        annotation = Annotated[
+            kind | None, Option(flag, metavar=metavar, help=text, show_default=False)
+        ]
+        parameters.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        )
+    with_reading.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_reading.__annotations__ = {
+        parameter.name: parameter.annotation for parameter in parameters
+    }
+    return with_reading

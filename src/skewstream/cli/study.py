@@ -1,0 +1,63 @@
+"""skewstream study"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from skewstream.cli.options import MODEL_HELP, Figures
+
+_MODEL_HELP = (
+    f"{MODEL_HELP} It joins the study's own; name any of those, and only the named run. Repeatable."
+)
+_MOST_FAILURES_SHOWN = 10
+
+
+def study(
+    definition: Annotated[
+        str, Argument(metavar="STUDY", help="difficulty, chunk, or a TOML file.")
+    ],
+    out: Annotated[
+        Path,
+        Option(metavar="DIR", file_okay=False, help="Where results are kept, and found again."),
+    ],
+    only: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Only the streams that match. Repeatable.")
+    ] = None,
+    models: Annotated[
+        list[str] | None, Option("-m", "--model", metavar="MODEL", help=_MODEL_HELP)
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Local processes; one per core by default.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+    ] = None,
+    figures: Figures = None,
+) -> None:
+    """Run many models on many streams, and compare them. A rerun does only what is missing."""
+    import skewstream as ss
+    from skewstream.cli import output
+    from skewstream.studies.report.comparison import ranks_table
+
+    if jobs and scheduler:
+        raise ss.InputError("give --jobs or --scheduler, not both")
+    output.announce_compilation()
+    result = ss.run_study(
+        ss.Study.load(definition).with_models(models or ()),
+        out,
+        only=only or (),
+        jobs=jobs or -1,
+        scheduler=scheduler,
+        figures=figures,
+        command=output.command_line(),
+    )
+    output.show(ranks_table("all", result.summary))
+    output.say(
+        f"{len(result.runs):,} runs, of which {result.n_reused:,} were already stored. Wrote {out / 'report.html'}."
+    )
+    if len(result.failures):
+        for stream, model, seed, error, _ in result.failures.head(_MOST_FAILURES_SHOWN).rows():
+            output.messages.print(f"Failed: {model} on {stream}, seed {seed}: {error}")
+        output.messages.print(f"{len(result.failures):,} runs failed; see {out / 'failures.csv'}.")
+        raise Exit(1)

@@ -1,0 +1,1 @@
+"""A model in service: it answers now, learns when labels come, and survives restarts."""

@@ -1,0 +1,119 @@
+"""Answering from a state file that other processes may be teaching meanwhile."""
+
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from skewstream.errors import InputError
+from skewstream.learners import registry
+from skewstream.live.intake import as_table
+from skewstream.live.scorer import LiveModel, lock_on
+from skewstream.streams.formats.table import Cells, Table
+from skewstream.streams.options import ReadOptions
+from skewstream.streams.scenarios.lookup import scenario
+from skewstream.streams.sources import names_scenario
+from skewstream.streams.tabular.labels import label_key
+
+# Rows that come this close together share one save, but no run of them keeps others out for long.
+_PAUSE_SECONDS, _LONGEST_TURN_SECONDS = 0.05, 10.0
+
+
+def open_source(source: str, reading: dict[str, Any], once: bool = False) -> Table:
+    return as_table(
+        scenario(source) if names_scenario(source) else source, ReadOptions(**reading), once
+    )
+
+
+def require_same_setup(
+    live: LiveModel, state: Path, model: str | None, max_waiting: int | None
+) -> None:
+    """What was settled with the state cannot be changed by an option, and must not seem to be."""
+    positive = live.model.encoder_.labels[1]
+    pairs = {
+        "model": (model and registry.name_of(registry.model(model)), registry.name_of(live.model)),
+        "max-waiting": (max_waiting, live.max_waiting),
+        "positive": (
+            live.options.positive and label_key(live.options.positive),
+            label_key(positive),
+        ),
+    }
+    for option, (given, settled) in pairs.items():
+        if given is not None and given != settled:
+            raise InputError(
+                f"{state} was started with --{option} {settled}; for {given}, start a new state"
+            )
+    if used := set(live.options.ignore) & set(live.model.schema_.names):
+        raise InputError(f"{state} uses the column {min(used)!r}; to ignore it, start a new state")
+
+
+class Server:
+    def __init__(self, state: Path, reading: dict[str, Any]) -> None:
+        self.state, self.reading, self.n_expired = state, reading, 0
+        self._version: tuple | None = None
+        self._refresh()
+
+    def _current_version(self) -> tuple:
+        facts = self.state.stat()
+        return facts.st_ino, facts.st_mtime_ns, facts.st_size
+
+    def _refresh(self) -> None:
+        if (version := self._current_version()) != self._version:
+            self.live, self._version = LiveModel.load(self.state, **self.reading), version
+
+    def answers(self, table: Table) -> Iterator[pl.DataFrame]:
+        """Rows with ids are saved whenever the input pauses, and the lock is free while it does."""
+        intake = self.live.intake(table)
+        intake.require_features()
+        parts = _read_ahead(table)
+        cells = parts.get()
+        while isinstance(cells, Cells):
+            if not self.live.options.id:
+                self._refresh()
+                yield self.live.answer(intake.reused(self.live.model.encoder_), cells)
+                cells = parts.get()
+                continue
+            with lock_on(self.state):
+                self._refresh()
+                live, deadline = self.live, time.monotonic() + _LONGEST_TURN_SECONDS
+                self.n_expired -= live.totals["expired"]
+                try:
+                    while isinstance(cells, Cells):
+                        yield live.answer(intake.reused(live.model.encoder_), cells)
+                        cells = _WAIT
+                        with suppress(queue.Empty):
+                            if not table.is_pipe or time.monotonic() < deadline:
+                                cells = parts.get(timeout=_PAUSE_SECONDS if table.is_pipe else None)
+                finally:  # An answer that went out must be able to take its label.
+                    live.save(self.state)
+                self._version, self.n_expired = (
+                    self._current_version(),
+                    self.n_expired + live.totals["expired"],
+                )
+            cells = parts.get() if cells is _WAIT else cells
+        if isinstance(cells, Exception):
+            raise cells
+
+
+_WAIT = object()
+
+
+def _read_ahead(table: Table) -> "queue.Queue[Any]":
+    """The table's parts, and then None or the error that ended them."""
+    parts: queue.Queue[Any] = queue.Queue(maxsize=1)
+
+    def read() -> None:
+        try:
+            for cells in table.parts():
+                parts.put(cells)
+            parts.put(None)
+        except Exception as error:
+            parts.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    return parts

@@ -1,0 +1,1 @@
+"""Results as files: tables, figures, and one HTML page that opens offline."""

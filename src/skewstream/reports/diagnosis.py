@@ -1,0 +1,39 @@
+"""The report of a diagnosis."""
+
+from skewstream.diagnosis.result import Diagnosis
+from skewstream.reports.evaluation import how_to_repeat
+from skewstream.reports.page import Bullets, Picture, Section
+from skewstream.reports.tables import Table
+
+_CAPTIONS = {
+    "share": "The minority's share of each block. Drifts of the ratio are shaded.",
+    "types": "Of a minority example's 5 nearest neighbours, 4 or 5 are minority if it is safe, 2 or 3 "
+    "if borderline, 1 if rare and none if it is an outlier. A scarcer minority looks less safe, even "
+    "where it has not changed. Blocks with too few examples are blank.",
+    "clusters": "Sub-clusters by affinity propagation. It also cuts up one large region, so its count "
+    "alone shows no split or merge. Drifts of composition are shaded.",
+    "map": "The sub-clusters' exemplars, coloured by time and sized by membership.",
+    "features": "The features in which the minority moved most.",
+}
+
+
+def events_table(diagnosis: Diagnosis) -> Table:
+    caption = (
+        "Severity is a total variation distance, from 0 to 1. Before and after are the minority's "
+        "share (ratio), its share of safe examples at a fixed class ratio (types), or its number of "
+        "separate regions (composition)."
+    )
+    return Table(diagnosis.events, caption)
+
+
+def diagnosis_page(diagnosis: Diagnosis, command: str | None) -> Section:
+    stream = diagnosis.stream
+    parts: list = list(diagnosis.summary)
+    if diagnosis.found:
+        parts.append(Section("Drifts", [events_table(diagnosis)]))
+    pictures = [Picture(name, caption, diagnosis.plot(name)) for name, caption in _CAPTIONS.items()]
+    parts.append(Section("The minority over time", pictures))
+    if stream.notes:
+        parts.append(Section("How the data was read", [Bullets(stream.notes)]))
+    parts.append(how_to_repeat(command, diagnosis.settings, {stream.name: stream}))
+    return Section(f"Diagnosis of {stream.name}", parts)

@@ -1,0 +1,1 @@
+"""Many streams, models and seeds: run once, stored cell by cell, and compared."""

@@ -1,0 +1,114 @@
+"""What a study consists of, and the two published ones."""
+
+import fnmatch
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from skewstream.calls import call_with, suggestion
+from skewstream.disk import AnyPath, read_toml
+from skewstream.errors import InputError
+from skewstream.learners import registry
+from skewstream.streams.base import Stream
+from skewstream.streams.scenarios.difficulty.names import CATALOGUE
+from skewstream.streams.scenarios.lookup import PUBLISHED, from_table
+from skewstream.streams.scenarios.madelon import STUDY_STREAMS
+from skewstream.streams.sources import as_stream, read
+
+
+@dataclass(frozen=True)
+class Study:
+    """Every model on every stream with every seed, on the schedule that `evaluate` would use.
+
+    A stream is whatever `evaluate` takes, a pattern over the published names such as "Split*", or
+    a dict: the keywords of `read` with a `path`, or else a scenario's.
+    """
+
+    streams: Sequence[Any]
+    models: Sequence[Any] | dict[str, Any]
+    seeds: Sequence[int] = (1,)
+    window: int | None = None
+    delay: int = 0
+    chunk: int | None = None
+    name: str = "study"
+
+    def __post_init__(self) -> None:
+        for name in ("streams", "models", "seeds"):
+            if not (
+                isinstance(given := getattr(self, name), list | tuple | range | dict) and given
+            ):
+                raise InputError(f"a study needs a list of {name}, not {given!r}")
+        if not all(type(seed) is int for seed in self.seeds) or len(set(self.seeds)) < len(
+            self.seeds
+        ):
+            raise InputError(f"a study's seeds must be different whole numbers, not {self.seeds!r}")
+
+    @staticmethod
+    def load(source: AnyPath) -> "Study":
+        """From "difficulty", "chunk", or a TOML file, whose paths start from its own folder."""
+        if str(source) in _PUBLISHED:
+            return _PUBLISHED[str(source)]
+        if not (path := Path(source)).is_file():
+            hint = suggestion(str(source), _PUBLISHED)
+            raise InputError(
+                f"{source} is neither a file nor one of {', '.join(_PUBLISHED)}.{hint}"
+            )
+        study = call_with(Study, {"name": path.stem} | read_toml(path), str(path))
+        return replace(study, streams=[_beside(path.parent, stream) for stream in study.streams])
+
+    def with_models(self, models: Sequence[Any]) -> "Study":
+        """New models join the study's own. If any of those is named too, only the named ones run."""
+        own, given = (registry.named(specs, str) for specs in (self.models, list(models)))
+        if own.keys() & given.keys():
+            return replace(self, models={name: own.get(name, spec) for name, spec in given.items()})
+        return replace(self, models=own | given)
+
+    def open_streams(self, only: Sequence[str] = ()) -> dict[str, Stream]:
+        """By name; with `only`, just those that match one of its patterns."""
+        streams: dict[str, Stream] = {}
+        for source in self.streams:
+            for stream in _opened(source):
+                streams[registry.unique_name(stream.name, streams)] = stream
+        wanted = {name for pattern in only for name in _matching(pattern, list(streams))}
+        return {name: stream for name, stream in streams.items() if name in wanted or not only}
+
+
+def _beside(folder: Path, source: Any) -> Any:
+    if isinstance(source, dict) and "path" in source:
+        return source | {"path": folder / str(source["path"])}
+    return folder / source if isinstance(source, str) and (folder / source).is_file() else source
+
+
+def _matching(pattern: str, names: Sequence[str]) -> list[str]:
+    if found := [
+        name
+        for name in names
+        if fnmatch.fnmatchcase(name.lower(), pattern.lower()) or name == pattern
+    ]:
+        return found
+    raise InputError(f"no stream matches {pattern!r}.{suggestion(pattern, names)}")
+
+
+def _opened(source: Any) -> list[Stream]:
+    if isinstance(source, str) and set(source) & set("*?"):
+        return [as_stream(name) for name in _matching(source, PUBLISHED)]
+    if not isinstance(source, dict):
+        return [as_stream(source)]
+    if "path" not in source:
+        return [from_table(source)]
+    stream = read(source["path"], **{k: v for k, v in source.items() if k not in ("path", "name")})
+    stream.name = str(source.get("name", stream.name))
+    return [stream]
+
+
+_PUBLISHED = {
+    "difficulty": Study(CATALOGUE, ("vfdt", "ob", "oob", "uob", "esos-elm"), name="difficulty"),
+    "chunk": Study(
+        STUDY_STREAMS,
+        {name: name for name in (*registry.CHUNK_STUDY_MODELS, "wae")}
+        | {name: f"{name}(n_estimators=10)" for name in ("oob", "uob")},
+        chunk=500,
+        name="chunk",
+    ),
+}

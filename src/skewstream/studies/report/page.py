@@ -1,0 +1,114 @@
+"""A study's page, with the sections that its streams allow."""
+
+import polars as pl
+
+from skewstream.evaluation.figures import smoothed, smoothing_for
+from skewstream.evaluation.measures import TITLES
+from skewstream.evaluation.result import Result
+from skewstream.plotting import COLOURS
+from skewstream.reports.evaluation import how_to_repeat
+from skewstream.reports.page import Explorer, Section
+from skewstream.reports.tables import Table
+from skewstream.streams.scenarios.base import Generated
+from skewstream.studies.report import chunks
+from skewstream.studies.report.comparison import by_stream, comparison
+from skewstream.studies.report.difficulty import questions
+
+_MOST_POINTS = 200
+_MOST_STREAMS_DESCRIBED = 30
+
+
+def study_page(name: str, result: Result, failures: pl.DataFrame, command: str | None) -> Section:
+    summary = result.summary
+    parts: list = [
+        f"{len(result.runs):,} runs of {summary['model'].n_unique()} models on "
+        f"{summary['stream'].n_unique()} streams. A run's figure is a measure's mean over windows "
+        f"of {result.settings['window']:,} rows, each predicted before it was learned."
+    ]
+    if len(failures):
+        parts.append(Section(f"Failed runs: {len(failures):,}", [Table(failures.drop("details"))]))
+    parts += [Section("All streams", comparison("all", summary)), *questions(summary)]
+    parts += [*chunks.chunk_sections(result), _hardest_first(summary), *_around_the_drift(result)]
+    parts.append(Section("The curves of any stream", [_explorer(result)]))
+    is_few = len(result.streams) <= _MOST_STREAMS_DESCRIBED
+    described = {
+        key: s for key, s in result.streams.items() if is_few or not isinstance(s, Generated)
+    }
+    models = "\n".join(dict.fromkeys(f"{run.model}: {run.description}" for run in result.runs))
+    parts.append(how_to_repeat(command, result.settings | {"models": models}, described))
+    return Section(f"Study: {name}", parts)
+
+
+def _hardest_first(summary: pl.DataFrame) -> Section:
+    table = by_stream(summary, "gmean")
+    models = table.columns[1:]
+    table = table.sort(pl.mean_horizontal(pl.exclude("stream")), "stream")
+    caption = "G-mean; the stream with the lowest mean over the models comes first."
+    return Section(
+        "The streams by difficulty", [Table(table, caption, "streams", best_across=models)]
+    )
+
+
+def _around_the_drift(result: Result) -> list[Section]:
+    spans = [
+        (name, s.drift_spans[0].start, s.drift_spans[0].end)
+        for name, s in result.streams.items()
+        if s.drift_spans
+    ]
+    if not spans:
+        return []
+    drifts = pl.DataFrame(spans, ["stream", "first", "last"], orient="row")
+    moments = {"before": pl.col("end") <= pl.col("first"), "after": pl.col("end") >= pl.col("last")}
+    values = {}
+    for measure in ("gmean", "recall"):
+        value = pl.col(measure).fill_nan(None)
+        values[f"{measure}_before"] = value.filter(moments["before"]).last()
+        values[f"{measure}_after"] = value.filter(moments["after"]).first()
+        values[f"{measure}_at_the_end"] = value.last()
+    runs = result.windows.select("stream", "model", "seed", "end", "gmean", "recall").join(
+        drifts, on="stream", maintain_order="left"
+    )
+    runs = runs.group_by("stream", "model", "seed", maintain_order=True).agg(**values)
+    each, means = (
+        runs.group_by(keys, maintain_order=True).agg(pl.col(list(values)).mean())
+        for keys in (["stream", "model"], ["model"])
+    )
+    caption = f"In the windows that end where the first drift starts, where it ends, and with the stream; means over {len(spans)} streams."
+    details = Section("Each stream", [Table(each, name="before and after")], folded=True)
+    return [
+        Section(
+            "Before and after the drift",
+            [Table(means, caption, "before and after means", list(values)), details],
+        )
+    ]
+
+
+def _explorer(result: Result) -> Explorer:
+    measures = chunks.MEASURES if result.settings["chunk"] else ("gmean", "recall")
+    means = pl.col(measures).drop_nans().mean()
+    windows = result.windows.group_by("stream", "model", "end", maintain_order=True).agg(means)
+    streams = []
+    for (name,), own in windows.partition_by("stream", as_dict=True).items():
+        n_windows = own["end"].n_unique()
+        span, step = (
+            1 if result.settings["chunk"] else smoothing_for(n_windows),
+            -(-n_windows // _MOST_POINTS),
+        )
+        per_mille = [
+            (1000 * smoothed(measure, span)).round().cast(int).gather_every(step)
+            for measure in measures
+        ]
+        models = own.group_by("model", maintain_order=True).agg(
+            pl.col("end").gather_every(step), *per_mille
+        )
+        streams.append(
+            {
+                "name": name,
+                "ends": models["end"][0].to_list(),
+                "drifts": [(drift.start, drift.end) for drift in result.streams[name].drift_spans],
+                "curves": [models["model", measure].rows() for measure in measures],
+            }
+        )
+    return Explorer(
+        {"streams": streams, "measures": [TITLES[m] for m in measures], "colours": COLOURS}
+    )

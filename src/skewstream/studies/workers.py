@@ -1,0 +1,74 @@
+"""Computing cells in local processes or on a Dask cluster. Only the caller touches the disk."""
+
+from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool
+
+from joblib import Parallel, delayed, effective_n_jobs
+
+from skewstream.errors import InputError
+from skewstream.evaluation.result import Run
+from skewstream.streams.base import InMemory, Stream
+from skewstream.streams.scenarios.base import Generated
+from skewstream.studies.cells import Cell, Failure
+
+Outcome = tuple[Cell, Run | Failure]
+
+_DIED = Failure("the process that ran it died, from a crash or for lack of memory")
+
+
+def _compute(number: int, cell: Cell, stream: Stream) -> tuple[int, Run | Failure]:
+    return number, cell.compute(stream)
+
+
+def locally(cells: list[Cell], streams: dict[str, Stream], jobs: int) -> Iterator[Outcome]:
+    pending = dict(enumerate(cells))
+
+    def run(numbers: list[int]) -> Iterator[Outcome]:
+        tasks = [delayed(_compute)(n, cells[n], streams[cells[n].stream]) for n in numbers]
+        parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        for number, outcome in parallel(tasks):
+            yield pending.pop(number), outcome
+
+    while pending:
+        try:
+            yield from run(list(pending))
+        except BrokenProcessPool:
+            # One of the cells under way took the pool down. Alone, each shows whether it was that.
+            for number in list(pending)[: 2 * effective_n_jobs(jobs)]:
+                try:
+                    yield from run([number])
+                except BrokenProcessPool:
+                    yield pending.pop(number), _DIED
+
+
+def on_cluster(cells: list[Cell], streams: dict[str, Stream], address: str) -> Iterator[Outcome]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask: install skewstream with its extra 'dask'"
+        ) from None
+
+    with distributed.Client(address, set_as_default=False) as client:
+        # A file's rows travel as a task's result, which Dask makes again if their worker is lost.
+        needed = {cell.stream: streams[cell.stream] for cell in cells}
+        sent = {
+            name: stream
+            if isinstance(stream, Generated)
+            else client.submit(_as_is, InMemory(stream), pure=False)
+            for name, stream in needed.items()
+        }
+        futures = {
+            client.submit(cell.compute, sent[cell.stream], pure=False): cell for cell in cells
+        }
+        for future in distributed.as_completed(list(futures), loop=client.loop):
+            try:
+                outcome = future.result()
+            except Exception as error:
+                outcome = Failure(f"{type(error).__name__}: {error}")
+            yield futures.pop(future), outcome
+            future.release()
+
+
+def _as_is(stream: Stream) -> Stream:
+    return stream
