@@ -1,7 +1,13 @@
+import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from skewstream.jit import compiler
+from tests.helpers import command
+
+compiler.VERIFY_ENTRY_TYPES = True
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -14,3 +20,30 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs ../shared")
     return folder
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Make a file from text or bytes."""
+
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the real command in a scratch folder."""
+
+    def cli(*arguments, status=0, stdin=None):
+        done = subprocess.run(
+            command(*arguments), input=stdin, capture_output=True, encoding="utf-8", cwd=tmp_path
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return cli

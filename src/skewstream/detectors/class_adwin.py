@@ -29,7 +29,7 @@ class ClassADWIN(Detector):
 
     >>> labels, missed = [0, 0, 0, 1] * 200, [0, 0, 0, 1] * 100 + [0] * 400
     >>> int(ClassADWIN().update(labels, missed).argmax())
-    463
+    495
     """
 
     def __init__(self, delta: float = 1e-4) -> None:

@@ -37,7 +37,7 @@ class MinorityWatch(Detector):
     whatever the class ratio), and whether it lies unusually far from the reference minority.
 
     >>> labels = [0, 1] * 1_000
-    >>> X = np.sin(np.arange(2_000))[:, None] + np.c_[labels] * np.repeat([3, -3], 1_000)[:, None]
+    >>> X = np.random.default_rng(0).normal(labels * np.repeat([3, -3], 1_000))[:, None]
     >>> int(MinorityWatch().update(labels, labels, X=X).argmax()) // 100
     10
     """

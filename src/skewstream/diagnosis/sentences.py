@@ -118,7 +118,7 @@ def _advice(sample: Sample, types: dict[str, float], events: list[Event]) -> str
         trait = "with rare examples"
     else:
         trait = "with borderline examples" if types["borderline"] >= 0.25 else "in one safe region"
-    group = f"a {'scarce ' * is_scarce}minority {trait}"
+    group = f"a {'scarce ' if is_scarce else ''}minority {trait}"
     measured = pl.read_csv((files(__package__) / "advice.csv").read_bytes()).filter(group=group)
     best = measured.top_k(3, by="gmean").sort("gmean", descending=True)
     models = ", ".join(f"{model} ({gmean:.2f})" for model, gmean in best["model", "gmean"].rows())

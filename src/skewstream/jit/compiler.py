@@ -17,6 +17,8 @@ import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+VERIFY_ENTRY_TYPES = False  # The tests turn this on.
+
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(r"^from (skewstream[\w.]*) import", re.MULTILINE)
 
@@ -72,13 +74,15 @@ def entry_kernel(function: Function) -> Function:
     dispatcher: Any = tight_kernel(function)
     if numba.config.DISABLE_JIT:
         return dispatcher
-    machine_code = None
+    machine_code, signature = None, None
 
     @wraps(function)
     def call(*args: Any) -> Any:
-        nonlocal machine_code
-        if machine_code is None:
-            machine_code = dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
+        nonlocal machine_code, signature
+        if machine_code is None or VERIFY_ENTRY_TYPES:
+            types = tuple(map(numba.typeof, args))
+            assert signature in (None, types), f"{function.__name__} was called with other types"
+            machine_code, signature = dispatcher.compile(types), types
         return machine_code(*args)
 
     return cast(Function, call)

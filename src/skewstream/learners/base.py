@@ -9,7 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import (
+    Tags,
+    assert_all_finite,
+    check_array,
+    check_consistent_length,
+    column_or_1d,
+)
 
 from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
@@ -129,6 +135,10 @@ class Learner(ClassifierMixin, RiverHabits, Component):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Forget everything, then learn the rows in order."""
+        if y is not None and (labels := np.asarray(y)).dtype.kind == "f":
+            assert_all_finite(labels, input_name="y")
+        if sample_weight is not None and not np.asarray(sample_weight).any():
+            raise InputError("every sample weight is zero, so there is nothing to learn")
         vars(self).pop("encoder_", None)
         return self.partial_fit(X, y, sample_weight=sample_weight)
 

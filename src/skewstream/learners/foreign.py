@@ -5,7 +5,7 @@ import inspect
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -17,8 +17,8 @@ from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
 from skewstream.learners import registry
 from skewstream.learners.base import Learner
-from skewstream.online.dense import Densifier, densified, new_densifier
-from skewstream.schema import UNLABELLED, Feature, Schema
+from skewstream.online.dense import Densifier, column_names, densified, new_densifier
+from skewstream.schema import UNLABELLED, Schema
 
 
 def as_learner(model: Any, incremental: bool = True) -> Learner:
@@ -115,6 +115,11 @@ class FromSklearn(Learner):
         model, codes = self.state_.model, self.state_.codes
         if codes is None or not len(rows):
             return
+        if hasattr(model, "var_smoothing"):
+            # GaussianNB smooths by the variance of a call's rows, which is 0 for one row, and then
+            # answers NaN whenever a feature has been constant within a class.
+            model = copy.copy(model)
+            model.var_ = model.var_ + model.var_smoothing * max(model.var_.max(), 1e-100)
         if len(codes) == 1:
             scores[:, codes] = 1.0
         elif hasattr(model, "predict_proba"):
@@ -127,28 +132,41 @@ class FromSklearn(Learner):
             scores[np.arange(len(rows)), model.predict(rows)] = 1.0
 
 
+class _RiverState(NamedTuple):
+    model: Any
+    densifier: Densifier
+    names: list[str]
+    takes_weights: bool
+
+
 class FromRiver(Learner):
     """A classifier with River's `learn_one`, and `predict_proba_one` or `predict_one`.
 
-    It gets dicts with categories as strings and without missing values, and labels 0, 1, … where 1
-    is the positive class.
+    It gets dicts of numbers, with categories one-hot under keys such as "country=DE" and without
+    missing values, and labels 0, 1, … where 1 is the positive class.
     """
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def _new_state(self, schema: Schema) -> Any:
-        if not hasattr(self.estimator, "clone"):
-            return copy.deepcopy(self.estimator)
-        unseeded = getattr(self.estimator, "seed", 0) is None
-        return self.estimator.clone({"seed": self.seed_ % 2**32} if unseeded else None)
+    def _new_state(self, schema: Schema) -> _RiverState:
+        densifier = new_densifier(schema, standardise=False, fill=False)
+        if hasattr(self.estimator, "clone"):
+            unseeded = getattr(self.estimator, "seed", 0) is None
+            model = self.estimator.clone({"seed": self.seed_ % 2**32} if unseeded else None)
+        else:
+            model = copy.deepcopy(self.estimator)
+        return _RiverState(
+            model, densifier, column_names(densifier, schema), _takes(model.learn_one, "w")
+        )
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
-        model = self.state_
-        takes_weights = _takes(model.learn_one, "w")
+        model, densifier, names, takes_weights = self.state_
         repeats = None if takes_weights else _repeats(w * (y != UNLABELLED), model)
-        for i, (row, label) in enumerate(zip(X.tolist(), y.tolist(), strict=True)):
-            x = self._as_dict(row)
+        for i, (row, label) in enumerate(
+            zip(densified(densifier, X).tolist(), y.tolist(), strict=True)
+        ):
+            x = {name: value for name, value in zip(names, row, strict=True) if value == value}
             for code, probability in self._proba(x).items():
                 scores[i, int(code)] = 0.0 if math.isnan(probability) else probability
             if repeats is not None:
@@ -158,18 +176,9 @@ class FromRiver(Learner):
                 model.learn_one(x, label, w=float(w[i]))
 
     def _proba(self, x: dict[str, Any]) -> dict[int, float]:
+        model = self.state_.model
         with suppress(NotImplementedError):
-            if hasattr(self.state_, "predict_proba_one"):
-                return self.state_.predict_proba_one(x)
-        label = self.state_.predict_one(x)
+            if hasattr(model, "predict_proba_one"):
+                return model.predict_proba_one(x)
+        label = model.predict_one(x)
         return {} if label is None else {label: 1.0}
-
-    def _as_dict(self, row: list[float]) -> dict[str, Any]:
-        def decoded(feature: Feature, value: float) -> Any:
-            if feature.categories is None:
-                return value
-            named = value < min(len(feature.categories), feature.slots - 1)
-            return feature.categories[int(value)] if named else f"#{value:.0f}"
-
-        pairs = zip(self.schema_.features, row, strict=True)
-        return {feature.name: decoded(feature, value) for feature, value in pairs if value == value}

@@ -16,7 +16,6 @@ from skewstream.evaluation.measures import (
     measures_of,
     score_bins,
 )
-from skewstream.online.recent import RecentRows, new_recent_rows
 from skewstream.schema import POSITIVE, Schema
 
 RECENT_LABELS = 5_000
@@ -50,22 +49,33 @@ def _new_tally(n_classes: int) -> Tally:
 
 class Monitor(NamedTuple):
     overall: Tally
-    recent: RecentRows  # of the chosen class and the score
+    recent: Floats  # a ring of the latest labels, each with its chosen class and score
     detector: Detector
     alarms: Ints  # how many labels had come at each of the latest; zeros fill the rest
 
     def add(self, X: Floats, y: Ints, chosen: Ints, scores: Floats) -> int:
         """Take in labels with the predictions that their rows got. Returns the number of alarms."""
         fired = np.flatnonzero(self.detector.process(X, y, chosen, scores) == DRIFT)
-        self.alarms[:] = np.r_[self.alarms, self.recent.n_added[0] + fired + 1][-_ALARMS_KEPT:]
+        numbers = self.n_labels + np.arange(len(y))
+        self.alarms[:] = np.r_[self.alarms, numbers[fired] + 1][-_ALARMS_KEPT:]
+        self.recent[numbers[-RECENT_LABELS:] % RECENT_LABELS] = np.c_[y, chosen, scores][
+            -RECENT_LABELS:
+        ]
         self.overall.add(y, chosen, scores)
-        self.recent.add(np.column_stack([chosen, scores]), y, np.ones(len(y)))
         return len(fired)
 
+    @property
+    def n_labels(self) -> int:
+        return int(self.overall.counts[ACTUAL].sum())
+
+    def validate(self, schema: Schema) -> None:
+        if not ((self.recent >= 0) & (self.recent <= schema.n_classes - 1)).all():
+            raise ValueError("the latest labels do not fit the schema")
+
     def measures(self) -> pl.DataFrame:
-        outcomes, y, _ = self.recent.in_order()
+        y, chosen, scores = self.recent[: self.n_labels].T
         latest = _new_tally(self.overall.counts.shape[1]).add(
-            y, outcomes[:, 0].astype(np.int64), outcomes[:, 1]
+            y.astype(np.int64), chosen.astype(np.int64), scores
         )
         return pl.DataFrame(
             [{"span": "latest"} | latest.row(), {"span": "all"} | self.overall.row()]
@@ -73,7 +83,7 @@ class Monitor(NamedTuple):
 
 
 def new_monitor(schema: Schema) -> Monitor:
-    recent = new_recent_rows(RECENT_LABELS, Schema.numeric(2))
+    recent = np.zeros((RECENT_LABELS, 3))
     return Monitor(
         _new_tally(schema.n_classes),
         recent,

@@ -1,5 +1,6 @@
 """What learners and detectors have in common: parameters, a seed, and a state that can be saved."""
 
+import copy
 import secrets
 from abc import ABC, abstractmethod
 from numbers import Integral
@@ -33,3 +34,7 @@ class Component(BaseEstimator, ABC):
         self.schema_, self.seed_ = schema, int(chosen) % 2**63
         self.state_ = self._new_state(schema)
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib and Dask may unpickle arrays as read-only memory, and kernels write to theirs.
+        super().__setstate__(copy.deepcopy(state))

@@ -13,6 +13,8 @@ from skewstream.schema import UNLABELLED, Schema
 _MAX_ONE_HOT = 64
 # In standard deviations. One wild value must not throw a gradient step or a least-squares fit.
 _CLIP = 6.0
+# Nor must it flatten its feature for good, so after some rows the moments take it in clipped.
+_WILD, _SETTLED = 30.0, 20
 
 _MOMENTS = np.dtype([("count", "f8"), ("mean", "f8"), ("squares", "f8")])
 
@@ -33,6 +35,14 @@ def new_densifier(schema: Schema, standardise: bool = True, fill: bool = True) -
     offsets = np.concatenate([[0], np.cumsum(np.maximum(one_hot, 1))])
     options = np.array([standardise, fill], dtype=np.int64)
     return Densifier(options, offsets, one_hot, np.zeros(schema.n_features, _MOMENTS))
+
+
+def column_names(densifier: Densifier, schema: Schema) -> list[str]:
+    names = []
+    for feature, width in zip(schema.features, densifier.one_hot, strict=True):
+        categories = [*(feature.categories or ()), *(f"#{k}" for k in range(width))][:width]
+        names += [f"{feature.name}={category}" for category in categories] or [feature.name]
+    return names
 
 
 def densified(densifier: Densifier, X: Floats, y: Ints | None = None) -> Floats:
@@ -64,6 +74,9 @@ def _densify(densifier: Densifier, X: Floats, y: Ints, dense: Floats) -> None:
 
 @inlined
 def _with_value(moments: np.void, value: float) -> tuple[float, float, float]:
+    if moments["count"] >= _SETTLED and moments["squares"] > 0.0:
+        reach = _WILD * math.sqrt(moments["squares"] / moments["count"])
+        value = min(max(value, moments["mean"] - reach), moments["mean"] + reach)
     count, gap = moments["count"] + 1.0, value - moments["mean"]
     mean = moments["mean"] + gap / count
     return count, mean, moments["squares"] + gap * (value - mean)

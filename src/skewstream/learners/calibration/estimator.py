@@ -82,9 +82,11 @@ class Calibrated(Calibrating):
     many false alarms a missed positive is worth; `budget`, the share of rows to flag. So it is not
     the likeliest class of `predict_proba`. Both follow the stream, by the rows that are learned.
 
-    >>> X = np.random.default_rng(0).random((9_000, 1))
-    >>> model = Calibrated("uob", budget=0.05, random_state=1).fit(X, X[:, 0] > 0.8)
-    >>> bool(0.02 < model.predict(X).mean() < 0.2)
+    >>> random = np.random.default_rng(0)
+    >>> y = random.random(9_000) < 0.1
+    >>> X = random.normal(y)[:, None]
+    >>> model = Calibrated("uob", budget=0.05, random_state=1).fit(X, y)
+    >>> bool(0.03 < model.predict(X).mean() < 0.07)
     True
     """
 

@@ -81,7 +81,7 @@ def _make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
 def clear_tree(forest: Forest, tree: int) -> None:
     """Leave an empty root, and a new key so that the next tree draws other features."""
     forest.trees[tree]["n_nodes"] = 1
-    forest.trees[tree]["key"] = subkey(forest.trees[tree]["key"], -1)
+    forest.trees[tree]["key"] = subkey(forest.trees[tree]["key"], 2**62)
     _make_leaf(forest, tree, np.int64(0), np.int64(0))
 
 

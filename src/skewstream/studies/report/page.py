@@ -95,7 +95,7 @@ def _explorer(result: Result) -> Explorer:
             -(-n_windows // _MOST_POINTS),
         )
         per_mille = [
-            (1000 * smoothed(measure, span)).round().cast(int).gather_every(step)
+            (smoothed(measure, span) * 1000).round().cast(int).gather_every(step)
             for measure in measures
         ]
         models = own.group_by("model", maintain_order=True).agg(

@@ -1,0 +1,202 @@
+import json
+import subprocess
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import recall_score
+
+import skewstream as ss
+from tests.helpers import command, payments
+
+HISTORY, NEW = payments(1_000), payments(600, seed=1)
+LABELS = NEW["payment", "outcome"]
+
+
+def started(model="uob", **options):
+    live = ss.LiveModel(model, **{"target": "outcome", "id": "payment"} | options)
+    live.learn(HISTORY)
+    return live
+
+
+def answers(live):
+    return live.model.predict_proba(payments(99, seed=9)).tolist()
+
+
+@pytest.mark.parametrize("model", ["auto", "o-aue-f"])
+def test_late_labels_over_restarts_equal_learning_the_whole_rows(tmp_path, model):
+    state, direct = tmp_path / "state", started(model)
+    started(model).save(state)
+    with ss.LiveModel.editing(state) as live:
+        live.predict(NEW.drop("outcome").select(reversed(NEW.columns[:-1])))
+    for part in (LABELS[300:], LABELS):
+        with ss.LiveModel.editing(state) as live:
+            live.learn(part)
+    direct.learn(pl.concat([NEW[300:], NEW[:300]]))
+    assert answers(ss.LiveModel.load(state)) == answers(direct)
+    assert (live.n_waiting, live.totals["repeated"], live.totals["learned"]) == (0, 300, 1_600)
+
+
+def test_labels_are_scored_against_the_answers_that_were_given():
+    live = ss.LiveModel("uob", target="outcome", id="payment")
+    live.learn(HISTORY[:8])
+    before = live.monitor.overall.counts.copy()
+    given = live.predict(NEW)["prediction"]
+    live.learn(LABELS)
+    actual, _, correct = (live.monitor.overall.counts - before)[:, 1]
+    assert correct / actual == recall_score(NEW["outcome"], given, pos_label="fraud")
+    assert live.measures()["labels"].to_list() == [608, 608]
+
+
+def test_nothing_is_learned_twice(tmp_path):
+    live = started()
+    expected = answers(live)
+    assert live.learn(HISTORY) == {"repeated": 1_000}
+    live.predict(HISTORY)
+    assert live.learn(HISTORY["payment", "outcome"]) == {"repeated": 1_000}
+    assert answers(live) == expected
+    assert live.learn(pl.concat([NEW[:5], NEW[:5]])) == {"learned": 5, "repeated": 5}
+
+    HISTORY.write_csv(tmp_path / "a.csv")
+    without_ids = ss.LiveModel("uob")
+    assert [dict(without_ids.learn(tmp_path / "a.csv")) for _ in range(2)] == [
+        {"learned": 1_000},
+        {"repeated": 1_000},
+    ]
+
+
+def test_waiting_rows_are_bounded_and_their_expiry_is_counted(tmp_path):
+    started(max_waiting=250).save(tmp_path / "state")
+    for part in (NEW[:100], NEW[100:]):
+        with ss.LiveModel.editing(tmp_path / "state") as live:
+            live.predict(part)
+    assert (live.n_waiting, live.totals["expired"]) == (250, 350)
+    assert live.learn(LABELS) == {"learned": 250, "unknown": 350}
+    direct = started()
+    direct.learn(NEW[350:])
+    assert answers(live) == answers(direct)
+
+
+def test_a_new_category_is_learned():
+    live = started("vfdt")
+    rows = NEW.with_columns(country=pl.lit("XX"), outcome=pl.lit("fraud"), amount=0.0, hour=0.0)[
+        :150
+    ]
+    assert set(live.predict(rows)["prediction"]) == {"ok"}
+    live.learn(rows["payment", "outcome"])
+    assert set(live.predict(rows)["prediction"]) == {"fraud"}
+
+
+@pytest.mark.parametrize("options", [{}, {"positive": "fraud"}])
+def test_the_positive_class_may_come_later(options):
+    live = ss.LiveModel("oob", target="outcome", **options)
+    live.learn(HISTORY.filter(outcome="ok")[:50])
+    assert set(live.predict(NEW)["prediction"]) == {"ok"}
+    live.learn(HISTORY.with_columns(pl.col("outcome").str.to_uppercase()))
+    assert (
+        live.predict(NEW)["probability"].to_numpy()[NEW["outcome"] == "fraud"] > 0.5
+    ).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("act", "message"),
+    [
+        (lambda live: live.predict(NEW.drop("hour")), "no column 'hour'"),
+        (lambda live: live.learn(NEW.drop("hour")), "no column 'hour'"),
+        (lambda live: live.predict(NEW.drop("payment")), "no column 'payment'"),
+        (
+            lambda live: live.learn(NEW.with_columns(pl.col("outcome").replace("fraud", "maybe"))),
+            "'maybe' is not among",
+        ),
+        (
+            lambda live: live.learn(NEW.with_columns(amount=pl.Series(["1.5"] * 599 + ["x"]))),
+            "row 600, column 'amount'",
+        ),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(act, message):
+    live = started()
+    expected = answers(live)
+    with pytest.raises(ss.InputError, match=message):
+        act(live)
+    assert (answers(live), live.n_waiting) == (expected, 0)
+
+
+def test_a_collapse_raises_an_alarm_that_status_shows(tmp_path, cli):
+    live = started()
+    live.predict(NEW.with_columns(amount=0.0, hour=0.0))
+    assert live.learn(LABELS)["alarms"] == 1
+    live.save(tmp_path / "state")
+    assert f"came at label {live.alarms[-1]:,}" in cli("status", "--state", "state").stdout
+
+
+@pytest.mark.parametrize("kind", ["csv", "json"])
+def test_answers_come_as_rows_arrive_while_another_process_teaches(tmp_path, cli, kind):
+    state = tmp_path / "state"
+    started().save(state)
+    rows = NEW.drop("outcome")[:3]
+    lines = (rows.write_csv() if kind == "csv" else rows.write_ndjson()).splitlines(keepends=True)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen(command("predict", "-", "--state", state), **pipes) as server:
+
+        def ask(line):
+            server.stdin.write(line)
+            answer = server.stdout.readline()
+            answer = server.stdout.readline() if answer.startswith("payment,") else answer
+            return (
+                float(answer.split(",")[2]) if kind == "csv" else json.loads(answer)["probability"]
+            )
+
+        direct = started()
+        assert ask("".join(lines[:-2])) == direct.predict(rows[0])["probability"].item()
+        assert (
+            "Rows learned: 1"
+            in cli("learn", "-", "--state", state, stdin=LABELS[0].write_csv()).stdout
+        )
+        direct.learn(LABELS[0])
+        assert [ask(line) for line in lines[-2:]] == direct.predict(rows[1:])[
+            "probability"
+        ].to_list()
+    assert server.returncode == 0
+    assert (ss.LiveModel.load(state).n_waiting, answers(ss.LiveModel.load(state))) == (
+        2,
+        answers(direct),
+    )
+
+
+def test_writers_at_once_lose_nothing(tmp_path):
+    commands = []
+    for i in range(3):
+        payments(20_000, seed=i).write_csv(tmp_path / f"{i}.csv")
+        commands.append(
+            command(
+                "learn",
+                tmp_path / f"{i}.csv",
+                "--state",
+                tmp_path / "state",
+                "--id",
+                "payment",
+                "-m",
+                "oob",
+            )
+        )
+    assert [process.wait() for process in list(map(subprocess.Popen, commands))] == [0, 0, 0]
+    assert ss.load(tmp_path / "state").state_.n_learned == np.array(60_000)
+
+
+def test_commands_refuse_what_would_mislead_or_destroy(tmp_path, cli):
+    started().save(tmp_path / "state")
+    NEW.write_csv(tmp_path / "new.csv")
+    before = (tmp_path / "state").read_bytes()
+    assert (
+        "started with --model uob"
+        in cli("learn", "new.csv", "--state", "state", "-m", "oob", status=1).stderr
+    )
+    assert (
+        "destroy"
+        in cli("predict", "new.csv", "--state", "state", "-o", "./new.csv", status=1).stderr
+    )
+    assert (
+        "not a skewstream model" in cli("learn", "new.csv", "--state", "new.csv", status=1).stderr
+    )
+    assert (tmp_path / "state").read_bytes() == before

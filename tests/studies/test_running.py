@@ -1,0 +1,176 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import polars as pl
+import pytest
+
+import skewstream as ss
+from tests.helpers import command, payments
+
+STUDY = """
+streams = [
+    {like = "StaticIm10_Split3", n_rows = 30000},
+    {like = "Rare40", n_rows = 30000},
+    {path = "payments.csv", target = "outcome"},
+]
+models = ["auto", "uob", "esos-elm"]
+seeds = [1, 2, 3]
+"""
+
+OWN_MODEL = """
+import os
+from helper import CUT
+
+class Mine:
+    def __init__(self, fault=None):
+        self.fault = fault
+
+    def learn_one(self, x, y):
+        if self.fault == "raise":
+            raise RuntimeError("my bug")
+        if self.fault == "die":
+            os._exit(1)
+
+    def predict_one(self, x):
+        return int(next(iter(x.values())) > CUT)
+"""
+
+
+def lay_out(folder):
+    (folder / "study.toml").write_text(STUDY)
+    (folder / "mine.py").write_text(OWN_MODEL)
+    (folder / "helper.py").write_text("CUT = 1.0")
+    payments(3_000).write_csv(folder / "payments.csv")
+    return folder / "study.toml"
+
+
+def windows(folder):
+    return pl.read_parquet(folder / "windows.parquet")
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def n_cells(folder):
+    return len(list(folder.glob("cells/*.parquet")))
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    return ss.run_study(lay_out(folder), folder, jobs=1).windows
+
+
+def test_a_cell_is_a_plain_evaluation(unbroken):
+    expected = ss.evaluate(ss.scenario("Rare40", n_rows=30_000), "uob", seed=2).windows
+    assert unbroken.filter(stream="Rare40(n_rows=30000)", model="uob", seed=2).equals(expected)
+
+
+def test_killed_midway_and_run_again_in_two_processes(unbroken, tmp_path, cli):
+    arguments = "study", lay_out(tmp_path), "--out", tmp_path / "out", "--jobs", 2
+    with subprocess.Popen(command(*arguments), start_new_session=True) as process:
+        wait_for(lambda: n_cells(tmp_path / "out") >= 3)
+        os.killpg(process.pid, signal.SIGKILL)
+    assert (n_stored := n_cells(tmp_path / "out")) < 27
+    next(tmp_path.glob("out/cells/*.parquet")).write_bytes(b"damaged")
+    assert f"{n_stored - 1} were already stored" in cli(*arguments).stdout
+    assert windows(tmp_path / "out").equals(unbroken)
+
+
+def test_on_a_cluster_that_loses_a_worker_and_lacks_our_files(unbroken, tmp_path, tmp_path_factory):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, elsewhere = f"tcp://127.0.0.1:{port}", tmp_path_factory.mktemp("cluster")
+    with ExitStack() as stack:
+
+        def start(*arguments, cwd=elsewhere):
+            process = stack.enter_context(
+                subprocess.Popen(arguments, cwd=cwd, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(process.kill)
+            return process
+
+        dask = sys.executable, "-m", "dask"
+        local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        start(*dask, "scheduler", "--port", str(port), *local)
+        workers = [
+            start(*dask, "worker", address, "--nthreads", "1", "--no-nanny", *local)
+            for _ in range(2)
+        ]
+        arguments = (
+            "study",
+            lay_out(tmp_path),
+            "--out",
+            "out",
+            "--scheduler",
+            address,
+            "-m",
+            "mine:Mine",
+        )
+        study = start(*command(*arguments), cwd=tmp_path)
+        wait_for(lambda: n_cells(tmp_path / "out") >= 4)
+        (tmp_path / "payments.csv").unlink()
+        workers[0].kill()
+        assert n_cells(tmp_path / "out") < 36
+        assert study.wait(180) == 0
+    assert windows(tmp_path / "out").filter(pl.col("model") != "mine:Mine").equals(unbroken)
+    assert n_cells(tmp_path / "out") == 36
+
+
+def test_no_cell_is_reused_after_its_data_parameters_or_code_changed(tmp_path, cli):
+    lay_out(tmp_path)
+
+    def n_reused(*models):
+        chosen = [word for model in ("uob", *models) for word in ("-m", model)]
+        output = cli(
+            "study", "study.toml", "--only", "pay*", "--out", "out", "--jobs", 1, *chosen
+        ).stdout
+        return int(output.split("of which ")[1].split()[0])
+
+    assert n_reused("mine:Mine") == 0
+    assert n_reused("mine:Mine", "uob(decay=0.8)") == 6
+    (tmp_path / "helper.py").write_text("CUT = 1.25")
+    assert n_reused("mine:Mine") == 3
+    payments(3_000, seed=1).write_csv(tmp_path / "payments.csv")
+    assert n_reused() == 0
+
+
+def test_cells_that_raise_or_die_are_reported_and_the_others_go_on(tmp_path, cli):
+    lay_out(tmp_path).write_text(
+        'streams = ["payments.csv"]\nmodels = ["mine:Mine(fault=die)", "mine:Mine(fault=raise)", "vfdt"]'
+    )
+    errors = cli("study", "study.toml", "--out", "out", "--jobs", 2, status=1).stderr
+    assert "RuntimeError: my bug" in errors and "died" in errors
+    assert pl.read_csv(tmp_path / "out/summary.csv")["model"].to_list() == ["vfdt"]
+    assert "Failed runs: 2" in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_the_published_studies():
+    difficulty, chunk = map(ss.Study.load, ("difficulty", "chunk"))
+    assert [(len(s.open_streams()), len(s.models)) for s in (difficulty, chunk)] == [
+        (385, 5),
+        (40, 27),
+    ]
+    assert len(difficulty.with_models(["auto"]).models) == 6
+    assert chunk.with_models(["OOB", "auto"]).models == {
+        "oob": "oob(n_estimators=10)",
+        "auto": "auto",
+    }
+
+
+def test_the_chunk_tables_list_who_is_worse(tmp_path):
+    ss.run_study(
+        ss.Study.load("chunk").with_models(["aue", "o-aue-f"]), tmp_path, only="Gradual5-*", jobs=1
+    )
+    cells = pl.read_csv(tmp_path / "tables/gmean.csv")["Gradual5"].to_list()
+    assert [cell.partition("\n")[2] for cell in cells] == ["", "(1)"]
