@@ -56,7 +56,7 @@ def outcome(name, X=X, y=Y):
     return proba[LATE, 1], chosen[LATE]
 
 
-@pytest.mark.parametrize("name", ["auto", "calibrated(estimator=uob)", "calibrated(estimator=onn)"])
+@pytest.mark.parametrize("name", ["auto", "calibrated(estimator=uob)", "calibrated(estimator=oob)"])
 def test_probabilities_are_at_the_true_rate(name):
     p, chosen = outcome(name)
     assert p.mean() == pytest.approx(Y[LATE].mean(), rel=0.1)

@@ -173,6 +173,6 @@ def _checked(stored: np.ndarray, fresh: np.ndarray, path: str, marks: tuple) -> 
         raise ValueError(f"{path} does not follow from the model's parameters")
     if stored.dtype == np.int64 and stored.min(initial=0) < 0:
         raise ValueError(f"{path} holds a negative count")
-    aligned = aligned_zeros(shape, stored.dtype)
+    aligned = aligned_zeros(shape, fresh.dtype)
     aligned[...] = stored
     return aligned
