@@ -263,5 +263,5 @@ def test_rose_raises_the_rate_of_the_scarce_class():
     for label in y:
         sizes = 0.99 * sizes + 0.01 * (np.arange(2) == label)
         rates[label] += 6 * (1 + np.log(sizes.max() / sizes[label]))
-    roots = model.state_.trees.forest.class_weights[::2, 0]
+    roots = model.state_.trees.forest.classes["weight"][::2, 0]
     np.testing.assert_allclose(np.median(roots, axis=0), rates, rtol=0.1)

@@ -4,9 +4,18 @@ from skewstream.jit.compiler import (
     entry_kernel,
     inlined,
     kernel,
+    row_kernel,
     source_digest,
     substituted,
     tight_kernel,
 )
 
-__all__ = ["entry_kernel", "inlined", "kernel", "source_digest", "substituted", "tight_kernel"]
+__all__ = [
+    "entry_kernel",
+    "inlined",
+    "kernel",
+    "row_kernel",
+    "source_digest",
+    "substituted",
+    "tight_kernel",
+]

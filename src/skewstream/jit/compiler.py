@@ -44,7 +44,7 @@ def _cache_root() -> Path | None:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(error_model="numpy", nogil=True, **options)(function)
+    compiled = numba.njit(**{"error_model": "numpy", "nogil": True} | options)(function)
     root = _cache_root()
     if root and not numba.config.DISABLE_JIT and not options.get("forceinline"):
         # Numba notices changes to a kernel's own file only, so the folder names its imports too.
@@ -65,13 +65,13 @@ def tight_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
-def entry_kernel(function: Function) -> Function:
+def entry_kernel(function: Function, nogil: bool = True) -> Function:
     """A `tight_kernel` that Python always calls with the same types, and C-contiguous arrays.
 
     Numba takes microseconds to work out the type of a NamedTuple, more than a tree needs for a row,
     so after the first call this goes straight to the machine code.
     """
-    dispatcher: Any = tight_kernel(function)
+    dispatcher: Any = _compile(function, _nrt=False, nogil=nogil)
     if numba.config.DISABLE_JIT:
         return dispatcher
     machine_code, signature = None, None
@@ -86,6 +86,11 @@ def entry_kernel(function: Function) -> Function:
         return machine_code(*args)
 
     return cast(Function, call)
+
+
+def row_kernel(function: Function) -> Function:
+    """An `entry_kernel` that is too short to be worth letting other threads run meanwhile."""
+    return entry_kernel(function, nogil=False)
 
 
 _inline = partial(

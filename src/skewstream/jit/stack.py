@@ -17,6 +17,7 @@ def _stack_array(typing_context: Any, length: Any, dtype: Any) -> Any:
         size = context.get_constant(numba.intp, context.get_abi_sizeof(item))
         array = context.make_array(vector)(context, builder)
         data = builder.alloca(item, size=args[0])
+        data.align = 64  # for lanes
         context.populate_array(
             array, data=data, shape=args[:1], strides=[size], itemsize=size, meminfo=None
         )

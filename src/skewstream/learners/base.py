@@ -1,7 +1,10 @@
 """The base class, which builds every public method of a learner on one primitive."""
 
+import math
+import operator
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
@@ -205,41 +208,46 @@ class Learner(ClassifierMixin, RiverHabits, Component):
 
     def learn_one(self, x: Mapping[Any, Any], y: Label, w: float = 1.0) -> None:
         """Learn one row, given as a dict. Strings and booleans are categories."""
-        if not hasattr(self, "encoder_"):
-            self.start(Schema(features_of_row(x), classes=()))
-        encoder = self.encoder_
-        code = encoder.encode_label(y)
-        weight = _ONE if w == 1 else _checked_weights([w], 1)
-        if code != UNLABELLED and w > 0:
-            X = np.array((encoder.encode_row(x, True),), np.float64)
-            self._score_then_learn(X, _CODES[code], weight, np.zeros((1, len(encoder.labels))))
+        try:
+            encoder = self.encoder_
+        except AttributeError:
+            encoder = self.start(Schema(features_of_row(x), classes=())).encoder_
+        code = encoder.label_codes[y] if y in encoder.label_codes else encoder.encode_label(y)
+        if w != 1.0 and not 0 <= w < math.inf:
+            raise InputError(f"a weight must be finite and not negative, not {w!r}")
+        if code != UNLABELLED and w:
+            self._learn_one(encoder.encode_row(x, True), code, w)
 
     def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Label, float]:
         """Class probabilities of one row; empty until a class is known."""
-        if not hasattr(self, "encoder_"):
+        try:
+            encoder = self.encoder_
+        except AttributeError:
             return {}
-        scores, _ = self._score_one(x)
-        codes = self.encoder_.label_codes
-        total = sum(scores)
-        if total > 0 and len(codes) > 1:
-            return {label: scores[code] / total for label, code in codes.items()}
-        return {label: 1 / len(codes) for label in codes}
+        scores, codes = self._score_one(encoder.encode_row(x, False))[0], encoder.label_codes
+        if len(codes) == 2 and (total := scores[0] + scores[1]):  # the usual case, spelled out
+            return {encoder.labels[0]: scores[0] / total, encoder.labels[1]: scores[1] / total}
+        total = reduce(operator.add, scores) if len(codes) > 2 else 0.0  # in the kernels' order
+        return {label: scores[c] / total if total else 1 / len(codes) for label, c in codes.items()}
 
     def predict_one(self, x: Mapping[Any, Any]) -> Label | None:
         """The class chosen for one row; None until a class is known."""
-        if not hasattr(self, "encoder_"):
+        if not self.__sklearn_is_fitted__():
             return None
-        scores, chosen = self._score_one(x)
+        scores, chosen = self._score_one(self.encoder_.encode_row(x, False))
         label = self.encoder_.labels[scores.index(max(scores)) if chosen is None else chosen[0]]
         return next(iter(self.encoder_.label_codes), None) if label is None else label
 
-    def _score_one(self, x: Mapping[Any, Any]) -> tuple[list[float], Ints | None]:
-        # Not through `process`, whose checks would take longer than a tree's prediction.
-        encoder = self.encoder_
-        X = np.array((encoder.encode_row(x, False),), np.float64)
-        scores = np.zeros((1, len(encoder.labels)))
-        chosen = self._score_then_learn(X, _CODES[UNLABELLED], _ONE, scores)
+    # These two avoid `process`, whose checks would take longer than a tree's prediction.
+
+    def _score_one(self, x: Floats) -> tuple[Sequence[float], Ints | None]:
+        scores = np.zeros((1, len(self.encoder_.labels)))
+        chosen = self._score_then_learn(x[None], _CODES[UNLABELLED], _ONE, scores)
         return scores.tolist()[0], chosen
+
+    def _learn_one(self, x: Floats, y: int, w: float) -> None:
+        weight = _ONE if w == 1 else np.array([w], np.float64)
+        self._score_then_learn(x[None], _CODES[y], weight, np.zeros((1, len(self.encoder_.labels))))
 
     def _start_from_data(
         self, features: tuple[Feature, ...], labels: NDArray, classes: ArrayLike | None

@@ -1,7 +1,8 @@
 """From the arrays, frames, dicts and labels that users pass to a model's encoded rows."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import struct
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from operator import itemgetter
 from typing import Any
@@ -22,6 +23,9 @@ from skewstream.schema import (
     Schema,
     category_text,
 )
+
+# A row is mostly learned right after it was predicted, and need not be converted twice.
+_latest_row: tuple[Any, Floats] = ((), np.empty(0))
 
 
 def is_missing(value: object) -> bool:
@@ -74,7 +78,13 @@ class Encoder:
             for feature in schema.features
             if feature.categories is not None
         }
-        self._all_values = itemgetter(*self.names) if len(self.names) > 1 else None
+        self._all_values = itemgetter(*self.names)
+        self._n_features, self._layout = len(self.names), f"{len(self.names)}d"
+        self._categorical = [
+            (j, self.vocabularies[name])
+            for j, name in enumerate(self.names)
+            if name in self.vocabularies
+        ]
         self.shared_codes = {feature.name: feature.slots - 1 for feature in schema.features}
         self.set_labels([*schema.classes, None, None][: schema.n_classes])
 
@@ -91,8 +101,9 @@ class Encoder:
         ):
             raise ValueError("its labels or categories do not fit its schema")
         self.set_labels(labels)
-        for name in self.vocabularies:
-            self.vocabularies[name] = {text: code for code, text in enumerate(categories[name])}
+        for name, vocabulary in self.vocabularies.items():
+            vocabulary.clear()
+            vocabulary.update((text, code) for code, text in enumerate(categories[name]))
 
     def encode_label(self, label: Any) -> int:
         if label not in self.label_codes:
@@ -132,27 +143,39 @@ class Encoder:
             vocabulary[text] = code
         return code
 
-    def encode_row(self, x: Mapping[Any, Any], learning: bool) -> Sequence[float]:
+    def encode_row(self, x: Mapping[Any, Any], learning: bool) -> Floats:
         """A dict's values in the model's order; an absent key is a missing value."""
-        if self._all_values and not self.vocabularies and len(x) == len(self.names):
-            try:  # The usual row, all numbers, takes a tenth of the time this way.
-                values = self._all_values(x)
+        global _latest_row
+        try:  # The usual row, whole and with known categories, takes a tenth of the time this way.
+            values = self._all_values(x)
+            if self.vocabularies:
+                values = list(values)
+                for j, vocabulary in self._categorical:
+                    value = values[j]
+                    values[j] = vocabulary[value if type(value) is str else category_text(value)]
+            if len(x) == self._n_features:
+                last_values, row = _latest_row
+                if values == last_values:
+                    return row
                 if math.hypot(*values) <= LARGEST_NUMBER:
-                    return values
-            except (KeyError, TypeError):
-                pass
+                    row = np.frombuffer(bytearray(struct.pack(self._layout, *values)))
+                    _latest_row = values, row
+                    return row
+        except (KeyError, TypeError, OverflowError):
+            pass
         cells = {str(key): value for key, value in x.items()}
         if unknown := cells.keys() - self.shared_codes.keys():
             raise InputError(
                 f"the model has no feature {min(unknown)!r}; its features are those of the first "
                 "row, or of the schema given to `start`"
             )
-        return [
+        values = [
             self.encode_category(name, cells.get(name), learning)
             if name in self.vocabularies
             else _number(name, cells.get(name))
             for name in self.names
         ]
+        return np.array(values, float)
 
     def encode_frame(self, frame: nw.DataFrame, learned: NDArray[np.bool_]) -> Floats:
         """The model's columns, matched by name. Only `learned` rows add categories."""
@@ -189,6 +212,8 @@ class Encoder:
 
 
 def _number(name: str, value: Any) -> float:
+    if type(value) is float and not abs(value) > LARGEST_NUMBER:
+        return value
     if is_missing(value):
         return math.nan
     if not isinstance(value, Real | np.bool_) or abs(float(value)) > LARGEST_NUMBER:

@@ -18,9 +18,10 @@ def best_class(scores: Floats) -> int:
 def add_votes(outputs: Floats, votes: Floats, scores: Floats) -> None:
     """Not a matrix product, whose rounding would depend on the number of rows."""
     for member in range(len(outputs)):
-        own, total = outputs[member].flat, scores.flat
-        for k in range(scores.size):
-            total[k] += votes[member] * own[k]
+        own, vote = outputs[member], votes[member]
+        for c in range(scores.shape[1]):
+            for i in range(len(scores)):
+                scores[i, c] += vote * own[i, c]
 
 
 @entry_kernel

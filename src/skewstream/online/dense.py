@@ -74,9 +74,12 @@ def _densify(densifier: Densifier, X: Floats, y: Ints, dense: Floats) -> None:
 
 @inlined
 def _with_value(moments: np.void, value: float) -> tuple[float, float, float]:
-    if moments["count"] >= _SETTLED and moments["squares"] > 0.0:
+    is_wild = (
+        (value - moments["mean"]) ** 2 * moments["count"] > _WILD**2 * moments["squares"] > 0.0
+    )
+    if is_wild and moments["count"] >= _SETTLED:
         reach = _WILD * math.sqrt(moments["squares"] / moments["count"])
-        value = min(max(value, moments["mean"] - reach), moments["mean"] + reach)
+        value = moments["mean"] + math.copysign(reach, value - moments["mean"])
     count, gap = moments["count"] + 1.0, value - moments["mean"]
     mean = moments["mean"] + gap / count
     return count, mean, moments["squares"] + gap * (value - mean)

@@ -85,7 +85,7 @@ class Calibrated(Calibrating):
     >>> random = np.random.default_rng(0)
     >>> y = random.random(9_000) < 0.1
     >>> X = random.normal(y)[:, None]
-    >>> model = Calibrated("uob", budget=0.05, random_state=1).fit(X, y)
+    >>> model = Calibrated("oob", budget=0.05, random_state=1).fit(X, y)
     >>> bool(0.03 < model.predict(X).mean() < 0.07)
     True
     """

@@ -22,6 +22,7 @@ from skewstream.jit.stack import stack_array
 
 MAX_HIDDEN = 2_000
 
+_ROWS_AT_ONCE = 8
 _SMALLEST_SINGULAR_VALUE = 1e-5
 # The method was tuned on five features within ±1. Standardised rows are shrunk to that length, or
 # wide ones would saturate every unit.
@@ -33,7 +34,12 @@ class Networks(NamedTuple):
 
     inputs: Floats32  # [network, input or bias, unit padded to whole lanes]
     outputs: Floats  # [network, class, unit]
-    inverses: Floats  # [network, unit, unit]: of HᵀH
+    inverses: Floats  # [network, unit and unit]: of HᵀH
+
+    @property
+    def n_hidden(self) -> int:
+        """The padding has no weights."""
+        return np.count_nonzero(self.inputs[0].any(axis=0))
 
     def copy(self, source: "Networks", network: int, to: int) -> None:
         for own, other in zip(self, source, strict=True):
@@ -41,8 +47,8 @@ class Networks(NamedTuple):
 
     def hidden(self, network: int, Z: Floats) -> Floats:
         H = np.empty((len(Z), self.inputs.shape[2]), np.float32)
-        _hidden_rows(self.inputs[network], Z, H)
-        return H[:, : self.inverses.shape[1]].astype(np.float64)
+        _hidden_rows(self.inputs[network], _sparse(Z), H.reshape(-1))
+        return H[:, : self.n_hidden].astype(np.float64)
 
     def solve(self, network: int, gram: Floats, targets: Floats) -> None:
         """Fit the outputs from HᵀH and HᵀT."""
@@ -50,7 +56,9 @@ class Networks(NamedTuple):
         kept = values > _SMALLEST_SINGULAR_VALUE
         root = vectors[:, kept] / np.sqrt(values[kept])
         inverse = root @ root.T
-        self.inverses[network, :, : len(gram)] = inverse
+        self.inverses[network].reshape(self.outputs.shape[2], -1)[: len(gram), : len(gram)] = (
+            inverse
+        )
         self.outputs[network, :, : len(gram)] = (inverse @ targets).T
 
     def fit(self, network: int, Z: Floats, y: Ints, w: Floats) -> None:
@@ -62,7 +70,7 @@ class Networks(NamedTuple):
         outputs = np.empty((len(self.inputs), len(Z), self.outputs.shape[1]))
         if y is None or weights is None:
             y, weights = np.zeros(len(Z), np.int64), np.zeros(outputs.shape[:2])
-        _predict_then_learn(self, Z, y, weights, outputs)
+        _predict_then_learn(self, _sparse(Z), y, weights, outputs)
         return outputs
 
 
@@ -79,7 +87,7 @@ def new_networks(
     inputs[:, :n_inputs] *= _ROW_LENGTH / np.sqrt(n_features)
     width = padded(n_hidden)
     return Networks(
-        inputs, aligned_zeros((count, n_classes, width)), aligned_zeros((count, n_hidden, width))
+        inputs, aligned_zeros((count, n_classes, width)), aligned_zeros((count, width * width))
     )
 
 
@@ -88,67 +96,119 @@ def as_scores(outputs: Floats) -> Floats:
     return np.exp(4.0 * (outputs - outputs.max(axis=1, keepdims=True)))
 
 
-@inlined
-def _activate(inputs: Floats32, z: Floats, hidden: Floats32) -> None:
-    for start in range(0, inputs.shape[1], WIDTH_32):
-        total, j = load(inputs[len(z)], start), 0
-        while j < len(z):
-            total += z[j] * load(inputs[j], start)
-            j += 1
-        store(hidden, start, sigmoid(total))
+class _SparseRows(NamedTuple):
+    """Without the zeros, of which one-hot categories are mostly made."""
+
+    values: Floats32
+    columns: np.ndarray
+    ends: np.ndarray  # of each row, after a first zero
+
+
+def _sparse(Z: Floats) -> _SparseRows:
+    rows = _SparseRows(
+        np.empty(Z.size + 1, np.float32),
+        np.empty(Z.size + 1, np.uint32),
+        np.zeros(len(Z) + 1, np.uint32),
+    )
+    _drop_zeros(Z, rows)
+    return rows
 
 
 @entry_kernel
-def _hidden_rows(inputs: Floats32, Z: Floats, H: Floats32) -> None:
+def _drop_zeros(Z: Floats, rows: _SparseRows) -> None:
+    end = 0
     for i in range(len(Z)):
-        _activate(inputs, Z[i], H[i])
+        for j in range(Z.shape[1]):
+            rows.values[end], rows.columns[end] = Z[i, j], j
+            end += Z[i, j] != 0.0
+        rows.ends[i + 1] = end
 
 
 @inlined
-def _dot(weights: Floats, hidden: Floats32) -> float:
+def _activate(inputs: Floats32, rows: _SparseRows, first: int, hidden: Floats32) -> None:
+    """Fill `hidden` for the rows from `first` on, in two sweeps that each keep the processor busy."""
+    n_units = inputs.shape[1]
+    for i in range(len(hidden) // n_units):
+        for start in range(0, n_units, WIDTH_32):
+            total, k = load(inputs[len(inputs) - 1], start), rows.ends[first + i] + np.uint64(0)
+            while k < rows.ends[first + i + 1]:
+                total += rows.values[k] * load(inputs[rows.columns[k]], start)
+                k += np.uint64(1)
+            store(hidden, i * n_units + start, total)
+    for start in range(0, len(hidden), WIDTH_32):
+        store(hidden, start, sigmoid(load(hidden, start)))
+
+
+@entry_kernel
+def _hidden_rows(inputs: Floats32, rows: _SparseRows, hidden: Floats32) -> None:
+    _activate(inputs, rows, 0, hidden)
+
+
+@inlined
+def _dot(a: Floats, b: Floats) -> float:
     total = spread(0.0)
-    for start in range(0, len(weights), WIDTH):
-        total += load(weights, start) * load_widened(hidden, start)
+    start = 0
+    while start < len(a):
+        total += load(a, start) * load(b, start)
+        start += WIDTH
     return lane_sum(total)
 
 
 @entry_kernel
 def _predict_then_learn(
-    networks: Networks, Z: Floats, y: Ints, weights: Floats, out: Floats
+    networks: Networks, rows: _SparseRows, y: Ints, weights: Floats, out: Floats
 ) -> None:
     """One network goes through all rows before the next, so that its inverse stays in the cache."""
-    hidden = stack_array(networks.inputs.shape[2], np.float32)
-    gain = stack_array(networks.outputs.shape[2], np.float64)
+    n_units = networks.inputs.shape[2]
+    layers = stack_array(_ROWS_AT_ONCE * n_units, np.float32)
+    width = networks.outputs.shape[2]
+    hiddens, gain = stack_array(_ROWS_AT_ONCE * width, np.float64), stack_array(width, np.float64)
     for network in range(len(networks.inputs)):
         outputs, inverse = networks.outputs[network], networks.inverses[network]
-        for i in range(len(Z)):
-            _activate(networks.inputs[network], Z[i], hidden)
-            for c in range(len(outputs)):
-                out[network, i, c] = _dot(outputs[c], hidden)
-            if weights[network, i] > 0.0:
-                _least_squares_step(
-                    outputs, inverse, hidden, gain, out[network, i], y[i], weights[network, i]
+        for first in range(0, len(y), _ROWS_AT_ONCE):
+            n_rows = min(_ROWS_AT_ONCE, len(y) - first)
+            _activate(networks.inputs[network], rows, first, layers[: n_rows * n_units])
+            for i in range(n_rows):
+                for start in range(0, width, WIDTH):
+                    store(hiddens, i * width + start, load_widened(layers, i * n_units + start))
+            for i in range(first, first + n_rows):
+                hidden, got, w = (
+                    hiddens[(i - first) * width :],
+                    out[network, i],
+                    weights[network, i],
                 )
+                for c in range(len(outputs)):
+                    got[c] = _dot(outputs[c], hidden)
+                if w > 0.0:
+                    _least_squares_step(outputs, inverse, hidden, gain, got, y[i], w)
 
 
 @inlined
 def _least_squares_step(
-    outputs: Floats, inverse: Floats, hidden: Floats32, gain: Floats, got: Floats, y: int, w: float
+    outputs: Floats, inverse: Floats, hidden: Floats, gain: Floats, got: Floats, y: int, w: float
 ) -> None:
-    store(gain, len(gain) - WIDTH, 0.0)
-    for unit in range(len(inverse)):
-        gain[unit] = _dot(inverse[unit], hidden)
+    """`inverse` is flat, which spares the inner loops their index arithmetic."""
+    width = len(gain)
+    for start in range(0, width, WIDTH):  # Down the columns, which are also the rows.
+        a = b = c = d = spread(0.0)
+        for quarter in range(width // 4):
+            unit, at = 4 * quarter, 4 * quarter * width + start
+            a += hidden[unit] * load(inverse, at)
+            b += hidden[unit + 1] * load(inverse, at + width)
+            c += hidden[unit + 2] * load(inverse, at + 2 * width)
+            d += hidden[unit + 3] * load(inverse, at + 3 * width)
+        store(gain, start, a + b + c + d)
     leverage = _dot(gain, hidden)
     if not leverage >= 0.0:  # Rounding has cost the inverse its definiteness in this direction.
         return
-    scale = 1.0 / (1.0 / w + leverage)
-    for unit in range(len(inverse)):
-        _add_scaled(inverse[unit], gain, -scale * gain[unit])
-    for c in range(len(outputs)):
-        _add_scaled(outputs[c], gain, scale * ((c == y) - got[c]))
-
-
-@inlined
-def _add_scaled(target: Floats, source: Floats, factor: float) -> None:
-    for start in range(0, len(target), WIDTH):
-        store(target, start, load(target, start) + factor * load(source, start))
+    for start in range(0, width, WIDTH):
+        step = load(gain, start) / (1.0 / w + leverage)
+        for unit in range(width):
+            at = unit * width + start
+            store(inverse, at, load(inverse, at) - gain[unit] * step)
+        for label in range(len(outputs)):
+            store(
+                outputs[label],
+                start,
+                load(outputs[label], start) + ((label == y) - got[label]) * step,
+            )

@@ -15,12 +15,13 @@ class Store(NamedTuple):
     class_weights: Floats
 
     def add(self, Z: Floats, y: Ints, w: Floats) -> None:
-        H = self.network.hidden(0, Z) * np.sqrt(w)[:, None]
-        for c in np.unique(y):
-            own, weights = H[y == c], w[y == c]
-            self.grams[c] += own.T @ own
-            self.sums[c] += np.sqrt(weights) @ own
-            self.class_weights[c] += weights.sum()
+        for c in np.flatnonzero(np.bincount(y)):
+            own = np.flatnonzero(y == c)
+            H, roots = self.network.hidden(0, Z[own]), np.sqrt(w[own])
+            H *= roots[:, None]
+            self.grams[c] += H.T @ H
+            self.sums[c] += roots @ H
+            self.class_weights[c] += roots @ roots
 
     def solve(self) -> None:
         """Fit the network as if every class had a total weight of one."""
@@ -33,6 +34,6 @@ class Store(NamedTuple):
 
 
 def new_store(network: Networks) -> Store:
-    n_classes, n_hidden = network.outputs.shape[1], network.inverses.shape[1]
+    n_classes, n_hidden = network.outputs.shape[1], network.n_hidden
     grams = np.zeros((n_classes, n_hidden, n_hidden))
     return Store(network, grams, np.zeros((n_classes, n_hidden)), np.zeros(n_classes))

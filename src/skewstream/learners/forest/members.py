@@ -8,7 +8,8 @@ from skewstream.arrays import FixedRecords, Floats, Ints, Records
 from skewstream.jit import inlined, tight_kernel
 from skewstream.learners.tree.growing import clear_tree, draw_features
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.stepping import learn_row, predict_row
+from skewstream.learners.tree.leaves import IMPOSSIBLE
+from skewstream.learners.tree.stepping import learn_at, predict_at
 from skewstream.learners.voting import best_class
 from skewstream.online.adwin import WINDOW, change_after, restart, validate_windows
 from skewstream.schema import Schema
@@ -128,8 +129,9 @@ def merit(tallies: Floats, weighting: int) -> float:
         n += tallies[_ACTUAL, c]
         correct += tallies[_CORRECT, c]
         chance += tallies[_ACTUAL, c] * tallies[_PREDICTED, c]
-        precision += tallies[_CORRECT, c] / tallies[_PREDICTED, c] / tallies.shape[1]
-        recall += tallies[_CORRECT, c] / tallies[_ACTUAL, c] / tallies.shape[1]
+        if weighting == BY_F_MEASURE:
+            precision += tallies[_CORRECT, c] / (tallies[_PREDICTED, c] * tallies.shape[1])
+            recall += tallies[_CORRECT, c] / (tallies[_ACTUAL, c] * tallies.shape[1])
     if weighting == BY_ACCURACY:
         return correct / n if correct > 0.0 else 0.01
     if weighting == BY_F_MEASURE:
@@ -140,17 +142,35 @@ def merit(tallies: Floats, weighting: int) -> float:
 
 
 @inlined
+def _chosen(logs: Floats) -> int:
+    best = best_class(logs)
+    return best if logs[best] > IMPOSSIBLE else 0
+
+
+@inlined
 def train(
-    forest: Forest, members: Members, m: int, x: Floats, y: int, w: float, k: float, proba: Floats
+    forest: Forest,
+    members: Members,
+    m: int,
+    leaf: int,
+    pick: int,
+    x: Floats,
+    y: int,
+    w: float,
+    k: float,
+    logs: Floats,
 ) -> None:
-    """Learn a row k times, and act on the error that remains. `proba` is scratch space."""
+    """Learn a row k times at the `leaf` that predicted it, and act on the error that remains."""
     settings, member, windows = members.settings[0], members.members[m], members.windows[m]
-    tree = tree_of(members, m)
-    learn_row(forest, tree, x, y, w * k)
+    tree, zero, one = tree_of(members, m), np.int64(0), np.int64(1)
+    learn_at(forest, tree, leaf, x, y, w * k, pick)
     if member["has_background"]:
-        learn_row(forest, tree ^ 1, x, y, w * k if settings["background_is_weighted"] else w)
-    predict_row(forest, tree, x, proba)
-    error = 1.0 * (best_class(proba) != y)
+        other, pick = predict_at(forest, tree ^ 1, zero, x, logs, zero, one)
+        learn_at(
+            forest, tree ^ 1, other, x, y, w * k if settings["background_is_weighted"] else w, pick
+        )
+    predict_at(forest, tree, leaf, x, logs, zero, one)
+    error = 1.0 * (_chosen(logs) != y)
 
     member["warned"] = (
         change_after(windows[_WARNING], error, settings["warning_delta"], _CHECK_PERIOD) > 0.0

@@ -6,12 +6,14 @@ import numpy as np
 
 from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel, inlined
+from skewstream.jit.lanes import WIDTH, store
 from skewstream.jit.stack import stack_array
 from skewstream.learners.forest.members import Members, merit, record, train, tree_of
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.growing import enlarged, has_room
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.stepping import predict_row
+from skewstream.learners.tree.leaves import to_probabilities
+from skewstream.learners.tree.stepping import predict_at
 from skewstream.learners.voting import best_class
 from skewstream.random import poisson, subkey
 from skewstream.schema import UNLABELLED
@@ -62,13 +64,34 @@ def run(
 
 
 @inlined
-def _apply_costs(proba: Floats, costs: Floats) -> None:
-    total = 0.0
+def _take_opinion(
+    opinions: Floats, place: int, costs: Floats, is_shaped: bool, proba: Floats
+) -> None:
+    """Copy one member's probabilities, after the costs if they are to shape them."""
+    stride, total = len(opinions) // len(proba), 0.0
     for c in range(len(proba)):
-        proba[c] *= costs[c]
+        proba[c] = opinions[place + c * stride] * (costs[c] if is_shaped else 1.0)
         total += proba[c]
-    for c in range(len(proba)):
-        proba[c] /= total if total > 0.0 else 1.0
+    for c in range(len(proba) if is_shaped and total > 0.0 else 0):
+        proba[c] /= total
+
+
+@inlined
+def _vote(
+    members: Members, voters: Ints, opinions: Floats, costs: Floats, proba: Floats, scores: Floats
+) -> None:
+    """By merit or, if that gives nothing, equally."""
+    settings = members.settings[0]
+    for by_merit in (True, False):
+        total = 0.0
+        for place, m in enumerate(voters):
+            weight = merit(members.tallies[m], settings["weighting"]) if by_merit else 1.0
+            _take_opinion(opinions, place, costs, settings["costs_shape_votes"], proba)
+            for c in range(len(proba) if weight > 0.0 else 0):
+                scores[c] += weight * proba[c]
+                total += scores[c]
+        if total > 0.0:
+            return
 
 
 @entry_kernel
@@ -83,40 +106,38 @@ def _vote_then_learn(
     until_warning: bool,
     start: int,
 ) -> tuple[int, bool]:
-    settings, n_classes = members.settings[0], lessons.scores.shape[1]
-    proba, plain_sum = stack_array(n_classes, np.float64), stack_array(n_classes, np.float64)
+    n_classes, stride = lessons.scores.shape[1], -(-len(active) // WIDTH) * WIDTH
+    logs, found = stack_array(n_classes * stride, np.float64), stack_array(2 * stride, np.int64)
+    proba = stack_array(n_classes, np.float64)
+    for at in range(0, len(logs), WIDTH):
+        store(logs, at, 0.0)
     for i in range(start, len(lessons.y)):
-        x, y, scores = lessons.X[i], lessons.y[i], lessons.scores[i]
-        for m in active:
+        x, y = lessons.X[i], lessons.y[i]
+        for place, m in enumerate(active):
             if y != UNLABELLED and not (has_room(forest, 2 * m) and has_room(forest, 2 * m + 1)):
                 return i, True
-        row_key, warned, voted = subkey(key, members.n_steps[0]), False, 0.0
-        for c in range(n_classes):
-            plain_sum[c] = 0.0
+            leaf_and_pick = predict_at(
+                forest, tree_of(members, m), np.int64(0), x, logs, place, stride
+            )
+            found[2 * place], found[2 * place + 1] = leaf_and_pick
+        for at in range(0, stride, WIDTH):
+            to_probabilities(logs, at, stride)
+        _vote(members, active[:n_voters], logs, lessons.costs[i], proba, lessons.scores[i])
+        if y == UNLABELLED:
+            continue
+
+        row_key, warned = subkey(key, members.n_steps[0]), False
+        members.n_steps[0] += 1
         for place, m in enumerate(active):
-            predict_row(forest, tree_of(members, m), x, proba)
-            predicted = best_class(proba)
-            if settings["costs_shape_votes"]:
-                _apply_costs(proba, lessons.costs[i])
-            weight = merit(members.tallies[m], settings["weighting"])
-            for c in range(n_classes if place < n_voters else 0):
-                plain_sum[c] += proba[c]
-                scores[c] += weight * proba[c] if weight > 0.0 else 0.0
-                voted += scores[c]
-            if y == UNLABELLED:
-                continue
-            if settings["costs_shape_records"]:
-                _apply_costs(proba, lessons.costs[i + 1])
-                predicted = best_class(proba)
             if recording:
-                record(members, m, y, predicted)
+                is_shaped = members.settings[0]["costs_shape_records"]
+                _take_opinion(logs, place, lessons.costs[i + 1], is_shaped, proba)
+                record(members, m, y, best_class(proba))
             k = max(poisson(lessons.rates[i], row_key, m), lessons.least_counts[i])
             if k > 0.0:
-                train(forest, members, m, x, y, lessons.w[i], k, proba)
+                leaf, pick = found[2 * place], found[2 * place + 1]
+                train(forest, members, m, leaf, pick, x, y, lessons.w[i], k, proba)
             warned |= members.members[m]["warned"]
-        for c in range(0 if voted > 0.0 else n_classes):
-            scores[c] = plain_sum[c]
-        members.n_steps[0] += y != UNLABELLED
         if until_warning and warned:
             return i + 1, False
     return len(lessons.y), False

@@ -5,10 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.jit import entry_kernel
 from skewstream.learners.committee import Committee
 from skewstream.learners.tree.growing import clear_tree, enlarged
 from skewstream.learners.tree.layout import Forest
 from skewstream.learners.tree.stepping import FINISHED, vote_then_learn
+
+
+@entry_kernel
+def _clear_tree(forest: Forest, tree: int) -> None:
+    clear_tree(forest, tree)
 
 
 @dataclass
@@ -16,7 +22,7 @@ class TreeCommittee(Committee):
     forest: Forest
 
     def clear(self, member: int) -> None:
-        clear_tree(self.forest, member)
+        _clear_tree(self.forest, member)
 
     def vote_then_learn(
         self, members: Ints, votes: Floats, X: Floats, y: Ints, weights: Floats, scores: Floats

@@ -1,6 +1,7 @@
 """The Hoeffding tree as a learner, and as the template of an ensemble's trees."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from skewstream.jit.lanes import WIDTH, aligned_zeros, padded
 from skewstream.learners.base import Learner
 from skewstream.learners.tree import layout
 from skewstream.learners.tree.committee import TreeCommittee
-from skewstream.learners.tree.growing import clear_tree
+from skewstream.learners.tree.growing import clear_tree, enlarged
+from skewstream.learners.tree.stepping import learn_row, predict_binary_row
 from skewstream.parameters import require_choice, require_range
 from skewstream.random import subkey
 from skewstream.schema import Schema
@@ -76,8 +78,7 @@ class HoeffdingTree(Learner):
             branches=aligned_zeros((slots.max(initial=2), n_classes, WIDTH)),
             trees=np.array([(0, subkey(key, t)) for t in range(n_trees)], layout.TREE),
             nodes=np.zeros(roots, layout.NODE),
-            class_weights=np.zeros((*roots, n_classes)),
-            has_seen=np.zeros((*roots, n_classes), bool),
+            classes=np.zeros((*roots, n_classes), layout.CLASS),
             statistics=aligned_zeros((*roots, n_classes, len(layout.STATISTICS), width)),
             counts=np.zeros((*roots, n_classes, n_counts.sum())),
             roles=aligned_zeros((*roots, width)),
@@ -94,10 +95,21 @@ class HoeffdingTree(Learner):
         )
         for tree in range(n_trees):
             clear_tree(forest, tree)
-        return TreeCommittee(forest)
+        return TreeCommittee(enlarged(forest))
 
     def _new_state(self, schema: Schema) -> TreeCommittee:
         return self.plant(schema, 1, key=0)
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         self.state_.vote_then_learn(_ONLY_TREE, _WHOLE_VOTE, X, y, w[None], scores[None])
+
+    # A lone tree takes less time over a row than the block kernel's arguments take to unpack.
+
+    def _score_one(self, x: Floats) -> tuple[Sequence[float], Ints | None]:
+        if len(self.encoder_.labels) > 2:
+            return super()._score_one(x)
+        return predict_binary_row(self.state_.forest, x), None
+
+    def _learn_one(self, x: Floats, y: int, w: float) -> None:
+        while not learn_row(self.state_.forest, x, y, w + 0.0):
+            self.state_.forest = enlarged(self.state_.forest)

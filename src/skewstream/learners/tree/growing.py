@@ -61,8 +61,9 @@ def _make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
     record["first_child"] = record["heaviest_child"] = node
     record["majority_tally"] = record["bayes_tally"] = record["weight_at_attempt"] = 0.0
     record["has_learned"] = False
-    for c in range(len(leaf.class_weights)):
-        leaf.class_weights[c], leaf.has_seen[c] = 0.0, False
+    for c in range(len(leaf.classes)):
+        own = leaf.classes[c]
+        own["weight"], own["log_weight"], own["log_prior"] = 0.0, -math.inf, -math.inf
         for row in range(leaf.statistics.shape[1]):
             empty = math.inf if row == LOW else -math.inf if row == HIGH else 0.0
             for j in range(len(leaf.roles)):
@@ -98,14 +99,16 @@ def split_leaf(
     for b in range(len(branches)):
         _make_leaf(forest, tree, first + b, node)
         child = leaf_at(forest, tree, first + b)
-        for c in range(len(child.class_weights)):
-            child.class_weights[c] = branches[b, c]
+        for c in range(len(child.classes)):
+            child.classes[c]["weight"] = branches[b, c]
         weight = total_weight(child)
         if weight > heaviest:
             record["heaviest_child"], heaviest = first + b, weight
         if weight == 0.0:  # A category that the parent has not seen takes its class shares.
-            for c in range(len(child.class_weights)):
-                child.class_weights[c] = parent.class_weights[c] / total_weight(parent)
+            for c in range(len(child.classes)):
+                child.classes[c]["weight"] = parent.classes[c]["weight"] / total_weight(parent)
+        for c in range(len(child.classes)):
+            child.classes[c]["log_weight"] = np.log(child.classes[c]["weight"])
         child.node["weight_at_attempt"] = total_weight(child)
     record["feature"], record["threshold"], record["first_child"] = feature, threshold, first
     record["n_categories"] = len(branches) if forest.columns[feature]["slots"] else 0

@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import (
-    Bools,
     FixedRecords,
     Floats,
-    GrowingBools,
     GrowingFloats,
     GrowingRecords,
     Records,
@@ -55,6 +53,9 @@ NODE = np.dtype(
     align=True,
 )
 
+# `log_prior` is the log of the weight too, but minus infinity until the leaf itself sees the class.
+CLASS = np.dtype([("weight", "f8"), ("log_weight", "f8"), ("log_prior", "f8")])
+
 # What a leaf knows of a numeric feature within a class. Sharpness is 1 / (2 variance), and the peak
 # is the density at the mean.
 MEAN, SHARPNESS, LOG_PEAK, WEIGHT, SQUARES, LOW, HIGH = STATISTICS = range(7)
@@ -72,8 +73,7 @@ class Forest(NamedTuple):
     branches: Floats  # [branch, class, lane]: scratch space for the widest split
     trees: Records
     nodes: GrowingRecords  # [tree, node]
-    class_weights: GrowingFloats  # [tree, node, class]
-    has_seen: GrowingBools  # [tree, node, class]: by the leaf itself, unlike inherited weight
+    classes: GrowingRecords  # [tree, node, class]
     statistics: GrowingFloats  # [tree, node, class, statistic, feature padded to whole lanes]
     counts: GrowingFloats  # [tree, node, class, offset + …]
     roles: GrowingFloats  # [tree, node, feature padded to whole lanes]
@@ -96,15 +96,14 @@ class Forest(NamedTuple):
                 raise ValueError("a tree has a broken node")
 
 
-PER_NODE = ("nodes", "class_weights", "has_seen", "statistics", "counts", "roles")
+PER_NODE = ("nodes", "classes", "statistics", "counts", "roles")
 
 
 class Leaf(NamedTuple):
     """Views of what a forest holds on one node."""
 
     node: np.void
-    class_weights: Floats
-    has_seen: Bools
+    classes: Records
     statistics: Floats
     counts: Floats
     roles: Floats
@@ -114,8 +113,7 @@ class Leaf(NamedTuple):
 def leaf_at(forest: Forest, tree: int, node: int) -> Leaf:
     return Leaf(
         forest.nodes[tree, node],
-        forest.class_weights[tree, node],
-        forest.has_seen[tree, node],
+        forest.classes[tree, node],
         forest.statistics[tree, node],
         forest.counts[tree, node],
         forest.roles[tree, node],
@@ -125,6 +123,6 @@ def leaf_at(forest: Forest, tree: int, node: int) -> Leaf:
 @inlined
 def total_weight(leaf: Leaf) -> float:
     total = 0.0
-    for c in range(len(leaf.class_weights)):
-        total += leaf.class_weights[c]
+    for c in range(len(leaf.classes)):
+        total += leaf.classes[c]["weight"]
     return total

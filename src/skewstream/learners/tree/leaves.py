@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+
 from skewstream.arrays import Floats
 from skewstream.jit import inlined
-from skewstream.jit.lane_math import log, maximum, minimum
-from skewstream.jit.lanes import WIDTH, lane_sum, load, load_ragged, spread, store, where
+from skewstream.jit.lane_math import exp, log, maximum, minimum
+from skewstream.jit.lanes import WIDTH, lane_min, lane_sum, load, load_ragged, spread, store, where
 from skewstream.learners.tree.layout import (
     CATEGORICAL,
     FIRST_COUNT,
@@ -26,12 +28,11 @@ from skewstream.learners.tree.layout import (
 # The sharpness of a feature without variance, whose density is 1 at its mean and 0 elsewhere.
 SPIKE = 1e300
 _SHARPEST = 1e200
-_IMPOSSIBLE = -1e200
-_FAINTEST = -500.0  # spares `exp` its slow handling of underflow
+IMPOSSIBLE = -1e200
 
 
 @inlined
-def _log_likelihood(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
+def _bayes_log_score(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
     """In logarithms, as a product of densities underflows on wide data."""
     known = leaf.statistics[c]
     terms, start = spread(0.0), 0
@@ -40,81 +41,76 @@ def _log_likelihood(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
         term = load(known[LOG_PEAK], start) - gap * gap * load(known[SHARPNESS], start)
         terms += where(gap == gap, term, 0.0)
         start += WIDTH
-    total = lane_sum(terms)
+    total = lane_sum(terms) + leaf.classes[c]["log_prior"]
     if len(forest.categoricals):
         total += _categorical_log_likelihood(forest, leaf.counts[c], x)
-    return total if leaf.has_seen[c] else -math.inf
+    return total
 
 
 @inlined
 def _categorical_log_likelihood(forest: Forest, counts: Floats, x: Floats) -> float:
-    product, folded = 1.0, 0.0
+    matches, totals, folded = 1.0, 1.0, 0.0
     for j in forest.categoricals:
         offset = forest.columns[j]["offset"]
-        if x[j] >= 0.0 and counts[offset + N_SEEN] > 0.0:
-            count = counts[offset + FIRST_COUNT + int(x[j])]
-            product *= (count + 1.0) / (counts[offset + TOTAL] + counts[offset + N_SEEN])
-            if product < 1e-200:
-                product, folded = 1.0, folded + math.log(product)
-    return folded + math.log(product)
+        if x[j] >= 0.0:
+            matches *= counts[offset + FIRST_COUNT + np.uint32(x[j])] + 1.0
+            totals *= counts[offset + TOTAL] + max(counts[offset + N_SEEN], 1.0)
+            if totals > 1e150:
+                matches, totals, folded = 1.0, 1.0, folded + math.log(matches / totals)
+    return folded + math.log(matches / totals)
 
 
 @inlined
 def majority_class(leaf: Leaf) -> int:
-    best, weights = 0, leaf.class_weights
-    for c in range(1, len(weights)):
-        best = c if weights[c] > weights[best] else best
+    best, highest = 0, leaf.classes[0]["weight"]
+    for c in range(1, len(leaf.classes)):
+        weight = leaf.classes[c]["weight"]
+        best, highest = (c, weight) if weight > highest else (best, highest)
     return best
 
 
 @inlined
-def bayes_class(forest: Forest, leaf: Leaf, x: Floats, bayes: Floats) -> int:
-    """Fill `bayes` with the naive Bayes scores, up to a factor, and return the best class."""
-    n_classes, highest = len(leaf.class_weights), -math.inf
-    for c in range(n_classes):
-        bayes[c] = _log_likelihood(forest, leaf, c, x)
-        highest = max(highest, bayes[c])
-    if highest < _IMPOSSIBLE:
-        for c in range(n_classes):
-            bayes[c] = 0.0 if leaf.node["has_learned"] else leaf.class_weights[c]
-    elif n_classes == 2:  # One `exp` is enough.
-        odds = math.exp(max(-abs(bayes[0] - bayes[1]), _FAINTEST))
-        for c in range(2):
-            bayes[c] = leaf.class_weights[c] * max(odds, bayes[c] == highest)
-    else:
-        for c in range(n_classes):
-            bayes[c] = leaf.class_weights[c] * math.exp(max(bayes[c] - highest, _FAINTEST))
-    best, highest = 0, bayes[0]
-    for c in range(1, n_classes):
-        best, highest = (c, bayes[c]) if bayes[c] > highest else (best, highest)
+def predict(forest: Forest, leaf: Leaf, x: Floats, logs: Floats, place: int, stride: int) -> int:
+    """Put the leaf's log scores in `logs[place + class * stride]`, and return naive Bayes's pick."""
+    node, best, highest = leaf.node, 0, IMPOSSIBLE
+    trusts_bayes = node["bayes_tally"] >= node["majority_tally"]
+    for c in range(len(leaf.classes)):
+        log_weight = leaf.classes[c]["log_weight"]
+        bayes = _bayes_log_score(forest, leaf, c, x)
+        bayes = bayes if node["has_learned"] else log_weight
+        logs[np.uint64(place + c * stride)] = bayes if trusts_bayes else log_weight
+        best, highest = (c, bayes) if bayes > highest else (best, highest)
     return best
 
 
 @inlined
-def trusts_bayes(leaf: Leaf) -> bool:
-    return leaf.node["bayes_tally"] >= leaf.node["majority_tally"]
+def to_probabilities(logs: Floats, start: int, stride: int) -> None:
+    """Turn the log scores of one group of lanes into probabilities; all zero for an abstention.
 
-
-@inlined
-def add_vote(leaf: Leaf, bayes: Floats, vote: float, scores: Floats) -> None:
-    """Add `vote` times the leaf's probabilities to `scores`. This uses `bayes` up."""
-    total = 0.0
-    for c in range(len(leaf.class_weights)):
-        weight = leaf.class_weights[c]
-        bayes[c] = bayes[c] if trusts_bayes(leaf) else weight
-        total += bayes[c]
-    if total > 0.0:
-        for c in range(len(leaf.class_weights)):
-            scores[c] += bayes[c] * (vote / total)
+    Doing this for many rows at once keeps the slow `exp` off each row's path.
+    """
+    highest, total = spread(IMPOSSIBLE), spread(0.0)
+    for at in range(start, len(logs), stride):
+        highest = maximum(load(logs, at), highest)
+    for at in range(start, len(logs), stride):
+        score = where(
+            load(logs, at) > IMPOSSIBLE, exp(maximum(load(logs, at) - highest, -500.0)), 0.0
+        )
+        store(logs, at, score)
+        total += score
+    for at in range(start, len(logs), stride):
+        store(logs, at, where(total > 0.0, load(logs, at) / total, 0.0))
 
 
 @inlined
 def learn(forest: Forest, leaf: Leaf, x: Floats, y: int, w: float, bayes_pick: int) -> None:
     node, majority = leaf.node, majority_class(leaf)
-    node["majority_tally"] += w * ((majority == y) & (leaf.class_weights[majority] > 0.0))
+    node["majority_tally"] += w * ((majority == y) & (leaf.classes[majority]["weight"] > 0.0))
     node["bayes_tally"] += w * (bayes_pick == y)
-    node["has_learned"] = leaf.has_seen[y] = True
-    leaf.class_weights[y] += w
+    node["has_learned"] = True
+    own = leaf.classes[y]
+    own["weight"] += w
+    own["log_weight"] = own["log_prior"] = lane_min(log(spread(own["weight"])))  # spares a call
     start = 0
     while start < len(x):
         _learn_numbers(leaf.statistics[y], leaf.roles, x, w, start)

@@ -36,8 +36,8 @@ def attempt_split(forest: Forest, tree: int, node: int) -> None:
     rules, leaf, branches = forest.rules[0], leaf_at(forest, tree, node), forest.branches
     leaf.node["weight_at_attempt"] = total_weight(leaf)
     n_present = 0
-    for weight in leaf.class_weights:
-        n_present += weight > 0.0
+    for c in range(len(leaf.classes)):
+        n_present += leaf.classes[c]["weight"] > 0.0
     if n_present < 2 or forest.trees[tree]["n_nodes"] + 2 > rules["max_nodes"]:
         return
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
-from skewstream.jit import entry_kernel, inlined, tight_kernel
+from skewstream.jit import entry_kernel, inlined, row_kernel, tight_kernel
+from skewstream.jit.lanes import WIDTH, store
 from skewstream.jit.stack import stack_array
 from skewstream.learners.tree.growing import has_room
 from skewstream.learners.tree.layout import Forest, leaf_at, total_weight
-from skewstream.learners.tree.leaves import add_vote, bayes_class, learn, trusts_bayes
+from skewstream.learners.tree.leaves import learn, predict, to_probabilities
 from skewstream.learners.tree.routing import descend, descend_together
 from skewstream.learners.tree.splitting import attempt_split
 from skewstream.schema import UNLABELLED
@@ -26,25 +27,34 @@ def learn_at(forest: Forest, tree: int, node: int, x: Floats, y: int, w: float, 
 
 
 @tight_kernel
-def predict_row(forest: Forest, tree: int, x: Floats, proba: Floats) -> None:
-    """Fill `proba`, with zeros if the tree abstains."""
-    bayes = stack_array(len(proba), np.float64)
-    leaf = leaf_at(forest, tree, descend(forest.nodes[tree], np.int64(0), x))
-    if trusts_bayes(leaf):
-        bayes_class(forest, leaf, x, bayes)
-    for c in range(len(proba)):
-        proba[c] = 0.0
-    add_vote(leaf, bayes, 1.0, proba)
+def predict_at(
+    forest: Forest, tree: int, node: int, x: Floats, logs: Floats, place: int, stride: int
+) -> tuple[int, int]:
+    """As `predict`, from the leaf under `node`. Returns that leaf, and naive Bayes's pick."""
+    node = descend(forest.nodes[tree], node, x)
+    return node, predict(forest, leaf_at(forest, tree, node), x, logs, place, stride)
 
 
-@tight_kernel
-def learn_row(forest: Forest, tree: int, x: Floats, y: int, w: float) -> None:
-    """The caller sees to it that the tree `has_room`."""
-    bayes = stack_array(forest.class_weights.shape[2], np.float64)
-    node = descend(forest.nodes[tree], np.int64(0), x)
-    learn_at(
-        forest, tree, node, x, y, w, bayes_class(forest, leaf_at(forest, tree, node), x, bayes)
-    )
+@row_kernel
+def predict_binary_row(forest: Forest, x: Floats) -> tuple[float, float]:
+    """The first tree's two probabilities."""
+    root, logs = np.int64(0), stack_array(2 * WIDTH, np.float64)
+    predict_at(forest, root, root, x, logs, root, np.int64(WIDTH))
+    for at in (0, WIDTH):
+        store(logs, at, logs[at])
+    to_probabilities(logs, 0, WIDTH)
+    return logs[0], logs[WIDTH]
+
+
+@row_kernel
+def learn_row(forest: Forest, x: Floats, y: int, w: float) -> bool:
+    """Have the first tree learn a row. False if it first needs room."""
+    root, logs = np.int64(0), stack_array(forest.classes.shape[2], np.float64)
+    if not has_room(forest, root):
+        return False
+    node, pick = predict_at(forest, root, root, x, logs, root, np.int64(1))
+    learn_at(forest, root, node, x, y, w, pick)
+    return True
 
 
 @entry_kernel
@@ -64,7 +74,7 @@ def vote_then_learn(
     cursor from which to go on once the forest has been enlarged.
     """
     # The same call twice: in the first the compiler knows the number of classes, and unrolls by it.
-    if forest.class_weights.shape[2] == 2:
+    if forest.classes.shape[2] == 2:
         return _vote_then_learn(forest, trees, votes, X, y, weights, scores, cursor)
     return _vote_then_learn(forest, trees, votes, X, y, weights, scores, cursor)
 
@@ -80,25 +90,44 @@ def _vote_then_learn(
     scores: Floats,
     cursor: int,
 ) -> int:
-    bayes = stack_array(forest.class_weights.shape[2], np.float64)
-    reached = stack_array(_ROWS_IN_LOCKSTEP, np.uint32)
-    moving = stack_array(_ROWS_IN_LOCKSTEP, np.uint32)
+    n_classes = forest.classes.shape[2]
+    batch = _ROWS_IN_LOCKSTEP if n_classes <= 8 else WIDTH
+    logs = stack_array(n_classes * batch, np.float64)
+    reached, moving = stack_array(batch, np.uint32), stack_array(batch, np.uint32)
+    for at in range(0, len(logs), WIDTH):
+        store(logs, at, 0.0)
     for member in range(cursor // len(X), len(trees)):
         tree, vote, first_row = trees[member], votes[member], max(cursor - member * len(X), 0)
         nodes, own_scores = forest.nodes[tree], scores[member % len(scores)]
-        for start in range(first_row, len(X), _ROWS_IN_LOCKSTEP):
-            rows = X[start : start + _ROWS_IN_LOCKSTEP]
+        for start in range(first_row, len(X), batch):
+            rows, labels, own_weights = X[start : start + batch], y[start:], weights[member, start:]
             descend_together(nodes, rows, reached, moving)
-            for offset in range(len(rows)):
-                i, x = start + offset, rows[offset]
-                learns = (weights[member, i] > 0.0) & (y[i] != UNLABELLED)
-                if not has_room(forest, tree) and learns:
-                    return member * len(X) + i
-                node = descend(nodes, reached[offset] + 0, x)  # It may have split since.
-                leaf = leaf_at(forest, tree, node)
-                pick = bayes_class(forest, leaf, x, bayes)
-                if vote > 0.0:
-                    add_vote(leaf, bayes, vote, own_scores[i])
+            n_nodes, n_done = forest.trees[tree]["n_nodes"], len(rows)
+            for i in range(len(rows)):
+                node = reached[i] + 0
+                learns = (own_weights[i] > 0.0) & (labels[i] != UNLABELLED)
+                if (
+                    i == 0 or forest.trees[tree]["n_nodes"] > n_nodes
+                ):  # A leaf may have split since.
+                    node = descend(nodes, node, rows[i])
+                    if not has_room(forest, tree):
+                        n_done = i
+                        break
+                pick = predict(forest, leaf_at(forest, tree, node), rows[i], logs, i, batch)
                 if learns:
-                    learn_at(forest, tree, node, x, y[i], weights[member, i], pick)
+                    learn_at(forest, tree, node, rows[i], labels[i], own_weights[i], pick)
+            if vote > 0.0:
+                _add_votes(logs, batch, vote, own_scores[start : start + n_done])
+            if n_done < len(rows):
+                return member * len(X) + start + n_done
     return FINISHED
+
+
+@inlined
+def _add_votes(logs: Floats, stride: int, vote: float, scores: Floats) -> None:
+    for start in range(0, len(scores), WIDTH):
+        to_probabilities(logs, start, stride)
+    for c in range(scores.shape[1]):
+        own = logs[c * stride :]
+        for i in range(len(scores)):
+            scores[i, c] += vote * own[i]
