@@ -1,10 +1,11 @@
-"""How often `diagnose` finds and names the drifts of generated scenarios, and how often it invents one."""
+"""How often `diagnose` finds and names known drifts, and how often it invents one."""
 
 import argparse
 from collections import Counter
 
 import numpy as np
 import polars as pl
+from common import markdown
 from joblib import Parallel, delayed
 
 import skewstream as ss
@@ -83,8 +84,7 @@ def main():
     if options.details:
         table.write_csv(options.details)
     totals = [pl.len().alias("scenarios"), pl.col("drifts", "found", "repeated", "extra").sum()]
-    with pl.Config(tbl_rows=-1, tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True):
-        print(table.group_by("share", "kind", maintain_order=True).agg(totals))
+    print(markdown(table.group_by("share", "kind", maintain_order=True).agg(totals)))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time skewstream beside MOA and River in one run: predicting and learning, warm, in memory, on one core.
+"""Time predicting and learning beside MOA and River in one run: warm, in memory, on one core.
 
 It needs Java 11 or later, River, and MOA's jar, which `pip install --no-deps capymoa` brings.
 """

@@ -45,7 +45,7 @@ def test_the_checks_catch_a_learner_that_peeks():
 
 
 ORDER_MATTERS = {
-    "check_sample_weight_equivalence_on_dense_data": "It shuffles the rows, and a stream learner depends on their order."
+    "check_sample_weight_equivalence_on_dense_data": "It shuffles rows, whose order matters here."
 }
 
 

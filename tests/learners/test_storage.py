@@ -121,7 +121,7 @@ def test_a_full_disk_leaves_the_old_file(saved, write):
 def test_a_kill_amid_a_save_leaves_the_old_file(saved, write):
     path = write(saved.read_bytes(), "m.skew")
     stall = "import os, time; os.fsync = lambda _: time.sleep(60)"
-    code = f"{stall}; import skewstream as ss; ss.ONN().fit([[1.0], [2.0]], [0, 1]).save({str(path)!r})"
+    code = f"{stall}; import skewstream as ss; ss.ONN().fit([[1.0]], [0]).save({str(path)!r})"
     with subprocess.Popen([sys.executable, "-c", code]) as process:
         while not list(path.parent.glob(".*.tmp")):
             assert process.poll() is None

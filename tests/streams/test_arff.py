@@ -8,7 +8,13 @@ from hypothesis import strategies as st
 
 import skewstream as ss
 
-HEADER = "% a comment\n@RELATION r\n@attribute 'my x' real\n@attribute k {a,'b, c'}\n@attribute class {n,p}\n@data\n"
+HEADER = """% a comment
+@RELATION r
+@attribute 'my x' real
+@attribute k {a,'b, c'}
+@attribute class {n,p}
+@data
+"""
 
 
 @pytest.mark.parametrize(

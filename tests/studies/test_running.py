@@ -147,7 +147,8 @@ def test_no_cell_is_reused_after_its_data_parameters_or_code_changed(tmp_path, c
 
 def test_cells_that_raise_or_die_are_reported_and_the_others_go_on(tmp_path, cli):
     lay_out(tmp_path).write_text(
-        'streams = ["payments.csv"]\nmodels = ["mine:Mine(fault=die)", "mine:Mine(fault=raise)", "vfdt"]'
+        'streams = ["payments.csv"]\n'
+        'models = ["mine:Mine(fault=die)", "mine:Mine(fault=raise)", "vfdt"]'
     )
     errors = cli("study", "study.toml", "--out", "out", "--jobs", 2, status=1).stderr
     assert "RuntimeError: my bug" in errors and "died" in errors

@@ -1,6 +1,5 @@
 """The entry point. Commands import what they need when they run, so that `--help` is quick."""
 
-import os
 import sys
 import warnings
 
@@ -58,8 +57,7 @@ def main() -> None:
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(
-            f"Error: {os.fsdecode(error.filename) + ': ' if error.filename else ''}{error.strerror or error}"
-        )
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}")
     except MemoryError:
         sys.exit("Error: out of memory; try a smaller model, window or block")

@@ -27,14 +27,10 @@ def diagnose(
     output.announce_compilation()
     output.prepare_folder(out, [source])
     stream = as_stream(source, ss.ReadOptions(**reading))
-    output.say(
-        f"{stream.name}: {stream.require_end():,} rows", *(f"  {note}" for note in stream.notes), ""
-    )
+    output.introduce(stream)
     diagnosis = ss.diagnose(stream, block, distance)
-    output.say(*diagnosis.summary)
+    output.say("", *diagnosis.summary)
     if diagnosis.found:
         output.show(events_table(diagnosis))
     if out:
-        output.say(
-            f"Wrote {ss.save_report(diagnosis, out, figures, output.command_line())} and its tables."
-        )
+        output.save(diagnosis, out, figures)

@@ -49,9 +49,7 @@ def evaluate(
     output.prepare_folder(out, sources)
     streams = as_streams(sources, ss.ReadOptions(**reading))
     for stream in streams:
-        output.say(
-            f"{stream.name}: {stream.require_end():,} rows", *(f"  {note}" for note in stream.notes)
-        )
+        output.introduce(stream)
     with ExitStack() as stack:
         file = (
             stack.enter_context(atomic_write(out / "predictions.csv"))
@@ -76,6 +74,4 @@ def evaluate(
             output.show(table)
         output.say(*result.notes(name))
     if out:
-        output.say(
-            f"Wrote {ss.save_report(result, out, figures, output.command_line())} and its tables."
-        )
+        output.save(result, out, figures)

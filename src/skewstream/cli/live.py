@@ -108,7 +108,7 @@ def status(state: State) -> None:
     live = LiveModel.load(state)
     schema, positive = live.model.schema_, live.model.encoder_.labels[1]
     output.say(
-        f"{name_of(live.model)}, for {schema.target!r} = {positive!r}, on {schema.n_features} features",
+        f"{name_of(live.model)}: {schema.target!r} = {positive!r}",
         *_counted(live.totals),
         f"Rows waiting for a label: {live.n_waiting:,} of at most {live.max_waiting:,}",
     )

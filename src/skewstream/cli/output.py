@@ -4,16 +4,19 @@ import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+import skewstream
 from skewstream.errors import InputError
 from skewstream.jit.clock import on_first_compilation
 from skewstream.progress import messages
 from skewstream.reports.tables import Table
+from skewstream.streams.base import Stream
 
 results = Console(highlight=False, markup=False, emoji=False)
 
@@ -56,6 +59,16 @@ def show(table: Table) -> None:
         )
     # A pipe has no width of its own, so nothing need be folded there.
     (results if results.is_terminal else Console(width=250)).print(shown)
+
+
+def introduce(stream: Stream) -> None:
+    say(f"{stream.name}: {stream.require_end():,} rows", *(f"  {note}" for note in stream.notes))
+
+
+def save(findings: Any, folder: Path, figures: str | None) -> None:
+    say(
+        f"Wrote {skewstream.save_report(findings, folder, figures, command_line())} and its tables."
+    )
 
 
 def _printable(text: str) -> str:

@@ -54,7 +54,8 @@ def study(
     )
     output.show(ranks_table("all", result.summary))
     output.say(
-        f"{len(result.runs):,} runs, of which {result.n_reused:,} were already stored. Wrote {out / 'report.html'}."
+        f"{len(result.runs):,} runs, of which {result.n_reused:,} were already stored.",
+        f"Wrote {out / 'report.html'} and its tables.",
     )
     if len(result.failures):
         for stream, model, seed, error, _ in result.failures.head(_MOST_FAILURES_SHOWN).rows():

@@ -25,7 +25,7 @@ class _State(NamedTuple):
 
 
 class DDMOCI(Detector):
-    """DDM-OCI (Wang et al. 2013): fires when the smaller class's decayed recall falls from its best.
+    """DDM-OCI (Wang et al. 2013): fires when the smaller class's recall falls from its best.
 
     It waits for 30 examples of that class, and smooths the recall within its deviation, so that
     a perfect start does not fire at once. The defaults are not checked against the paper.

@@ -22,7 +22,7 @@ class _State(NamedTuple):
 
 
 class LinearFourRates(Detector):
-    """LFR (Wang & Abraham 2015): fires when either class's recent recall or precision is out of line.
+    """LFR (Wang & Abraham 2015): fires when a class's recent recall or precision is out of line.
 
     `warning` and `drift` are the chances, per test, of passing a bound by luck. Those levels, and
     counting the start value into the bounds, are our reading, checked against no source.

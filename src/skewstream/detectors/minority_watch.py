@@ -32,9 +32,9 @@ class _State(NamedTuple):
 class MinorityWatch(Detector):
     """Fires when the minority's share, types or position change, whatever any model makes of it.
 
-    It keeps the first `n_reference` rows of each class. An ADWIN window watches the labels. Two more
-    watch each later minority row: whether its nearest reference row is of the majority (its type,
-    whatever the class ratio), and whether it lies unusually far from the reference minority.
+    It keeps the first `n_reference` rows of each class. An ADWIN window watches the labels. Two
+    more watch each later minority row: whether its nearest reference row is of the majority (its
+    type, whatever the class ratio), and whether it lies unusually far from the reference minority.
 
     >>> labels = [0, 1] * 1_000
     >>> X = np.random.default_rng(0).normal(labels * np.repeat([3, -3], 1_000))[:, None]

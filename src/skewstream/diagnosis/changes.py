@@ -1,8 +1,8 @@
 """Finding when a sequence of averages changed, as a sum of ramps.
 
 A ramp is 0 up to one slice, rises evenly, and is 1 from another on; a sudden change is a ramp of no
-length. Ramps are added while they explain more than noise could, and those that overlap or touch are
-one change. So a slow drift comes out once, and not as a staircase.
+length. Ramps are added while they explain more than noise could, and those that overlap or touch
+are one change. So a slow drift comes out once, and not as a staircase.
 """
 
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class Change(NamedTuple):
 
 
 def find_changes(means: Floats, counts: Ints) -> list[Change]:
-    """`means[i]` is the average of `counts[i]` vectors whose components have about unit variance."""
+    """`means[i]` averages `counts[i]` vectors whose components have about unit variance."""
     n = len(means)
     if np.count_nonzero(counts) < 4:
         return []

@@ -137,7 +137,7 @@ def _waves(points: Floats) -> Floats:
 
 
 def _region_events(sample: Sample) -> Iterator[Event]:
-    """Changes of composition, and those of types that show only as regions swelling or shrinking."""
+    """Changes of composition, and those of types that show only in the regions' sizes."""
     waves = _waves(sample.minority[:, sample.telling])
     means, counts = slice_means(waves, sample.minority_slices, sample.n_slices)
     for change in (changes := find_changes(whitened(waves, sample.minority_slices, means), counts)):
@@ -184,7 +184,7 @@ def _composition(before: list[Floats], middle: list[Floats], after: list[Floats]
 
 
 def _is_mixture(before: Floats, middle: Floats, after: Floats) -> bool:
-    """The average of a mixture lies on the line between its parts'; that of a moving region does not."""
+    """A mixture's average lies on the line between its parts'; a moving region's does not."""
     line = after - before
     off = middle - before - line * ((middle - before) @ line) / (line @ line)
     return bool(np.linalg.norm(off) < 0.15 * np.linalg.norm(line))

@@ -38,7 +38,7 @@ def coordinates(X: Floats, is_minority: Bools, is_category: Bools, distance: str
 
 
 def own_neighbours(points: Floats, is_minority: Bools, k: int = N_NEIGHBOURS) -> Ints:
-    """How many of each minority point's k nearest are minority. A missing value is 1 from any other."""
+    """How many of each minority point's k nearest are minority. A missing value is 1 from all."""
     present = points == points
     points = np.nan_to_num(points - np.nansum(points, axis=0) / np.maximum(present.sum(axis=0), 1))
     # Squared distances as one product, up to a constant per row.

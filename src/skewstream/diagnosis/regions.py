@@ -55,7 +55,7 @@ def _has_valley(a: Floats, b: Floats) -> bool:
 
 
 def displacement(before: list[Floats], after: list[Floats]) -> float:
-    """How far regions lie from their nearest earlier ones, in deviations along the way, on average."""
+    """The regions' mean distance from their nearest earlier ones, in deviations along the way."""
 
     def gap(a: Floats, b: Floats) -> float:
         axis = b.mean(axis=0) - a.mean(axis=0)

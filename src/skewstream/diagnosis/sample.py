@@ -19,7 +19,7 @@ _MOST_CATEGORIES, _MOST_COLUMNS = 12, 40
 
 
 class Space:
-    """Encoded rows as points: standardised numbers, or their ranks if skewed, and one-hot categories."""
+    """Rows as points: standardised numbers, or their ranks if skewed, and one-hot categories."""
 
     def __init__(self, schema: Schema, X: Floats) -> None:
         self.names: list[str] = []
@@ -55,7 +55,7 @@ def _standard_scores(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
 
 @dataclass
 class Sample:
-    """The stream is cut into equal slices. Kept rows are in stream order, with their slice's number."""
+    """Some rows from each of a stream's equal slices, in order, with their slices' numbers."""
 
     edges: Ints
     times: Floats | None  # at the edges
@@ -74,7 +74,7 @@ class Sample:
 
     @property
     def shows_regions(self) -> bool:
-        """Whether there are enough rows to look for changes in the minority's types and position."""
+        """Whether there are enough rows to see changes in the minority's types and position."""
         return len(self.minority) >= 4 * RUN and len(self.majority) >= RUN
 
     def points(self, slices: slice, most: int, minority: bool = True) -> Floats:

@@ -15,6 +15,14 @@ from skewstream.streams.base import Stream
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _MOST_DRIFTS_TOLD = 5
 
+# The groups of advice.csv, which benchmarks/leaderboard.py measures.
+TRAITS = _SAFE, _BORDERLINE, _RARE, _MOVING = (
+    "in one safe region",
+    "with borderline examples",
+    "with rare examples",
+    "that splits, merges or moves",
+)
+
 
 def summary(stream: Stream, blocks: pl.DataFrame, events: list[Event], sample: Sample) -> list[str]:
     share = sample.positives.sum() / sample.labelled.sum()
@@ -93,7 +101,8 @@ def _clause(event: Event) -> str:
         return f"changed its {what} for a while" if event.recurring else f"changed its {what}"
     if event.criterion == "types":
         return f"became {'more' if event.after < event.before else 'less'} mixed with the majority"
-    change = f"{'rose' if event.after > event.before else 'fell'} from {percent(event.before)} to {percent(event.after)}"
+    verb = "rose" if event.after > event.before else "fell"
+    change = f"{verb} from {percent(event.before)} to {percent(event.after)}"
     return change + " (the classes swapped)" * (event.value == "swap")
 
 
@@ -108,17 +117,21 @@ def _difficulty(types: dict[str, float]) -> str:
     return f"{verdict}: its examples are {shares}."
 
 
+def group_name(is_scarce: bool, trait: str) -> str:
+    return f"a {'scarce ' if is_scarce else ''}minority {trait}"
+
+
 def _advice(sample: Sample, types: dict[str, float], events: list[Event]) -> str:
-    """From the group of catalogue scenarios that is most like this stream."""
+    """From the group of generated scenarios that is most like this stream."""
     late = slice(-max(sample.n_slices // 4, 1), None)
     is_scarce = sample.positives[late].sum() < 0.05 * sample.labelled[late].sum()
     if any(event.criterion == "composition" for event in events):
-        trait = "that splits, merges or moves"
+        trait = _MOVING
     elif types["rare"] + types["outlier"] >= 0.3:
-        trait = "with rare examples"
+        trait = _RARE
     else:
-        trait = "with borderline examples" if types["borderline"] >= 0.25 else "in one safe region"
-    group = f"a {'scarce ' if is_scarce else ''}minority {trait}"
+        trait = _BORDERLINE if types["borderline"] >= 0.25 else _SAFE
+    group = group_name(is_scarce, trait)
     measured = pl.read_csv((files(__package__) / "advice.csv").read_bytes()).filter(group=group)
     best = measured.top_k(3, by="gmean").sort("gmean", descending=True)
     models = ", ".join(f"{model} ({gmean:.2f})" for model, gmean in best["model", "gmean"].rows())

@@ -41,7 +41,7 @@ def count_outcomes(truth: Ints, chosen: Ints, window: int, n_classes: int) -> In
 
 @np.errstate(divide="ignore", invalid="ignore")
 def measures_of(counts: Ints) -> dict[str, Floats]:
-    """G-mean and balanced accuracy take in every class present; the rest see positive and others."""
+    """G-mean, balanced accuracy and kappa take in all classes; the rest see positive or not."""
     actual, predicted, correct = counts.astype(float).transpose(1, 0, 2)
     n, present = actual.sum(axis=1), actual > 0
     positives, flagged, caught = actual[:, POSITIVE], predicted[:, POSITIVE], correct[:, POSITIVE]

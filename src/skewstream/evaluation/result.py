@@ -54,7 +54,7 @@ class Run(NamedTuple):
 
 @dataclass(repr=False)
 class Result:
-    """Polars frames: `summary`, `windows`, `alarms`, `detector_scores`, and `predictions` if kept."""
+    """Polars frames: `summary`, `windows`, `alarms`, `detector_scores`, and any `predictions`."""
 
     runs: list[Run]
     streams: dict[str, Stream]

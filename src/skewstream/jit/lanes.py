@@ -226,6 +226,12 @@ def sqrt(value: Lanes) -> Lanes:
     return np.sqrt(value)
 
 
+@_compiled_as(_llvm("arithmetic.fence"))
+def rounded(product: Lanes) -> Lanes:
+    """Keep a product from being fused with the addition that follows it."""
+    return product
+
+
 @_compiled_as(_llvm("floor"))
 def floor(value: Lanes) -> Lanes:
     return np.floor(value)

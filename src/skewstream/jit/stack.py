@@ -26,8 +26,8 @@ def _stack_array(typing_context: Any, length: Any, dtype: Any) -> Any:
     return vector(numba.intp, dtype), allocate
 
 
-# Small scratch space for a kernel that may not allocate, to be made outside its loops. Scratch space
-# within a model would keep two threads from predicting with it at once.
+# Small scratch space for a kernel that may not allocate, to be made outside its loops. Scratch
+# space within a model would keep two threads from predicting with it at once.
 stack_array: Callable[[int, type], np.ndarray] = (
     np.empty if numba.config.DISABLE_JIT else _stack_array
 )

@@ -17,7 +17,7 @@ _SCHEMA = Schema((Feature("a"), Feature("b"), Feature("kind", ("x", "y", "z")), 
 
 
 def example_rows(n_rows: int) -> tuple[Floats, Ints]:
-    """An imbalanced, drifting stream of `_SCHEMA`, with unscaled, categorical and missing values."""
+    """An imbalanced, drifting stream with unscaled, categorical and missing values."""
     random = np.random.default_rng(0)
     y = (random.random(n_rows) < 0.2).astype(np.int64)
     side = np.where(np.arange(n_rows) < 0.85 * n_rows, 2.5, -2.5)

@@ -57,11 +57,11 @@ class LiveModel:
             require_count(self, max_waiting=(1, 10**8))
 
     def learn(self, source: Any) -> Counter[str]:
-        """Learn labelled rows, or the labels of waiting ids. No id is learned twice, and without ids
-        no file is.
+        """Learn labelled rows, or the labels of waiting ids.
 
-        Returns how many rows were learned, repeated, unlabelled, or unknown (never predicted, or
-        expired), and how many alarms they raised.
+        No id is learned twice and, without ids, no file. Returns how many rows were learned,
+        repeated, unlabelled, or unknown (never predicted, or expired), and how many alarms they
+        raised.
         """
         table = as_table(source, self.options)
         if not self.model.__sklearn_is_fitted__():

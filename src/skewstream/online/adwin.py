@@ -38,7 +38,7 @@ def restart(window: np.void) -> None:
 
 @tight_kernel
 def change_after(window: np.void, value: float, delta: float, period: int) -> float:
-    """Add a value, and every `period` inputs look for a cut. Returns how far a cut moved the mean."""
+    """Add a value, and look for a cut every `period` inputs. Returns how far it moved the mean."""
     mean = window["total"] / window["width"] if window["width"] else value
     window["squares"] += (value - mean) ** 2 * window["width"] / (window["width"] + 1.0)
     window["width"] += 1.0

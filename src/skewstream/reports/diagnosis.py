@@ -7,11 +7,11 @@ from skewstream.reports.tables import Table
 
 _CAPTIONS = {
     "share": "The minority's share of each block. Drifts of the ratio are shaded.",
-    "types": "Of a minority example's 5 nearest neighbours, 4 or 5 are minority if it is safe, 2 or 3 "
-    "if borderline, 1 if rare and none if it is an outlier. A scarcer minority looks less safe, even "
-    "where it has not changed. Blocks with too few examples are blank.",
-    "clusters": "Sub-clusters by affinity propagation. It also cuts up one large region, so its count "
-    "alone shows no split or merge. Drifts of composition are shaded.",
+    "types": "Of a minority example's 5 nearest neighbours, 4 or 5 are minority if it is safe, 2 "
+    "or 3 if borderline, 1 if rare and none if it is an outlier. A scarcer minority looks less "
+    "safe, even where it has not changed. Blocks with too few examples are blank.",
+    "clusters": "Sub-clusters by affinity propagation. It also cuts up one large region, so its "
+    "count alone shows no split or merge. Drifts of composition are shaded.",
     "map": "The sub-clusters' exemplars, coloured by time and sized by membership.",
     "features": "The features in which the minority moved most.",
 }
@@ -20,8 +20,8 @@ _CAPTIONS = {
 def events_table(diagnosis: Diagnosis) -> Table:
     caption = (
         "Severity is a total variation distance, from 0 to 1. Before and after are the minority's "
-        "share (ratio), its share of safe examples at a fixed class ratio (types), or its number of "
-        "separate regions (composition)."
+        "share (ratio), its share of safe examples at a fixed class ratio (types), or its number "
+        "of separate regions (composition)."
     )
     return Table(diagnosis.events, caption)
 

@@ -50,9 +50,9 @@ def data_files(result: Result) -> dict[str, pl.DataFrame]:
 
 def evaluation_page(result: Result, command: str | None) -> Section:
     parts: list = [
-        "Each row was predicted before it was learned. A figure is a measure's mean over windows of "
-        f"{result.settings['window']:,} rows, without those in which it is undefined. G-mean is the "
-        "root of recall times specificity; precision says how many alerts are true."
+        "Each row was predicted before it was learned. A figure is a measure's mean over windows "
+        f"of {result.settings['window']:,} rows, without those in which it is undefined. G-mean is "
+        "the root of recall times specificity; precision says how many alerts are true."
     ]
     for number, (name, stream) in enumerate(result.streams.items(), 1):
         parts.append(_stream_section(result, name, stream, f"{number} {name}"))

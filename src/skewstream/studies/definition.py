@@ -58,7 +58,7 @@ class Study:
         return replace(study, streams=[_beside(path.parent, stream) for stream in study.streams])
 
     def with_models(self, models: Sequence[Any]) -> "Study":
-        """New models join the study's own. If any of those is named too, only the named ones run."""
+        """New models join the study's own. If one of those is named too, only the named run."""
         own, given = (registry.named(specs, str) for specs in (self.models, list(models)))
         if own.keys() & given.keys():
             return replace(self, models={name: own.get(name, spec) for name, spec in given.items()})

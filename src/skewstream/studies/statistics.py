@@ -1,4 +1,4 @@
-"""Comparing models over streams (Demšar 2006). `scores` has a row per stream, and higher is better."""
+"""Comparing models (Demšar 2006). `scores` has a row per stream, and higher is better."""
 
 from itertools import combinations
 
@@ -61,7 +61,7 @@ def wilcoxon_can_tell(n_streams: int, n_models: int) -> bool:
 
 
 def worse_by_t_test(scores: Floats) -> np.ndarray:
-    """[a, b] says whether b is below a by an unpaired t-test, as in Wegier & Ksieniewicz's tables."""
+    """[a, b] says whether b is below a by an unpaired t-test, as in the chunk study's tables."""
     means, deviations, n = scores.mean(axis=0), scores.std(axis=0, ddof=1), len(scores)
     with np.errstate(divide="ignore", invalid="ignore"):
         test = stats.ttest_ind_from_stats(

@@ -90,7 +90,7 @@ class UncorrelatedBagging(_WithStore):
 
 
 class _Selective(_WithStore):
-    """Tops the chunk's minority up towards a share of `ratio`, with the stored rows that fit best."""
+    """Tops the chunk's minority up towards a share of `ratio`, with the best stored rows."""
 
     @abstractmethod
     def _remoteness(
@@ -121,7 +121,7 @@ class _Selective(_WithStore):
 
 
 class SERA(_Selective):
-    """The selectively recursive approach (Chen & He 2009), in our reading, checked against no source.
+    """Selective recursion (Chen & He 2009), in our reading, checked against no source.
 
     One model per chunk predicts alone. Stored rows are chosen by Mahalanobis distance.
 

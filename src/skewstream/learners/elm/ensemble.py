@@ -144,7 +144,7 @@ class ESOSELM(ELM):
 
 @entry_kernel
 def _deal(y: Ints, w: Floats, counts: Ints, turns: Ints, is_first: bool, shares: Floats) -> None:
-    """Give a row of the larger class to one member, and one of the smaller to as many as the ratio."""
+    """A row of the larger class goes to one member, one of the smaller to as many as the ratio."""
     for i in range(len(y)):
         if y[i] == UNLABELLED:
             continue

@@ -126,7 +126,7 @@ def _drop_zeros(Z: Floats, rows: _SparseRows) -> None:
 
 @inlined
 def _activate(inputs: Floats32, rows: _SparseRows, first: int, hidden: Floats32) -> None:
-    """Fill `hidden` for the rows from `first` on, in two sweeps that each keep the processor busy."""
+    """Fill `hidden` for the rows from `first` on, in two sweeps that keep the processor busy."""
     n_units = inputs.shape[1]
     for i in range(len(hidden) // n_units):
         for start in range(0, n_units, WIDTH_32):

@@ -53,10 +53,11 @@ class _RandomForest(Learner):
 
 
 class ARF(_RandomForest):
-    """The adaptive random forest (Gomes et al. 2017), as in MOA but with trees seeded independently.
+    """The adaptive random forest (Gomes et al. 2017), as in MOA but with a seed per tree.
 
     Each leaf uses a random share `max_features` of the features, and each tree learns a row
-    Poisson(`rate`) times. On a warning a tree grows a background tree, which replaces it on a drift.
+    Poisson(`rate`) times. On a warning a tree grows a background tree, which replaces it on a
+    drift.
 
     >>> ARF(10, random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9).predict([[1.0]]).tolist()
     [1]

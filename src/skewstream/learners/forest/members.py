@@ -123,7 +123,7 @@ def record(members: Members, m: int, actual: int, predicted: int) -> None:
 
 @tight_kernel
 def merit(tallies: Floats, weighting: int) -> float:
-    """A member's weight in the vote. By kappa it may be negative, and is NaN for an empty record."""
+    """A member's weight in the vote. By kappa it may be negative, or NaN if there is no record."""
     n, correct, chance, precision, recall = 0.0, 0.0, 0.0, 0.0, 0.0
     for c in range(tallies.shape[1]):
         n += tallies[_ACTUAL, c]

@@ -1,4 +1,4 @@
-"""Rows on a common scale: numbers through a robust asinh, categories as their weight of evidence."""
+"""Rows on one scale: numbers through a robust asinh, categories as their weight of evidence."""
 
 from typing import NamedTuple
 
@@ -75,7 +75,7 @@ def refit(scaler: Scaler, X: Floats, y: Ints, n_new: int, rate: float) -> None:
 
 
 def _median_and_spread(X: Floats) -> tuple[Floats, Floats]:
-    """The spread is the median deviation or, where most values are equal, a small one of the rest."""
+    """The spread is the median deviation or, if most values are equal, a low one of the rest."""
     columns, features = np.sort(X.T), np.arange(X.shape[1])
     n_present = np.count_nonzero(columns == columns, axis=1)
     medians = columns[features, n_present // 2]

@@ -9,6 +9,6 @@ HIGHEST_COST = 100.0
 
 @inlined
 def cost_by_size(class_sizes: Floats, y: int) -> float:
-    """Count the row into the class sizes, and return how much scarcer its class is than the largest."""
+    """Count the row in, and return how much scarcer its class is than the largest."""
     largest = take_in(class_sizes, y, 0.99)[1]
     return min(largest / class_sizes[y], HIGHEST_COST)

@@ -28,8 +28,8 @@ class HoeffdingTree(Learner):
     """The very fast decision tree, VFDT (Domingos & Hulten 2000), with MOA's default rules.
 
     A leaf splits once Hoeffding's bound says, with confidence 1 - `delta`, that its best feature
-    leads, or once the bound is under `tie_threshold`. It tries after every `grace_period` of weight.
-    At `max_megabytes` the tree stops splitting, and its leaves go on learning.
+    leads, or once the bound is under `tie_threshold`. It tries after every `grace_period` of
+    weight. At `max_megabytes` the tree stops splitting, and its leaves go on learning.
 
     The `criterion` "hellinger" gives HDVFDT and "gaussian_hellinger" GHVFDT (Lyon et al. 2014).
     Both ignore the class ratio, and need two classes.

@@ -7,7 +7,17 @@ import numpy as np
 from skewstream.arrays import Floats
 from skewstream.jit import inlined
 from skewstream.jit.lane_math import exp, log, maximum, minimum
-from skewstream.jit.lanes import WIDTH, lane_min, lane_sum, load, load_ragged, spread, store, where
+from skewstream.jit.lanes import (
+    WIDTH,
+    lane_min,
+    lane_sum,
+    load,
+    load_ragged,
+    rounded,
+    spread,
+    store,
+    where,
+)
 from skewstream.learners.tree.layout import (
     CATEGORICAL,
     FIRST_COUNT,
@@ -71,7 +81,7 @@ def majority_class(leaf: Leaf) -> int:
 
 @inlined
 def predict(forest: Forest, leaf: Leaf, x: Floats, logs: Floats, place: int, stride: int) -> int:
-    """Put the leaf's log scores in `logs[place + class * stride]`, and return naive Bayes's pick."""
+    """Put the leaf's log scores in `logs[place + class * stride]`; return naive Bayes's pick."""
     node, best, highest = leaf.node, 0, IMPOSSIBLE
     trusts_bayes = node["bayes_tally"] >= node["majority_tally"]
     for c in range(len(leaf.classes)):
@@ -126,12 +136,13 @@ def _learn_numbers(known: Floats, roles: Floats, x: Floats, w: float, start: int
     value, old_mean = load_ragged(x, start), load(known[MEAN], start)
     counts = (value == value) & (load(roles, start) == NUMERIC)
     gap = where(counts, value - old_mean, 0.0)
-    weight = load(known[WEIGHT], start) + where(counts, w, 0.0)
-    step = where(counts, gap * (w / weight), 0.0)
-    squares = load(known[SQUARES], start) + w * gap * (gap - step)
+    old_weight = load(known[WEIGHT], start)
+    weight = old_weight + where(counts, w, 0.0)
+    mean = old_mean + where(old_weight > 0.0, w * gap / weight, gap)
+    squares = load(known[SQUARES], start) + rounded(w * gap * where(counts, value - mean, 0.0))
     sharpness = 0.5 * (weight - 1.0) / squares
     varies = (sharpness > 0.0) & (sharpness < _SHARPEST)
-    store(known[MEAN], start, old_mean + step)
+    store(known[MEAN], start, mean)
     store(known[SHARPNESS], start, where(varies, sharpness, where(weight > 0.0, SPIKE, 0.0)))
     store(known[LOG_PEAK], start, where(varies, 0.5 * log(sharpness * (1.0 / math.pi)), 0.0))
     store(known[WEIGHT], start, weight)

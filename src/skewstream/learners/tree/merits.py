@@ -65,7 +65,7 @@ def hellinger_distance(branches: Floats) -> Lanes:
 
 
 @inlined
-def _variance(known: Floats, start: int) -> Lanes:
+def variance(known: Floats, start: int) -> Lanes:
     weight = load(known[WEIGHT], start)
     return where(weight > 1.0, maximum(load(known[SQUARES], start), 0.0) / (weight - 1.0), 0.0)
 
@@ -73,7 +73,7 @@ def _variance(known: Floats, start: int) -> Lanes:
 @inlined
 def gaussian_hellinger_distance(statistics: Floats, start: int) -> Lanes:
     """Between the two classes' normal distributions, for the features from `start` on."""
-    negative, positive = _variance(statistics[0], start), _variance(statistics[1], start)
+    negative, positive = variance(statistics[0], start), variance(statistics[1], start)
     both = negative + positive
     gap = load(statistics[0, MEAN], start) - load(statistics[1, MEAN], start)
     overlap = sqrt(2.0 * sqrt(negative) * sqrt(positive) / both) * exp(gap * gap / (-4.0 * both))

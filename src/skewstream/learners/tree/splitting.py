@@ -7,7 +7,7 @@ import numpy as np
 from skewstream.arrays import Floats
 from skewstream.jit import inlined, tight_kernel
 from skewstream.jit.lane_math import erfc, maximum, minimum
-from skewstream.jit.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
+from skewstream.jit.lanes import WIDTH, Lanes, load, rounded, spread, sqrt, store, where
 from skewstream.jit.stack import stack_array
 from skewstream.learners.tree import merits
 from skewstream.learners.tree.growing import split_leaf
@@ -66,7 +66,7 @@ def attempt_split(forest: Forest, tree: int, node: int) -> None:
         if forest.columns[feature]["slots"]:
             n_branches = _deal_categories(leaf.counts, forest.columns[feature], branches)
         else:
-            _deal_numbers(leaf.statistics, feature - lane, spread(threshold), branches)
+            _deal_numbers(leaf.statistics, feature - lane, spread(threshold), branches, lane)
         split_leaf(forest, tree, node, feature, threshold, branches[:n_branches, :, lane])
 
 
@@ -81,8 +81,8 @@ def _offer_numbers(
         high = maximum(high, load(statistics[c, HIGH], start))
     best, best_cut = spread(_NO_OFFER), spread(0.0)
     for i in range(1, _N_THRESHOLDS + 1):
-        cut = low + (high - low) / (_N_THRESHOLDS + 1) * i
-        _deal_numbers(statistics, start, cut, sides)
+        cut = low + rounded((high - low) / (_N_THRESHOLDS + 1) * i)
+        _deal_numbers(statistics, start, cut, sides, -1)
         if criterion == INFO_GAIN:
             merit = merits.unless_lopsided(merits.information_gain(sides), sides)
         else:
@@ -96,15 +96,25 @@ def _offer_numbers(
 
 
 @inlined
-def _deal_numbers(statistics: Floats, start: int, cut: Lanes, sides: Floats) -> None:
+def _deal_numbers(statistics: Floats, start: int, cut: Lanes, sides: Floats, chosen: int) -> None:
     for c in range(len(statistics)):
         known = statistics[c]
-        left = 0.5 * erfc((load(known[MEAN], start) - cut) * sqrt(load(known[SHARPNESS], start)))
+        z = (load(known[MEAN], start) - cut) * sqrt(load(known[SHARPNESS], start))
+        left = 0.5 * erfc(z)
+        if chosen >= 0:
+            # The last bit of a child's weight decides whether it tries to split after 200 rows or
+            # 201. So the split that is made gets the exact function, which keeps us close to MOA.
+            store(
+                sides[0, c],
+                0,
+                (load(known[MEAN], start) - cut) / sqrt(merits.variance(known, start)) * 0.5**0.5,
+            )
+            left = spread(0.5 * math.erfc(sides[0, c, chosen]))
         left = where(cut >= load(known[HIGH], start), 1.0, left)
         left = where(cut < load(known[LOW], start), 0.0, left)
         weight = load(known[WEIGHT], start)
-        store(sides[0, c], 0, weight * left)
-        store(sides[1, c], 0, weight * (1.0 - left))
+        store(sides[0, c], 0, rounded(weight * left))
+        store(sides[1, c], 0, weight - load(sides[0, c], 0))
 
 
 @inlined

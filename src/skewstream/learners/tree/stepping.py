@@ -70,8 +70,9 @@ def vote_then_learn(
 ) -> int:
     """Each of `trees` adds its vote on a row to `scores`, then learns it with its row of `weights`.
 
-    `scores` has one layer for all the trees, or one for each. One tree goes through all rows before the next, to stay in the cache. Returns `FINISHED`, or the
-    cursor from which to go on once the forest has been enlarged.
+    `scores` has one layer for all the trees, or one for each. One tree goes through all rows before
+    the next, to stay in the cache. Returns `FINISHED`, or the cursor from which to go on once the
+    forest has been enlarged.
     """
     # The same call twice: in the first the compiler knows the number of classes, and unrolls by it.
     if forest.classes.shape[2] == 2:

@@ -65,7 +65,7 @@ class Table(ABC):
         self.columns = {column.name: column for column in columns}
 
     def find(self, name: str) -> str | None:
-        """The column of this name or, failing that, the only one that differs in case or spacing."""
+        """The column of this name, or else the only one that differs just in case or spacing."""
         if name in self.columns:
             return name
         alike = [other for other in self.columns if _loosely(other) == _loosely(name)]

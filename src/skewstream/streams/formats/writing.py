@@ -124,7 +124,7 @@ def frames_of(stream: Stream) -> Iterator[pl.DataFrame]:
 
 
 def write(stream: Stream, path: AnyPath, truth: Iterable[pl.DataFrame] | None = None) -> None:
-    """Write a stream as .csv, .tsv, .jsonl, .parquet or .arff, with any columns of `truth` first."""
+    """Write a stream as .csv, .tsv, .jsonl, .parquet or .arff, after any columns of `truth`."""
     frames: Iterable[pl.DataFrame] = frames_of(stream)
     if ".arff" not in Path(path).name.lower() and all(
         type(c) is int for c in stream.schema.classes

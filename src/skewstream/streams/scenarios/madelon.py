@@ -49,9 +49,9 @@ def described_by(name: str) -> dict[str, Any] | None:
 class Madelon(Generated):
     """`n_drifts` changes between concepts of scikit-learn's `make_classification`.
 
-    `imbalance` is "static" at `minority_share`; "oscillating" `n_oscillations` times about one half,
-    by `amplitude`; or "per_chunk", where each chunk's share is normal about `minority_share`, with
-    `share_deviation`. Features beyond the `n_informative` (all by default) are noise.
+    `imbalance` is "static" at `minority_share`; "oscillating" `n_oscillations` times about one
+    half, by `amplitude`; or "per_chunk", where each chunk's share is normal about `minority_share`,
+    with `share_deviation`. Features beyond the `n_informative` (all by default) are noise.
 
     >>> X, y = Madelon(drift="sudden", minority_share=0.05, seed=4).to_numpy()
     >>> int(y.sum())

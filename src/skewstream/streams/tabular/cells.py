@@ -9,7 +9,8 @@ _NUMBER_LIKE = r"(?i)^[-+−]?[$€£]? ?[.,]?\d[\d.,\s'’]*(e[+-]?\d+)? ?[%$�
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TIME_LIKE = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d{4}-\d\d|\d\d?:\d\d(:\d\d)?"
-    rf"|([a-z]{{3}},? )?(\d\d?[ -]{_MONTH}[ -]\d+|{_MONTH} \d\d?,? [\d:]+)|\d{{8}}T\d+Z?)([ T,].*)?$"
+    rf"|([a-z]{{3}},? )?(\d\d?[ -]{_MONTH}[ -]\d+|{_MONTH} \d\d?,? [\d:]+)"
+    r"|\d{8}T\d+Z?)([ T,].*)?$"
 )
 _SAMPLE = 1_000
 

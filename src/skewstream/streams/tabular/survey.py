@@ -138,8 +138,8 @@ class Survey:
         for feature in schema.features:
             if len(feature.categories or ()) >= CATEGORY_SLOTS:
                 yield (
-                    f"{feature.name!r} has {len(feature.categories or ()):,} categories; models tell "
-                    f"the first {CATEGORY_SLOTS - 1} apart, and take the others as one."
+                    f"{feature.name!r} has {len(feature.categories or ()):,} categories; models "
+                    f"tell the first {CATEGORY_SLOTS - 1} apart, and take the others as one."
                 )
         if not self.is_sorted:
             yield f"The rows were sorted by {self.roles.time!r}."

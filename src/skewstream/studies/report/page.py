@@ -73,7 +73,10 @@ def _around_the_drift(result: Result) -> list[Section]:
         runs.group_by(keys, maintain_order=True).agg(pl.col(list(values)).mean())
         for keys in (["stream", "model"], ["model"])
     )
-    caption = f"In the windows that end where the first drift starts, where it ends, and with the stream; means over {len(spans)} streams."
+    caption = (
+        "In the windows that end where the first drift starts, where it ends, and with the stream; "
+        f"means over {len(spans)} streams."
+    )
     details = Section("Each stream", [Table(each, name="before and after")], folded=True)
     return [
         Section(

@@ -42,8 +42,9 @@ class Scenario(Generated):
     """A minority in clusters, within a majority that is uniform on [-1, 1] in every feature.
 
     `safe`, `borderline`, `rare` and `outlier` weigh the minority's example types. The last
-    `n_noise` of the `n_features` are uniform for both classes. `cluster_radius` includes the border,
-    and by default is as large as leaves room to move. With `n_rows=None` the stream has no end.
+    `n_noise` of the `n_features` are uniform for both classes. `cluster_radius` includes the
+    border, and by default is as large as leaves room to move. With `n_rows=None` the stream has no
+    end.
 
     >>> shrinking = Drift("minority_share", 2_000, 3_000, progress=(1, 0.1))
     >>> Scenario(n_rows=5_000, minority_share=0.2, drifts=[shrinking]).drift_spans[0].categories
