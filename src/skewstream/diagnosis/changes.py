@@ -5,6 +5,7 @@ length. Ramps are added while they explain more than noise could, and those that
 are one change. So a slow drift comes out once, and not as a staircase.
 """
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from skewstream.arrays import Floats, Ints
 
 _CHANCE_PER_RAMP = 1e-6  # Neighbouring ramps are alike, so this makes under 1 % for a stream.
 _MOST_RAMPS = 12
-_NEAR = 2  # slices
+_NEAR = 3  # slices
 _SLICES_OF_NOISE = 25
 _FEWEST_ROWS = 60
 
@@ -104,7 +105,7 @@ def whitened(values: Floats, slices: Ints, means: Floats) -> Floats:
 
 
 def holds_up(change: Change, values: Floats, slices: Ints) -> bool:
-    """Hotelling's test of the rows before against the later ones, by their own variation alone."""
+    """Hotelling's test of the rows before, during and after, by their own variation alone."""
 
     def rows(part: slice) -> Floats:
         return values[slice(*np.searchsorted(slices, [part.start, part.stop]))]
@@ -117,6 +118,4 @@ def holds_up(change: Change, values: Floats, slices: Ints) -> bool:
         statistic = gap @ np.linalg.solve(spread, gap) / (1 / len(a) + 1 / len(b))
         return statistic > chi2.isf(_CHANCE_PER_RAMP, len(gap))
 
-    return differ(rows(change.before), rows(change.after)) or differ(
-        rows(change.before), rows(change.during)
-    )
+    return any(differ(rows(a), rows(b)) for a, b in combinations(change[:3], 2))

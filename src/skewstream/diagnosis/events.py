@@ -25,6 +25,7 @@ _LARGEST_LOCAL_SHARE = 0.25
 
 # Types are taken at a fixed class ratio, a run of the minority among this many majority rows.
 _MAJORITY_PER_RUN = 1_200
+_CLEARNESS = np.array([0.9, 0.5, 0.2, 0.0])  # each type's usual share of minority neighbours
 _N_WAVES = 32
 _POINTS_PER_STATE, _FEWEST_POINTS = 1_200, 30
 
@@ -36,10 +37,13 @@ class Event(NamedTuple):
     value: str
     severity: float  # total variation distance
     speed: str
-    before: float | None  # the minority's share, its share of safe examples, or its regions
+    before: (
+        float | None
+    )  # the minority's share, how clear of the majority it stands, or its regions
     after: float | None
     recurring: bool = False  # It leads back to an earlier state.
     is_local: bool = False
+    feature: str = ""  # in which the minority moved most
 
 
 def find_events(sample: Sample) -> list[Event]:
@@ -122,7 +126,9 @@ def _type_events(sample: Sample) -> Iterator[Event]:
         before, middle, after = _states(change, shares, counts)
         shift = np.abs([after - before, middle - before]).sum(axis=1).max() / 2
         if shift >= _LEAST_TYPE_SHIFT and holds_up(change, types, slices):
-            event = _event(sample, change, "types", "dynamic", shift, [before[0], after[0]])
+            event = _event(
+                sample, change, "types", "dynamic", shift, [before @ _CLEARNESS, after @ _CLEARNESS]
+            )
             yield event._replace(recurring=_recurs(change, changes, shares, counts), is_local=True)
 
 
@@ -141,28 +147,44 @@ def _region_events(sample: Sample) -> Iterator[Event]:
     waves = _waves(sample.minority[:, sample.telling])
     means, counts = slice_means(waves, sample.minority_slices, sample.n_slices)
     for change in (changes := find_changes(whitened(waves, sample.minority_slices, means), counts)):
-        if not holds_up(change, waves, sample.minority_slices):
-            continue
-        parts = change.before, _middle(change), change.after
-        before, middle, after = (_cores(sample, part) for part in parts)
-        regions = [regions_of(points) for points in (before, middle, after)]
-        if not (value := _composition(*regions)):
-            inner = [
-                covered_share(regions[0], sample.points(part, _POINTS_PER_STATE)) for part in parts
-            ]
-            if (shift := abs(inner[2] - inner[0])) >= _LEAST_TYPE_SHIFT:
-                yield _event(sample, change, "types", "dynamic", shift, inner)._replace(
-                    is_local=True
-                )
-            continue
-        returns = value == "split-merge" or displacement(regions[0], regions[2]) < 0.3
-        severity = _total_variation(before, middle if returns else after)
-        event = _event(sample, change, "composition", value, severity, [len(r) for r in regions])
-        if not change.is_sudden and _is_mixture(*_states(change, means, counts)):
-            event = event._replace(speed="gradual")
-        others = sample.points(change.during, _POINTS_PER_STATE, minority=False)
-        is_local = covered_share(regions[0] + regions[2], others) < _LARGEST_LOCAL_SHARE
-        yield event._replace(recurring=_recurs(change, changes, means, counts), is_local=is_local)
+        if holds_up(change, waves, sample.minority_slices) and (
+            event := _region_event(sample, change)
+        ):
+            if (
+                event.criterion == "composition"
+                and not change.is_sudden
+                and _is_mixture(*_states(change, means, counts))
+            ):
+                event = event._replace(speed="gradual")
+            yield event._replace(recurring=_recurs(change, changes, means, counts))
+
+
+def _region_event(sample: Sample, change: Change) -> Event | None:
+    parts = change.before, _middle(change), change.after
+    before, middle, after = (_cores(sample, part) for part in parts)
+    # Between categories or whole numbers there is always a valley, so they make no regions.
+    is_continuous = np.array(sample.space.is_continuous)[sample.telling]
+    regions = [regions_of(points, is_continuous) for points in (before, middle, after)]
+    if not (value := _composition(*regions)):
+        inner = [
+            covered_share(regions[0], sample.points(part, _POINTS_PER_STATE)) for part in parts
+        ]
+        event = _event(sample, change, "types", "dynamic", abs(inner[2] - inner[0]), inner)
+        return event._replace(is_local=True) if event.severity >= _LEAST_TYPE_SHIFT else None
+
+    farthest = middle if displacement(regions[0], regions[2]) < 0.3 else after
+    event = _event(
+        sample,
+        change,
+        "composition",
+        value,
+        _total_variation(before, farthest),
+        [*map(len, regions)],
+    )
+    others = sample.points(change.during, _POINTS_PER_STATE, minority=False)
+    column = sample.telling[np.abs(farthest.mean(axis=0) - before.mean(axis=0)).argmax()]
+    is_local = covered_share(regions[0] + regions[2], others) < _LARGEST_LOCAL_SHARE
+    return event._replace(is_local=is_local, feature=sample.space.names[column])
 
 
 def _cores(sample: Sample, part: slice) -> Floats:
@@ -177,6 +199,8 @@ def _composition(before: list[Floats], middle: list[Floats], after: list[Floats]
     if moved:
         # Counts of several regions are easily off by one.
         ratio = len(after) / len(before)
+        if len(before) == len(after) == 1:  # Groups that still touch show only in their spread.
+            ratio = (after[0].var(axis=0).sum() / (before[0].var(axis=0).sum() + 1e-12)) ** 0.75
         return "split" if ratio > 1.4 else "merge" if ratio < 1 / 1.4 else "move"
     if displacement(before, middle) < _LEAST_DISPLACEMENT:
         return None
@@ -203,7 +227,13 @@ def _locality_events(events: list[Event]) -> Iterator[Event]:
     for group in overlapping(events):
         kinds = sorted({"local" if event.is_local else "global" for event in group})
         strongest = max(group, key=lambda event: event.severity)
-        span = {"start": group[0].start, "end": max(event.end for event in group)}
+        longest = max(group, key=lambda event: event.end - event.start)
+        span = {
+            "speed": longest.speed,
+            "recurring": longest.recurring,
+            "start": group[0].start,
+            "end": max(event.end for event in group),
+        }
         yield strongest._replace(
             **span, criterion="locality", value="-".join(kinds), before=None, after=None
         )

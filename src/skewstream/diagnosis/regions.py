@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import KMeans
 
-from skewstream.arrays import Floats
+from skewstream.arrays import Bools, Floats
 from skewstream.diagnosis.example_types import own_neighbours
 
 _MOST_PIECES, _POINTS_PER_PIECE = 16, 40
@@ -32,13 +32,16 @@ def pieces_of(points: Floats) -> np.ndarray:
     return KMeans(n_pieces, n_init=3, random_state=0).fit_predict(points)
 
 
-def regions_of(points: Floats) -> list[Floats]:
-    labels = pieces_of(points)
+def regions_of(points: Floats, along: Bools) -> list[Floats]:
+    """As far as the columns marked in `along` set them apart."""
+    if not along.any():
+        return [points]
+    labels = pieces_of(points[:, along])
     pieces = [points[labels == label] for label in np.unique(labels)]
     pieces = [piece for piece in pieces if len(piece) >= 8] or [points]
     touching = np.zeros((len(pieces), len(pieces)), bool)
     for a, b in combinations(range(len(pieces)), 2):
-        touching[a, b] = not _has_valley(pieces[a], pieces[b])
+        touching[a, b] = not _has_valley(pieces[a][:, along], pieces[b][:, along])
     n_regions, owners = connected_components(touching, directed=False)
     regions = [
         np.concatenate([pieces[i] for i in np.flatnonzero(owners == r)]) for r in range(n_regions)

@@ -23,6 +23,7 @@ class Space:
 
     def __init__(self, schema: Schema, X: Floats) -> None:
         self.names: list[str] = []
+        self.is_continuous: list[bool] = []
         self._columns: list[tuple[int, Floats, Floats] | tuple[int, float]] = []
         for j, feature in enumerate(schema.features):
             values, counts = np.unique(X[X[:, j] == X[:, j], j], return_counts=True)
@@ -30,10 +31,12 @@ class Space:
                 continue
             if feature.categories is None:
                 self.names.append(feature.name)
+                self.is_continuous.append(len(values) > 30 and counts.max() < 0.1 * counts.sum())
                 self._columns.append((j, *_standard_scores(values, counts)))
                 continue
             for code in values[np.argsort(-counts)[: 1 if len(values) == 2 else _MOST_CATEGORIES]]:
                 self.names.append(f"{feature.name} = {feature.categories[int(code)]}")
+                self.is_continuous.append(False)
                 self._columns.append((j, code))
 
     def points(self, X: Floats) -> Floats:

@@ -45,7 +45,7 @@ def summary(stream: Stream, blocks: pl.DataFrame, events: list[Event], sample: S
         )
     shares = sample.positives[sample.labelled > 0] / sample.labelled[sample.labelled > 0]
     by_chance = np.sqrt(2 * share * (1 - share) / sample.labelled.mean())
-    if len(shares) >= 10 and np.abs(np.diff(shares)).mean() > 3 * by_chance:
+    if len(shares) >= 10 and np.sort(np.abs(np.diff(shares)))[-3] > 6 * by_chance:
         told.append(
             f"The minority comes in bursts: over stretches of {sample.edges[1]:,} rows, its share "
             f"swings between {percent(shares.min())} and {percent(shares.max())}."
@@ -83,8 +83,10 @@ def _drift(group: list[Event], sample: Sample, has_dates: bool) -> str:
     when = f"Between rows {start:,} and {end:,}"
     if sample.times is not None:
         when += f" ({time_at(sample, start, has_dates)} to {time_at(sample, end, has_dates)})"
-    order = ("ratio", "composition", "types")
-    *most, last = dict.fromkeys(map(_clause, sorted(group, key=lambda e: order.index(e.criterion))))
+    strongest = {event.criterion: event for event in sorted(group, key=lambda e: e.severity)}
+    *most, last = (
+        _clause(strongest[c]) for c in ("ratio", "composition", "types") if c in strongest
+    )
     suddenly = " suddenly" * all(event.speed == "sudden" for event in group)
     return f"{when}, the minority{suddenly} {', '.join(most)}{' and ' * bool(most)}{last}."
 
@@ -93,8 +95,12 @@ def _clause(event: Event) -> str:
     assert event.before is not None and event.after is not None
     if event.criterion == "composition":
         n = int(event.after)
-        groups = f"about {_NUMBERS[n] if n < len(_NUMBERS) else n} groups" if n > 1 else "one group"
-        verbs = {"split": f"split into {groups}", "merge": f"merged into {groups}", "move": "moved"}
+        groups = f"about {_NUMBERS[n] if n < len(_NUMBERS) else n} groups"
+        verbs = {
+            "split": f"split into {groups}" if n > 1 else "spread out into groups that still touch",
+            "merge": f"merged into {groups}" if n > 1 else "drew together into one group",
+            "move": f"moved (most in {event.feature})",
+        }
         return verbs.get(event.value, "split and merged again")
     if abs(event.after - event.before) < event.severity / 3:
         what = "share" if event.criterion == "ratio" else "example types"

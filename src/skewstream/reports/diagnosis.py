@@ -20,8 +20,8 @@ _CAPTIONS = {
 def events_table(diagnosis: Diagnosis) -> Table:
     caption = (
         "Severity is a total variation distance, from 0 to 1. Before and after are the minority's "
-        "share (ratio), its share of safe examples at a fixed class ratio (types), or its number "
-        "of separate regions (composition)."
+        "share (ratio), how clear of the majority it stands at a fixed class ratio, from 0 to 1 "
+        "(types), or its number of separate regions (composition)."
     )
     return Table(diagnosis.events, caption)
 

@@ -43,7 +43,13 @@ class Table:
     def headings(self) -> list[Cell]:
         def heading(name: str) -> str:
             is_name = name in self.verbatim or name in self.best_across
-            return name if is_name else _HEADINGS.get(name, name.replace("_", " ").capitalize())
+            return (
+                name
+                if is_name
+                else _HEADINGS.get(
+                    name, name.replace("_", " ").replace("gmean", "G-mean").capitalize()
+                )
+            )
 
         return [
             Cell(heading(name), dtype.is_numeric()) for name, dtype in self.frame.schema.items()
