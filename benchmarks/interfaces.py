@@ -135,9 +135,9 @@ def jobs(frame, stream, folder):
 
 
 def seconds(work):
-    """Quick work is repeated, and the first shape warms all of it up."""
+    """The better of two runs, unless one takes longer than compiling could."""
     first = fastest(work, 1)
-    return first if first > 2 else min(first, fastest(work, 1))
+    return first if first > 15 else min(first, fastest(work, 1))
 
 
 def beside_moa(streams):

@@ -28,7 +28,7 @@ def require_count(owner: object, **ranges: tuple[int, int]) -> None:
             raise _refuse(owner, name, f"a whole number from {low:,} to {high:,}")
 
 
-def require_choice(owner: object, **choices: Collection[str | None]) -> None:
+def require_choice(owner: object, **choices: Collection[object]) -> None:
     for name, allowed in choices.items():
         if getattr(owner, name) not in list(allowed):
             raise _refuse(owner, name, "one of " + ", ".join(map(str, allowed)))

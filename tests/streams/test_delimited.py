@@ -40,6 +40,9 @@ AS_PEOPLE_SAVE_IT = {
     "trailing separators under the header": CLEAN.replace("o\n", "o,\n").replace("s\n", "s,\n"),
     "words for missing": CLEAN.replace("\n,", "\n#N/A,"),
     "row names from R": re.sub(r"\n(?=.)", "\nrow,", CLEAN),
+    "json lines": '{"amount": 1250.5, "country": "NA", "fraud": "no"}\n'
+    '{"country": "DE", "amount": "3.25", "fraud": "no"}\n{"country": "NA", "fraud": "yes"}\n'
+    '{"amount": -7, "country": "FR", "fraud": "no"}\n',
     "gzipped": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
@@ -73,8 +76,9 @@ def test_reads_like_the_clean_file(write, form):
         (CLEAN.replace("country", "amount"), "2 columns are named 'amount'"),
         (
             "a;y\n1,234;0\n5;1\n",
-            "line 2, column 'a': '1,234' may have a decimal comma or a thousands",
+            "line 2, column 'a': '1,234' may have a decimal mark or a thousands",
         ),
+        ("a;y\n1.234;0\n5;1\n", "'1.234' may have a decimal mark or a thousands"),
         ("a;y\n1,5;0\n2,5;0\n5.25;1\n", "line 4.*not a number with a decimal comma"),
         ("name,a,y\nx,1,0\nz,2,1\nTotal,3,1\n", "line 4: this is a row of totals"),
         (CLEAN.replace("FR", "Öst").encode("cp1252"), "line 5: this is not utf-8.*--encoding"),

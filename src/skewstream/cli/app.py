@@ -47,7 +47,7 @@ def _options(
 
 def main() -> None:
     usual = warnings.formatwarning
-    warnings.formatwarning = lambda message, category, *place, **more: (  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, category, *place, **more: (
         f"Warning: {message}\n"
         if category is InputWarning
         else usual(message, category, *place, **more)

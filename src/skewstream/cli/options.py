@@ -59,9 +59,8 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
     for name, (kind, metavar, text) in _READING.items():
         flag = "--header/--no-header" if name == "header" else "--" + name.replace("_", "-")
-        annotation = Annotated[
-            kind | None, Option(flag, metavar=metavar, help=text, show_default=False)
-        ]
+        option = Option(flag, metavar=metavar, help=text, show_default=False)
+        annotation: Any = Annotated[kind | None, option]
         parameters.append(
             inspect.Parameter(
                 name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

@@ -38,10 +38,10 @@ class Detector(Component):
     def until_drift(self, X: Floats, y: Ints, predicted: Ints, scores: Floats) -> Ints:
         """The signals for encoded rows, cut short after the first drift."""
         rows = np.flatnonzero(y != UNLABELLED)
-        as_binary = ((labels[rows] == POSITIVE).astype(np.int64) for labels in (y, predicted))
+        actual, chosen = ((labels[rows] == POSITIVE).astype(np.int64) for labels in (y, predicted))
         own, signals = np.zeros(len(rows), np.int64), np.zeros(len(y), np.int64)
         n_taken = (
-            self._scan(Outcomes(np.ascontiguousarray(X[rows]), *as_binary, scores[rows]), own)
+            self._scan(Outcomes(np.ascontiguousarray(X[rows]), actual, chosen, scores[rows]), own)
             if len(rows)
             else 0
         )

@@ -99,7 +99,7 @@ def whitened(values: Floats, slices: Ints, means: Floats) -> Floats:
     # Every slice counts the same, or the states in which the minority is scarce would be ignored.
     sizes = np.bincount(slices)
     within = (values - means[slices]) / np.sqrt(np.maximum(sizes - 1, 1))[slices, None]
-    variances, axes = np.linalg.eigh(within.T @ within / max(np.count_nonzero(sizes > 1), 1))
+    variances, axes = np.linalg.eigh(within.T @ within / max(int((sizes > 1).sum()), 1))
     kept = variances >= 1e-2 * variances.max()
     return means @ axes[:, kept] / np.sqrt(variances[kept] + 1e-12)
 

@@ -226,16 +226,18 @@ def _locality_events(events: list[Event]) -> Iterator[Event]:
     """One for each set of events that overlap in time."""
     for group in overlapping(events):
         kinds = sorted({"local" if event.is_local else "global" for event in group})
-        strongest = max(group, key=lambda event: event.severity)
         longest = max(group, key=lambda event: event.end - event.start)
-        span = {
-            "speed": longest.speed,
-            "recurring": longest.recurring,
-            "start": group[0].start,
-            "end": max(event.end for event in group),
-        }
-        yield strongest._replace(
-            **span, criterion="locality", value="-".join(kinds), before=None, after=None
+        span = group[0].start, max(event.end for event in group)
+        severity = max(event.severity for event in group)
+        yield Event(
+            *span,
+            "locality",
+            "-".join(kinds),
+            severity,
+            longest.speed,
+            None,
+            None,
+            longest.recurring,
         )
 
 

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_MAPPED_BLOCKS = 100
-_BLOCK_TYPES = {"minority_share": float, **dict.fromkeys(TYPES, float), "clusters": int}
+_BLOCK_TYPES: dict[str, Any] = {
+    "minority_share": float,
+    **dict.fromkeys(TYPES, float),
+    "clusters": int,
+}
 _EVENT_TYPES = dict(
     zip(Event._fields, (int, int, str, str, float, str, float, float, bool), strict=False)
 )
@@ -54,7 +58,7 @@ class Diagnosis:
                     sentences.time_at(self.sample, row, self.stream.has_dates)
                     for row in events[edge]
                 ],
-                str,
+                pl.String,
             )
             for edge in ("start", "end")
         )
@@ -94,7 +98,8 @@ def diagnose(
         raise InputError(f"the distance must be one of {', '.join(DISTANCES)}, not {distance!r}")
     stream = as_stream(source)
     stream.require_two_classes()
-    sampler, rows, mapped = Sampler(stream), [], []
+    sampler, mapped = Sampler(stream), []
+    rows: list[dict[str, Any]] = []
     stride = stream.require_end() // (block * _MOST_MAPPED_BLOCKS) + 1
 
     def tasks() -> Any:

@@ -34,7 +34,10 @@ class Run(NamedTuple):
 
     def labelled_windows(self) -> pl.DataFrame:
         keys = {"stream": self.stream, "model": self.model, "seed": self.seed}
-        named = (pl.lit(value, type(value)).alias(key) for key, value in keys.items())
+        named = (
+            pl.lit(value, pl.Int64 if key == "seed" else pl.String).alias(key)
+            for key, value in keys.items()
+        )
         return self.windows.select(*named, pl.all())
 
     def summary(self) -> pl.DataFrame:

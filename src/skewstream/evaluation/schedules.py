@@ -47,7 +47,7 @@ class Schedule:
                 yield Step(block.X, block.y, rows, slice(None), block.y)
                 continue
             now, due = self._clock(block, rows)
-            labelled = Block(block.X, block.y, rows, due).take(block.y != UNLABELLED)
+            labelled = Block(block.X, block.y, rows.astype(float), due).take(block.y != UNLABELLED)
             waiting = Block.join([waiting, labelled]) if waiting else labelled
             step, waiting = self._interleave(block, rows, now, waiting)
             yield step

@@ -13,9 +13,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba compiles a kernel anew for each literal number that it is passed, unless that is cast.
+plain_int = cast(Callable[[Any], int], np.int64)
+
+config: Any = numba.config
 
 VERIFY_ENTRY_TYPES = False  # The tests turn this on.
 
@@ -34,7 +40,7 @@ def source_digest(module: str) -> str:
 
 @cache
 def _cache_root() -> Path | None:
-    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("skewstream"))
+    root = Path(config.CACHE_DIR or platformdirs.user_cache_dir("skewstream"))
     try:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
@@ -44,14 +50,15 @@ def _cache_root() -> Path | None:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(**{"error_model": "numpy", "nogil": True} | options)(function)
+    options = {"error_model": "numpy", "nogil": True} | options
+    compiled = numba.njit(**options)(function)
     root = _cache_root()
-    if root and not numba.config.DISABLE_JIT and not options.get("forceinline"):
+    if root and not config.DISABLE_JIT and not options.get("forceinline"):
         # Numba notices changes to a kernel's own file only, so the folder names its imports too.
-        shared_folder = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(root / source_digest(function.__module__))
+        shared_folder = config.CACHE_DIR
+        config.CACHE_DIR = str(root / source_digest(function.__module__))
         compiled.enable_caching()
-        numba.config.CACHE_DIR = shared_folder
+        config.CACHE_DIR = shared_folder
     return compiled
 
 
@@ -72,7 +79,7 @@ def entry_kernel(function: Function, nogil: bool = True) -> Function:
     so after the first call this goes straight to the machine code.
     """
     dispatcher: Any = _compile(function, _nrt=False, nogil=nogil)
-    if numba.config.DISABLE_JIT:
+    if config.DISABLE_JIT:
         return dispatcher
     machine_code, signature = None, None
 

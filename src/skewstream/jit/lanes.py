@@ -17,6 +17,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from skewstream.jit.compiler import config
+
 Lanes = Any
 
 _BYTES = 64
@@ -51,7 +53,7 @@ class _VectorModel(models.PrimitiveModel):
 
 def _compiled_as(lowering: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     """Have kernels use `lowering`, a Numba intrinsic, in place of the decorated function."""
-    return lambda function: function if numba.config.DISABLE_JIT else intrinsic(lowering)
+    return lambda function: function if config.DISABLE_JIT else intrinsic(lowering)
 
 
 def _indices(values: Any) -> Any:
@@ -253,7 +255,7 @@ def _emit_exponent(builder: Any, vector: _Vector, x: Any) -> Any:
 @_compiled_as(_unary(_emit_exponent))
 def binary_exponent(value: Lanes) -> Lanes:
     """The floor of the base-2 logarithm of positive, normal numbers."""
-    return (np.frexp(value)[1] - 1).astype(value.dtype)
+    return np.array(np.frexp(value)[1], value.dtype) - 1
 
 
 def _emit_power(builder: Any, vector: _Vector, x: Any) -> Any:

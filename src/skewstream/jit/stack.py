@@ -1,11 +1,12 @@
 """Arrays on a kernel's stack."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from numba.extending import intrinsic
+
+from skewstream.jit.compiler import config
 
 
 @intrinsic
@@ -28,6 +29,4 @@ def _stack_array(typing_context: Any, length: Any, dtype: Any) -> Any:
 
 # Small scratch space for a kernel that may not allocate, to be made outside its loops. Scratch
 # space within a model would keep two threads from predicting with it at once.
-stack_array: Callable[[int, type], np.ndarray] = (
-    np.empty if numba.config.DISABLE_JIT else _stack_array
-)
+stack_array: Any = np.empty if config.DISABLE_JIT else _stack_array

@@ -105,7 +105,7 @@ class Learner(ClassifierMixin, RiverHabits, Component):
 
     def process(self, X: Floats, y: Ints, w: Floats | None = None) -> Predictions:
         """Predict, then learn, each encoded row of the schema given to `start`."""
-        X, y = np.require(X, np.float64, "CW"), np.require(y, np.int64, "CW")
+        X, y = np.require(X, np.float64, ["C", "W"]), np.require(y, np.int64, ["C", "W"])
         n_classes = len(self.encoder_.labels)
         if X.shape != (len(y), self.n_features_in_) or y.max(initial=0) >= n_classes:
             raise InputError("these rows do not have the schema that the model was started on")
@@ -114,7 +114,7 @@ class Learner(ClassifierMixin, RiverHabits, Component):
         if w is None:
             w = np.ones(len(y))
         else:
-            y, w = np.where(w > 0, y, UNLABELLED), np.require(w, np.float64, "CW")
+            y, w = np.where(w > 0, y, UNLABELLED), np.require(w, np.float64, ["C", "W"])
         proba, labels = np.zeros((len(y), n_classes)), np.empty(len(y), np.int64)
         for start in range(0, len(y), _ROWS_PER_CALL):
             rows = slice(start, start + _ROWS_PER_CALL)
@@ -142,7 +142,7 @@ class Learner(ClassifierMixin, RiverHabits, Component):
             assert_all_finite(labels, input_name="y")
         if sample_weight is not None and not np.asarray(sample_weight).any():
             raise InputError("every sample weight is zero, so there is nothing to learn")
-        vars(self).pop("encoder_", None)
+        self.__dict__.pop("encoder_", None)
         return self.partial_fit(X, y, sample_weight=sample_weight)
 
     def partial_fit(
@@ -226,7 +226,8 @@ class Learner(ClassifierMixin, RiverHabits, Component):
             return {}
         scores, codes = self._score_one(encoder.encode_row(x, False))[0], encoder.label_codes
         if len(codes) == 2 and (total := scores[0] + scores[1]):  # the usual case, spelled out
-            return {encoder.labels[0]: scores[0] / total, encoder.labels[1]: scores[1] / total}
+            labels: Any = encoder.labels
+            return {labels[0]: scores[0] / total, labels[1]: scores[1] / total}
         total = reduce(operator.add, scores) if len(codes) > 2 else 0.0  # in the kernels' order
         return {label: scores[c] / total if total else 1 / len(codes) for label, c in codes.items()}
 

@@ -89,7 +89,7 @@ class FromSklearn(Learner):
         rows, start = densified(self.state_.densifier, X, y), 0
         with config_context(skip_parameter_validation=True), np.errstate(all="ignore"):
             # The model stays the same up to each labelled row, so those rows go in one call.
-            for i in np.flatnonzero(y != UNLABELLED):
+            for i in np.flatnonzero(y != UNLABELLED).tolist():
                 self._score(rows[start : i + 1], scores[start : i + 1])
                 self._learn(rows[i : i + 1], y[i : i + 1], w[i : i + 1])
                 start = i + 1

@@ -33,7 +33,7 @@ def _chunk_study_entries() -> dict[str, Entry]:
     return entries
 
 
-CHUNK_STUDY_MODELS = _chunk_study_entries()
+CHUNK_STUDY_MODELS: dict[str, Entry] = _chunk_study_entries()
 
 MODELS = {
     "auto": Entry("MemoryStack", "start here: best on scarce, scattered or drifting minorities"),
@@ -157,7 +157,7 @@ def named(specs: Any, make: Any) -> dict[str, Any]:
         pairs = list(specs.items())
     else:
         pairs = [(name_of(s), s) for s in (specs if isinstance(specs, list | tuple) else [specs])]
-    made = {}
+    made: dict[str, Any] = {}
     for name, spec in pairs:
         made[unique_name(name, made)] = make(spec) if isinstance(spec, str) else spec
     return made

@@ -21,9 +21,8 @@ class RiverHabits:
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
         """A copy with the same parameters, and with what it has learned only if asked."""
-        return (copy.deepcopy(self) if include_attributes else clone(self)).set_params(
-            **new_params or {}
-        )
+        copied: Any = copy.deepcopy(self) if include_attributes else clone(self)
+        return copied.set_params(**new_params or {})
 
     def _get_params(self) -> dict[str, Any]:
         return self.get_params(deep=False)  # type: ignore[attr-defined]

@@ -108,8 +108,8 @@ class _Selective(_WithStore):
         n_wanted = max(int(self.ratio * len(chunk.y)) - is_minority.sum(), 0)
         if 0 < n_wanted < len(stored.y):
             stored = stored.take(np.arange(len(stored.y))[::-1])  # the newest among equals
-            points = standardised(self.schema_, chunk.X, stored.X, chunk.X)
-            stored = stored.take(self._remoteness(*points, is_minority).argsort(kind="stable"))
+            past, now = standardised(self.schema_, chunk.X, stored.X, chunk.X)
+            stored = stored.take(self._remoteness(past, now, is_minority).argsort(kind="stable"))
         seat = self._free_seat()
         self._train(
             seat, chunk.join(stored.take(np.arange(len(stored.y))[:n_wanted])).shuffled(random)

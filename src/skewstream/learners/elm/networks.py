@@ -39,11 +39,11 @@ class Networks(NamedTuple):
     @property
     def n_hidden(self) -> int:
         """The padding has no weights."""
-        return np.count_nonzero(self.inputs[0].any(axis=0))
+        return int(self.inputs[0].any(axis=0).sum())
 
     def copy(self, source: "Networks", network: int, to: int) -> None:
-        for own, other in zip(self, source, strict=True):
-            own[to] = other[network]
+        for name in self._fields:
+            getattr(self, name)[to] = getattr(source, name)[network]
 
     def hidden(self, network: int, Z: Floats) -> Floats:
         H = np.empty((len(Z), self.inputs.shape[2]), np.float32)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import FixedRecords, Floats, Ints, Records
-from skewstream.jit import inlined, tight_kernel
+from skewstream.jit import inlined, plain_int, tight_kernel
 from skewstream.learners.tree.growing import clear_tree, draw_features
 from skewstream.learners.tree.layout import Forest
 from skewstream.learners.tree.leaves import IMPOSSIBLE
@@ -79,7 +79,7 @@ def tree_of(members: Members, m: int) -> int:
 def _empty_tree(forest: Forest, member: np.void, tree: int) -> None:
     clear_tree(forest, tree)
     if member["n_features"]:
-        draw_features(forest, tree, np.int64(0), np.int64(member["n_features"]), member["key"])
+        draw_features(forest, tree, plain_int(0), plain_int(member["n_features"]), member["key"])
 
 
 @inlined
@@ -113,7 +113,7 @@ def _tally(tallies: Floats, actual: int, predicted: int, amount: float) -> None:
 def record(members: Members, m: int, actual: int, predicted: int) -> None:
     member, records = members.members[m], members.records[m]
     if len(records):
-        entry = records[np.int64(member["n_recorded"]) % len(records)]
+        entry = records[plain_int(member["n_recorded"]) % len(records)]
         if member["n_recorded"] >= len(records):
             _tally(members.tallies[m], entry[0], entry[1], -1.0)
         entry[0], entry[1] = actual, predicted
@@ -162,7 +162,7 @@ def train(
 ) -> None:
     """Learn a row k times at the `leaf` that predicted it, and act on the error that remains."""
     settings, member, windows = members.settings[0], members.members[m], members.windows[m]
-    tree, zero, one = tree_of(members, m), np.int64(0), np.int64(1)
+    tree, zero, one = tree_of(members, m), plain_int(0), plain_int(1)
     learn_at(forest, tree, leaf, x, y, w * k, pick)
     if member["has_background"]:
         other, pick = predict_at(forest, tree ^ 1, zero, x, logs, zero, one)

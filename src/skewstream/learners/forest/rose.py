@@ -89,8 +89,8 @@ class ROSE(Learner):
         random = np.random.default_rng([self.seed_, state.members.n_steps[0]])
         half = self.schema_.n_features // 2
         for seat in seats:
-            n_features = random.integers(half + 1, max(2 * half, 1) + 1)
-            renew(state.trees.forest, state.members, seat, n_features, random.integers(2**62))
+            n_features = int(random.integers(half + 1, max(2 * half, 1) + 1))
+            renew(state.trees.forest, state.members, seat, n_features, int(random.integers(2**62)))
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         state, n, done = self.state_, int(self.n_estimators), 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
-from skewstream.jit import entry_kernel, inlined
+from skewstream.jit import entry_kernel, inlined, plain_int
 from skewstream.jit.lanes import WIDTH, store
 from skewstream.jit.stack import stack_array
 from skewstream.learners.forest.members import Members, merit, record, train, tree_of
@@ -117,7 +117,7 @@ def _vote_then_learn(
             if y != UNLABELLED and not (has_room(forest, 2 * m) and has_room(forest, 2 * m + 1)):
                 return i, True
             leaf_and_pick = predict_at(
-                forest, tree_of(members, m), np.int64(0), x, logs, place, stride
+                forest, tree_of(members, m), plain_int(0), x, logs, place, stride
             )
             found[2 * place], found[2 * place + 1] = leaf_and_pick
         for at in range(0, stride, WIDTH):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from skewstream.arrays import Floats
-from skewstream.jit import inlined, tight_kernel
+from skewstream.jit import inlined, plain_int, tight_kernel
 from skewstream.jit.lanes import aligned_zeros
 from skewstream.learners.tree.layout import (
     CATEGORICAL,
@@ -83,7 +83,7 @@ def clear_tree(forest: Forest, tree: int) -> None:
     """Leave an empty root, and a new key so that the next tree draws other features."""
     forest.trees[tree]["n_nodes"] = 1
     forest.trees[tree]["key"] = subkey(forest.trees[tree]["key"], 2**62)
-    _make_leaf(forest, tree, np.int64(0), np.int64(0))
+    _make_leaf(forest, tree, plain_int(0), plain_int(0))
 
 
 @inlined

@@ -1,5 +1,7 @@
 """From a row to its leaf."""
 
+from typing import Any
+
 import numpy as np
 
 from skewstream.arrays import Floats, Records
@@ -31,7 +33,7 @@ def descend_together(nodes: Records, X: Floats, reached: np.ndarray, moving: np.
         reached[i], moving[i] = 0, i
     n_moving = len(X)
     while n_moving:
-        still_moving = np.uint32(0)
+        still_moving: Any = np.uint32(0)
         for place in range(n_moving):
             i = moving[place]
             child = np.uint32(child_for(nodes[reached[i]], X[i]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
-from skewstream.jit import entry_kernel, inlined, row_kernel, tight_kernel
+from skewstream.jit import entry_kernel, inlined, plain_int, row_kernel, tight_kernel
 from skewstream.jit.lanes import WIDTH, store
 from skewstream.jit.stack import stack_array
 from skewstream.learners.tree.growing import has_room
@@ -38,8 +38,8 @@ def predict_at(
 @row_kernel
 def predict_binary_row(forest: Forest, x: Floats) -> tuple[float, float]:
     """The first tree's two probabilities."""
-    root, logs = np.int64(0), stack_array(2 * WIDTH, np.float64)
-    predict_at(forest, root, root, x, logs, root, np.int64(WIDTH))
+    root, logs = plain_int(0), stack_array(2 * WIDTH, np.float64)
+    predict_at(forest, root, root, x, logs, root, plain_int(WIDTH))
     for at in (0, WIDTH):
         store(logs, at, logs[at])
     to_probabilities(logs, 0, WIDTH)
@@ -49,10 +49,10 @@ def predict_binary_row(forest: Forest, x: Floats) -> tuple[float, float]:
 @row_kernel
 def learn_row(forest: Forest, x: Floats, y: int, w: float) -> bool:
     """Have the first tree learn a row. False if it first needs room."""
-    root, logs = np.int64(0), stack_array(forest.classes.shape[2], np.float64)
+    root, logs = plain_int(0), stack_array(forest.classes.shape[2], np.float64)
     if not has_room(forest, root):
         return False
-    node, pick = predict_at(forest, root, root, x, logs, root, np.int64(1))
+    node, pick = predict_at(forest, root, root, x, logs, root, plain_int(1))
     learn_at(forest, root, node, x, y, w, pick)
     return True
 

@@ -21,13 +21,18 @@ class JsonLinesTable(Table):
         pieces = [Piece(text.opening(1), 1)] if text.is_pipe else text.pieces()
         keys: dict[str, Any] = {}
         for piece in pieces:
-            for _, row in self._rows(piece):
+            frame = _in_bulk(piece, None)
+            for row in (
+                [frame.schema] if frame is not None else (row for _, row in self._rows(piece))
+            ):
                 keys.update(row)
         self.declare([Column(key) for key in keys])
 
     def parts(self) -> Iterator[Cells]:
         for piece in self.text.pieces():
-            if numbered := list(self._rows(piece)):
+            if (frame := _in_bulk(piece, dict.fromkeys(self.columns, pl.String))) is not None:
+                yield Cells(frame, np.arange(len(frame)) + piece.first_line)
+            elif numbered := list(self._rows(piece)):
                 lines, rows = zip(*numbered, strict=True)
                 columns = {key: [_text(row.get(key)) for row in rows] for key in self.columns}
                 yield Cells(
@@ -48,6 +53,19 @@ class JsonLinesTable(Table):
                 self.warn_cut_off(number)
             else:
                 raise self.error("each line must be one whole JSON object", number)
+
+
+def _in_bulk(piece: Piece, schema: Any) -> pl.DataFrame | None:
+    """None unless each line is one flat object, without numbers too long for Polars to keep."""
+    flat = r"\A(?:\{[^{}\[\n]*\}\n)*\z"
+    text = pl.Series([piece.text])
+    if not text.str.contains(flat).item() or text.str.contains(r"[^.0-9][0-9]{19}").item():
+        return None
+    try:
+        frame = pl.read_ndjson(piece.text.encode(), schema=schema, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return None
+    return frame if len(frame) == piece.text.count("\n") else None
 
 
 def _text(value: Any) -> str | None:

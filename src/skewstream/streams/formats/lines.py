@@ -15,7 +15,6 @@ Record = tuple[int, list[str]]  # a line number, and the fields
 
 
 class LineTable(Table):
-    separator = ","
     quote = '"'
     first_data_line = 1
 

@@ -43,6 +43,7 @@ class Cells(NamedTuple):
 class Table(ABC):
     line_word = "line"
     is_pipe = False
+    separator = ","
     target: str | None = None  # if the format names one
     inputs: Sequence[str] | None = None
 

@@ -102,7 +102,7 @@ def as_series(name: str, values: Any) -> pl.Series:
         array = array.astype("datetime64[us]")
     if array.dtype != object:
         return pl.Series(name, array)
-    items = np.where(missing, None, array).tolist()
+    items = np.where(missing, np.array(None), array).tolist()
     kinds = {type(item) for item in items} - {type(None)}
     is_category = isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum)
     if is_category or (str in kinds and len(kinds) > 1):

@@ -97,7 +97,7 @@ def write_frames(frames: Iterable[pl.DataFrame], path: AnyPath) -> None:
             f"{path}: the name must end in one of {', '.join(_WRITERS)}, or that and .gz"
         )
     with atomic_write(path) as file:
-        zipped = gzip.GzipFile("", "wb", 6, file) if name.endswith(".gz") else nullcontext(file)
+        zipped = gzip.GzipFile("", "wb", 1, file) if name.endswith(".gz") else nullcontext(file)
         with zipped as sink:
             writer(frames, sink)
 

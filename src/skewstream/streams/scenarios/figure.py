@@ -18,7 +18,8 @@ def drift_figure(stream: Stream, features: tuple[int, int], n_rows: int) -> Figu
         start = max(min(wanted, last_start), 0)
         X, y, *_ = _rows(stream, start, start + n_rows)
         for label, colour in enumerate((MAJORITY_COLOUR, MINORITY_COLOUR)):
-            axes.scatter(*X[y == label][:, features].T, s=6, color=colour, label=f"class {label}")
+            across, up = X[y == label][:, features].T
+            axes.scatter(across, up, s=6, color=colour, label=f"class {label}")
         axes.set_title(f"{title} (from row {start:,})")
         axes.set_xlabel(stream.schema.names[features[0]])
     panels[0].set_ylabel(stream.schema.names[features[1]])

@@ -56,7 +56,7 @@ def from_table(table: Mapping[str, Any]) -> Scenario | Madelon:
     label = {key: value for key, value in changes.items() if key != "drifts"}
 
     described = madelon.described_by(like) or {}
-    kind: type[Scenario | Madelon] = Madelon if described or generator == "madelon" else Scenario
+    kind: Any = Madelon if described or generator == "madelon" else Scenario
     if names.parts_of(like):
         # A name keeps the catalogue's geometry unless it is given a shape that the catalogue lacks.
         reshaped = {"n_features", "cluster_radius"} & changes.keys()

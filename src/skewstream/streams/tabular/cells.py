@@ -31,7 +31,7 @@ def as_categories(column: pl.Series) -> pl.Series:
     """Spelled as `category_text` would. Only a blank or "?" is missing: "NA" may be a country."""
     text = as_text(column)
     distinct = text.unique()
-    spelled = distinct.str.replace(r"^(-?\d+)\.0+$", "$1")
+    spelled = distinct.str.normalize("NFC").str.replace(r"^(-?\d+)\.0+$", "$1")
     spelled = spelled.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
     spelled = spelled.set(spelled == "?", None)
     return text if spelled.equals(distinct) else text.replace_strict(distinct, spelled)

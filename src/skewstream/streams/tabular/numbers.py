@@ -32,7 +32,8 @@ class NumberReader:
         plain = raw.cast(pl.Float64, strict=False)
         texts = [column for column in raw if column.dtype == pl.String]
         odd = [column for column in texts if plain[column.name].null_count() > column.null_count()]
-        if self.decimal is None and any(text.str.contains(",", literal=True).any() for text in odd):
+        has_commas = any(text.str.contains(",", literal=True).any() for text in odd)
+        if self.decimal is None and (has_commas or self.table.separator == ";"):
             self.decimal = self._decimal_mark(cells, [as_text(column) for column in texts])
         reread = texts if self.decimal == "," else odd
         X = plain.with_columns(self._with_marks(cells, column) for column in reread).to_numpy(
@@ -53,10 +54,12 @@ class NumberReader:
         if any(only_with.values()):
             return max(only_with, key=only_with.__getitem__)
         for text in texts:
-            ambiguous = text.str.contains(_PATTERNS[","]) & text.str.contains(",", literal=True)
-            problem = (
-                "may have a decimal comma or a thousands comma; pass --decimal , or --decimal ."
+            # Such as 1,234; or 1.234 among whole numbers, in a file that may come from abroad.
+            among_whole = text.str.contains(r"^[+-]?\d+$").any()
+            ambiguous = text.str.contains(_PATTERNS[","]) & text.str.contains(
+                "[,.]" if among_whole else ","
             )
+            problem = "may have a decimal mark or a thousands mark; pass --decimal , or --decimal ."
             self.table.reject(cells, text.name, ambiguous, problem)
         return None
 

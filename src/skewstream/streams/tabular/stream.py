@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -73,7 +74,8 @@ class TableStream(Stream):
 
     def _in_time_order(self) -> Iterator[Block]:
         """Through a file of encoded rows; only the times are held in memory."""
-        width, times = self.schema.n_features, []
+        width = self.schema.n_features
+        times: list[Any] = []
         with tempfile.TemporaryFile() as file:
             for X, *others in self._in_file_order():
                 file.write(np.column_stack([X, *(c for c in others if c is not None)]).data)
