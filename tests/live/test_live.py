@@ -1,5 +1,6 @@
 import json
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -200,3 +201,10 @@ def test_commands_refuse_what_would_mislead_or_destroy(tmp_path, cli):
         "not a skewstream model" in cli("learn", "new.csv", "--state", "new.csv", status=1).stderr
     )
     assert (tmp_path / "state").read_bytes() == before
+
+
+def test_a_state_of_the_first_format_still_takes_its_labels():
+    live = ss.LiveModel.load(Path(__file__).parents[1] / "fixtures/format-1/live.state")
+    labels = payments(1_700, seed=5)[195:215]["payment", "outcome"]
+    assert live.learn(labels) == {"repeated": 5, "learned": 10, "unknown": 5}
+    assert live.measures()["labels"].to_list() == [210, 210]
