@@ -123,6 +123,13 @@ def test_bad_input_is_named_and_changes_nothing(act, message):
     assert (answers(live), live.n_waiting) == (expected, 0)
 
 
+def test_a_start_with_positives_only_is_refused():
+    with pytest.raises(ss.InputError, match="some that are not positive"):
+        ss.LiveModel("oob", target="outcome", positive="fraud").learn(
+            HISTORY.filter(outcome="fraud")
+        )
+
+
 def test_a_collapse_raises_an_alarm_that_status_shows(tmp_path, cli):
     live = started()
     live.predict(NEW.with_columns(amount=0.0, hour=0.0))

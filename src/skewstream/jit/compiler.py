@@ -50,8 +50,8 @@ def _cache_root() -> Path | None:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    options = {"error_model": "numpy", "nogil": True} | options
-    compiled = numba.njit(**options)(function)
+    options.setdefault("nogil", True)
+    compiled = numba.njit(error_model="numpy", **options)(function)
     root = _cache_root()
     if root and not config.DISABLE_JIT and not options.get("forceinline"):
         # Numba notices changes to a kernel's own file only, so the folder names its imports too.

@@ -183,7 +183,7 @@ def _where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 @_compiled_as(_where)
 def where(mask: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
-    return np.where(mask, chosen, otherwise).astype("f8" if len(mask) == WIDTH else "f4")
+    return np.array(np.where(mask, chosen, otherwise), "f8" if len(mask) == WIDTH else "f4")
 
 
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from skewstream.arrays import Floats, Ints
+from skewstream.errors import InputError
 from skewstream.learners.encoding import Encoder
 from skewstream.schema import UNLABELLED, Feature, Label, Schema
 from skewstream.streams.base import Stream
@@ -24,6 +25,8 @@ from skewstream.streams.tabular.values import ValueReader, whole_rows
 
 def as_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
     """Of a file, a frame, a stream, a dict for one row, or a list of dicts."""
+    if options.sort:
+        raise InputError("a live model takes rows in the order in which they come; drop --sort")
     if isinstance(source, Table):
         return source
     if isinstance(source, Stream):

@@ -74,24 +74,11 @@ class LiveModel:
         )
         if not self.options.id or 2 * sum(map(bool, intake.columns.values())) > len(intake.columns):
             intake.require_features()  # Otherwise it is a file of ids and labels.
-        # A first pass finds any bad cell before anything is learned.
-        digest, n_rows = hashlib.sha256(), 0
-        for cells in intake.labelled_parts(target):
-            intake.labels(cells, target)
-            self._keys(intake, cells)
-            if intake.has_features:
-                intake.values.frame(cells)
-            digest.update(
-                b"" if self.options.id else cells.frame.write_csv(include_header=False).encode()
-            )
-            n_rows += len(cells.lines)
+        n_rows, content = self._check(intake, target)
+        is_file = isinstance(source, str | Path | Table)
+        whole = hashed([content]) if is_file and not self.options.id else []
 
         counts: Counter[str] = Counter()
-        whole = (
-            hashed([digest.hexdigest()])
-            if isinstance(source, str | Path | Table) and not self.options.id
-            else []
-        )
         if whole and whole[0] in self.learned.places:
             counts["repeated"] = n_rows
         else:
@@ -145,6 +132,21 @@ class LiveModel:
                 pl.Series(f"probability_{label}", proba[:, c]) for c, label in enumerate(labels)
             ]
         return pl.DataFrame(columns)
+
+    def _check(self, intake: Intake, target: str) -> tuple[int, str]:
+        """Find any bad cell before anything is learned. Returns the rows' number and their hash."""
+        digests, n_rows = (hashlib.sha256(), hashlib.sha256()), 0
+        for cells in intake.labelled_parts(target):
+            digests[0].update(intake.labels(cells, target).tobytes())
+            if self.options.id:
+                intake.ids(cells, intake.table.require(self.options.id))
+            if intake.has_features:
+                values = intake.values.frame(cells)
+                digests[1].update(
+                    b"" if self.options.id else values.write_csv(include_header=False).encode()
+                )
+            n_rows += len(cells.lines)
+        return n_rows, "".join(digest.hexdigest() for digest in digests)
 
     def _keys(self, intake: Intake, cells: Cells) -> list[int]:
         return (

@@ -1,5 +1,6 @@
 """Computing cells in local processes or on a Dask cluster. Only the caller touches the disk."""
 
+import warnings
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 
@@ -22,6 +23,8 @@ def _compute(number: int, cell: Cell, stream: Stream) -> tuple[int, Run | Failur
 
 def locally(cells: list[Cell], streams: dict[str, Stream], jobs: int) -> Iterator[Outcome]:
     pending = dict(enumerate(cells))
+    # joblib renews a worker that has grown, as ours do on loading kernels. No cell is lost by it.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
     def run(numbers: list[int]) -> Iterator[Outcome]:
         tasks = [delayed(_compute)(n, cells[n], streams[cells[n].stream]) for n in numbers]

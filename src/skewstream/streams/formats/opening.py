@@ -1,5 +1,6 @@
 """Telling a file's format from what it holds, whatever its name."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -27,7 +28,9 @@ def open_table(source: AnyPath | Any, options: ReadOptions, once: bool = False) 
         return TypedTable(as_polars(source).lazy(), "data")
     path = Path(source)
     if source == STANDARD_INPUT:
-        return _open_pipe(sys.stdin.buffer, "standard input", options, once)
+        # Not sys.stdin's own buffer: Python aborts if a thread is reading that when it exits.
+        pipe = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)
+        return _open_pipe(pipe, "standard input", options, once)
     if not path.exists() or path.is_dir():
         raise InputError(f"{source}: there is no such file")
     if path.is_file():

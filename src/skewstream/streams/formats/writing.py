@@ -52,7 +52,7 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         for i, frame in enumerate(frames):
             parts.append(Path(folder) / f"{i}.arrow")
             frame.write_ipc(parts[-1])
-        pl.scan_ipc(parts, glob=False).sink_parquet(file)
+        (pl.scan_ipc(parts, glob=False) if parts else pl.LazyFrame()).sink_parquet(file)
 
 
 def _arff_word(text: str) -> str:
