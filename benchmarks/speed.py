@@ -76,7 +76,7 @@ def beside_moa(streams):
                 "model": name,
                 "seconds": seconds,
                 "MOA's": moa_seconds,
-                "times as fast": round(moa_seconds / seconds, 1),
+                "times as fast": f"{moa_seconds / seconds:.1f}",
                 "accuracy": accuracy,
                 "MOA's accuracy": moa_accuracy,
             }

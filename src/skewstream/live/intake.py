@@ -41,6 +41,9 @@ def as_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
 def first_schema(table: Table, options: ReadOptions) -> tuple[Schema, tuple[str, ...]]:
     """A schema that is open to new categories, and to the second class if that has yet to come."""
     stream = TableStream(table, options, positive_may_be_absent=True)
+    classes = stream.schema.classes
+    if len(classes) < 2 and (not classes or options.positive is not None or classes[0] == 1):
+        raise table.error("the first rows to learn must include some that are not positive")
     features = (
         Feature(f.name, None if f.categories is None else ()) for f in stream.schema.features
     )
@@ -57,11 +60,6 @@ class Intake:
             if column
         }
         self.values = ValueReader(table, kinds, decimal)
-
-    def reused(self, encoder: Encoder) -> "Intake":
-        """For a model that has been loaded anew."""
-        self.encoder = encoder
-        return self
 
     @property
     def has_features(self) -> bool:

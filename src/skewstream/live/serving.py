@@ -4,7 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -70,37 +70,44 @@ class Server:
         """Rows with ids are saved whenever the input pauses, and the lock is free while it does."""
         intake = self.live.intake(table)
         intake.require_features()
-        parts = _read_ahead(table)
-        cells = parts.get()
-        while isinstance(cells, Cells):
-            if not self.live.options.id:
+        waits = bool(self.live.options.id)
+        for burst in _bursts(table):
+            with lock_on(self.state) if waits else nullcontext():
                 self._refresh()
-                yield self.live.answer(intake.reused(self.live.model.encoder_), cells)
-                cells = parts.get()
-                continue
-            with lock_on(self.state):
-                self._refresh()
-                live, deadline = self.live, time.monotonic() + _LONGEST_TURN_SECONDS
-                self.n_expired -= live.totals["expired"]
+                intake.encoder, n_expired = self.live.model.encoder_, self.live.totals["expired"]
                 try:
-                    while isinstance(cells, Cells):
-                        yield live.answer(intake.reused(live.model.encoder_), cells)
-                        cells = _WAIT
-                        with suppress(queue.Empty):
-                            if not table.is_pipe or time.monotonic() < deadline:
-                                cells = parts.get(timeout=_PAUSE_SECONDS if table.is_pipe else None)
+                    yield from (self.live.answer(intake, cells) for cells in burst)
                 finally:  # An answer that went out must be able to take its label.
-                    live.save(self.state)
-                self._version, self.n_expired = (
-                    self._current_version(),
-                    self.n_expired + live.totals["expired"],
-                )
-            cells = parts.get() if cells is _WAIT else cells
-        if isinstance(cells, Exception):
-            raise cells
+                    if waits:
+                        self.live.save(self.state)
+                        self._version = self._current_version()
+                self.n_expired += self.live.totals["expired"] - n_expired
 
 
-_WAIT = object()
+def _bursts(table: Table) -> Iterator[Iterator[Cells]]:
+    """Runs of parts that come close together. All of a file is one."""
+    if not table.is_pipe:
+        yield table.parts()
+        return
+    parts = _read_ahead(table)
+
+    def burst(first: Cells) -> Iterator[Cells]:
+        deadline = time.monotonic() + _LONGEST_TURN_SECONDS
+        yield first
+        while time.monotonic() < deadline:
+            try:
+                cells = parts.get(timeout=_PAUSE_SECONDS)
+            except queue.Empty:
+                return
+            if not isinstance(cells, Cells):
+                parts.put(cells)  # the end, for the loop below to find
+                return
+            yield cells
+
+    while isinstance(cells := parts.get(), Cells):
+        yield burst(cells)
+    if cells:
+        raise cells
 
 
 def _read_ahead(table: Table) -> "queue.Queue[Any]":

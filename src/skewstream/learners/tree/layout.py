@@ -31,7 +31,7 @@ RULES = np.dtype(
 )
 
 # One per feature. A categorical one has `slots` > 0, and its part of the counts from `offset` on:
-# the class's total, how many categories the leaf has seen, and then a count for each.
+# the class's smoothed total less one, how many categories the leaf has seen, and a count for each.
 COLUMN = np.dtype([("offset", "u4"), ("slots", "u4")])
 TOTAL, N_SEEN, FIRST_COUNT = range(3)
 

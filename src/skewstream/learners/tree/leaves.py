@@ -42,6 +42,12 @@ IMPOSSIBLE = -1e200
 
 
 @inlined
+def _log(value: float) -> float:
+    """Faster here than a call to `math.log`, round which every register must be saved."""
+    return lane_min(log(spread(value)))
+
+
+@inlined
 def _bayes_log_score(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
     """In logarithms, as a product of densities underflows on wide data."""
     known = leaf.statistics[c]
@@ -59,15 +65,16 @@ def _bayes_log_score(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
 
 @inlined
 def _categorical_log_likelihood(forest: Forest, counts: Floats, x: Floats) -> float:
-    matches, totals, folded = 1.0, 1.0, 0.0
-    for j in forest.categoricals:
+    matches, totals, folded, k = 1.0, 1.0, 0.0, 0
+    while k < len(forest.categoricals):
+        j, k = forest.categoricals[k], k + 1
         offset = forest.columns[j]["offset"]
         if x[j] >= 0.0:
             matches *= counts[offset + FIRST_COUNT + np.uint32(x[j])] + 1.0
-            totals *= counts[offset + TOTAL] + max(counts[offset + N_SEEN], 1.0)
+            totals *= counts[offset + TOTAL] + 1.0
             if totals > 1e150:
-                matches, totals, folded = 1.0, 1.0, folded + math.log(matches / totals)
-    return folded + math.log(matches / totals)
+                matches, totals, folded = 1.0, 1.0, folded + _log(matches / totals)
+    return folded + _log(matches / totals)
 
 
 @inlined
@@ -120,14 +127,16 @@ def learn(forest: Forest, leaf: Leaf, x: Floats, y: int, w: float, bayes_pick: i
     node["has_learned"] = True
     own = leaf.classes[y]
     own["weight"] += w
-    own["log_weight"] = own["log_prior"] = lane_min(log(spread(own["weight"])))  # spares a call
+    own["log_weight"] = own["log_prior"] = _log(own["weight"])
     start = 0
     while start < len(x):
         _learn_numbers(leaf.statistics[y], leaf.roles, x, w, start)
         start += WIDTH
-    for j in forest.categoricals:
+    k = 0
+    while k < len(forest.categoricals):
+        j, k = forest.categoricals[k], k + 1
         if leaf.roles[j] == CATEGORICAL and x[j] >= 0.0:
-            _learn_category(leaf.counts, forest.columns[j]["offset"], int(x[j]), y, w)
+            _learn_category(leaf.counts, forest.columns[j]["offset"], np.uint32(x[j]), y, w)
 
 
 @inlined
@@ -153,13 +162,14 @@ def _learn_numbers(known: Floats, roles: Floats, x: Floats, w: float, start: int
 
 
 @inlined
-def _learn_category(counts: Floats, offset: int, category: int, y: int, w: float) -> None:
+def _learn_category(counts: Floats, offset: int, category: np.uint32, y: int, w: float) -> None:
     slot = offset + FIRST_COUNT + category
     if counts[y, slot] == 0.0:
         is_new = True
         for c in range(len(counts)):
             is_new &= counts[c, slot] == 0.0
-        for c in range(len(counts)):
-            counts[c, offset + N_SEEN] += is_new
+        for c in range(len(counts) if is_new else 0):
+            counts[c, offset + TOTAL] += counts[c, offset + N_SEEN] > 0.0
+            counts[c, offset + N_SEEN] += 1.0
     counts[y, slot] += w
     counts[y, offset + TOTAL] += w
