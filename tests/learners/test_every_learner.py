@@ -27,7 +27,8 @@ FAMILIES = [
 
 
 @pytest.mark.parametrize(
-    "name", [*NAMES, "rlsacp(weighting=recalls)", "auto(budget=0.1)", "uob(estimator=onn)"]
+    "name",
+    [*NAMES, "rlsacp(weighting=recalls)", "auto(budget=0.1)", "uob(estimator=onn, n_estimators=2)"],
 )
 def test_common_checks(name):
     ss.check_learner(name)

@@ -8,12 +8,19 @@ from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.random import subkey
 from skewstream.schema import Schema
 
+# Reached after some millions of rows. Without it, an ensemble would go on to take half a gigabyte.
+_MEMBER_NODES = 2_048
+
 
 def new_committee(
     template: Any, schema: Schema, n_members: int, key: int, incremental: bool = True
 ) -> Committee:
     """Unless `incremental`, a member learns just one chunk, for which `fit` is enough."""
-    tree = HoeffdingTree() if template is None else as_learner(template, incremental)
+    tree = (
+        HoeffdingTree(max_nodes=_MEMBER_NODES)
+        if template is None
+        else as_learner(template, incremental)
+    )
     if type(tree) is HoeffdingTree:
         return tree.plant(schema, n_members, key)
     learners = [as_learner(template, incremental) for _ in range(n_members)]

@@ -190,7 +190,7 @@ def _least_squares_step(
     """`inverse` is flat, which spares the inner loops their index arithmetic."""
     width = len(gain)
     for start in range(0, width, WIDTH):  # Down the columns, which are also the rows.
-        a = b = c = d = spread(0.0)
+        a, b, c, d = spread(0.0), spread(0.0), spread(0.0), spread(0.0)
         for quarter in range(width // 4):
             unit, at = 4 * quarter, 4 * quarter * width + start
             a += hidden[unit] * load(inverse, at)

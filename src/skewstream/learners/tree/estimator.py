@@ -12,7 +12,7 @@ from skewstream.learners.tree import layout
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.growing import clear_tree, enlarged
 from skewstream.learners.tree.stepping import learn_row, predict_binary_row
-from skewstream.parameters import require_choice, require_range
+from skewstream.parameters import require_choice, require_count, require_range
 from skewstream.random import subkey
 from skewstream.schema import Schema
 
@@ -29,7 +29,8 @@ class HoeffdingTree(Learner):
 
     A leaf splits once Hoeffding's bound says, with confidence 1 - `delta`, that its best feature
     leads, or once the bound is under `tie_threshold`. It tries after every `grace_period` of
-    weight. At `max_megabytes` the tree stops splitting, and its leaves go on learning.
+    weight. At `max_megabytes` or `max_nodes` the tree stops splitting, and its leaves go on
+    learning.
 
     The `criterion` "hellinger" gives HDVFDT and "gaussian_hellinger" GHVFDT (Lyon et al. 2014).
     Both ignore the class ratio, and need two classes.
@@ -46,12 +47,14 @@ class HoeffdingTree(Learner):
         tie_threshold: float = 0.05,
         criterion: str = "info_gain",
         max_megabytes: float = 32,
+        max_nodes: int = 2**20,
     ) -> None:
         self.grace_period = grace_period
         self.delta = delta
         self.tie_threshold = tie_threshold
         self.criterion = criterion
         self.max_megabytes = max_megabytes
+        self.max_nodes = max_nodes
 
     @property
     def multiclass(self) -> bool:
@@ -63,6 +66,7 @@ class HoeffdingTree(Learner):
         """Empty trees with these rules, whose leaves each draw `leaf_features` features, if any."""
         require_range(self, grace_period=(1, math.inf), delta=(1e-300, 1), tie_threshold=(0, 1))
         require_range(self, max_megabytes=(0, 1e5))
+        require_count(self, max_nodes=(1, 2**31))
         require_choice(self, criterion=_CRITERIA)
         self.require_supported(schema)
 
@@ -90,7 +94,7 @@ class HoeffdingTree(Learner):
             self.tie_threshold,
             _CRITERIA[self.criterion],
             leaf_features,
-            max(self.max_megabytes * 2**20 // node_bytes, 1),
+            np.clip(self.max_megabytes * 2**20 // node_bytes, 1, self.max_nodes),
             len(forest.branches),
         )
         for tree in range(n_trees):
