@@ -106,6 +106,13 @@ def test_extreme_values_and_swapped_classes_leave_no_scar(name):
     assert (proba[-1_000:].argmax(axis=1) == y[-1_000:]).mean() > 0.85
 
 
+def test_a_missing_value_is_not_the_category_that_spells_it():
+    model = ss.HoeffdingTree()
+    for kind, label in [("None", 1), ("", 0), ("", 0)] * 20:
+        model.learn_one({"kind": kind}, label)
+    assert [model.predict_one({"kind": kind}) for kind in ("None", None, "")] == [1, 0, 0]
+
+
 def test_frames_dicts_and_their_orders_agree():
     X, y = example_rows(900)
     frame = pd.DataFrame(

@@ -152,7 +152,8 @@ class Encoder:
                 values = list(values)
                 for j, vocabulary in self._categorical:
                     value = values[j]
-                    values[j] = vocabulary[value if type(value) is str else category_text(value)]
+                    is_plain = type(value) is str or is_missing(value)  # Missing is no key.
+                    values[j] = vocabulary[value if is_plain else category_text(value)]
             if len(x) == self._n_features:
                 last_values, row = _latest_row
                 if values == last_values:
@@ -161,7 +162,7 @@ class Encoder:
                     row = np.frombuffer(bytearray(struct.pack(self._layout, *values)))
                     _latest_row = values, row
                     return row
-        except (KeyError, TypeError, OverflowError):
+        except (LookupError, TypeError, OverflowError):
             pass
         cells = {str(key): value for key, value in x.items()}
         if unknown := cells.keys() - self.shared_codes.keys():
