@@ -51,7 +51,7 @@ def test_the_walk_through_on_real_commits(shared, cli, write):
     write("".join([header, *rows[18_000:]]), "new.csv")
     labels = [f"{row.split(',')[0]},{row.split(',')[-1]}" for row in [header, *rows[18_000:]]]
     timing = "--id", "commit_id", "--time", "committed_at", "--label-time", "label_at"
-    assert "(2013-" in cli("diagnose", path, *timing).stdout
+    assert re.search(r"ratio .* 2013-05-28", cli("diagnose", path, *timing).stdout)
     cli("learn", "old.csv", "--state", "state", *timing)
     assert len(cli("predict", "new.csv", "--state", "state").stdout.splitlines()) == 878
     assert "learned: 877" in cli("learn", "-", "--state", "state", stdin="".join(labels)).stdout
