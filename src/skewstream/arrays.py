@@ -14,7 +14,6 @@ Records = NDArray[np.void]
 # A model file is checked against a fresh model: its arrays must have the same shapes, but for the
 # second axis of those marked as growing, and the same values too if they are marked as fixed.
 GrowingFloats = Annotated[Floats, "growing"]
-GrowingBools = Annotated[Bools, "growing"]
 GrowingRecords = Annotated[Records, "growing"]
 FixedFloats = Annotated[Floats, "fixed"]
 FixedInts = Annotated[Ints, "fixed"]

@@ -31,6 +31,7 @@ from skewstream.learners.encoding import (
     is_missing,
 )
 from skewstream.learners.river_habits import RiverHabits
+from skewstream.learners.voting import best_class
 from skewstream.online.component import Component
 from skewstream.schema import MAX_CLASSES, UNLABELLED, Feature, Label, Schema
 
@@ -52,11 +53,9 @@ class Predictions(NamedTuple):
 def _normalise_and_choose(scores: Floats, labels: Ints) -> None:
     n_classes = scores.shape[1]
     for i in range(len(scores)):
-        total, best = 0.0, 0
+        labels[i], total = best_class(scores[i]), 0.0
         for c in range(n_classes):
             total += scores[i, c]
-            best = c if scores[i, c] > scores[i, best] else best
-        labels[i] = best
         for c in range(n_classes):
             scores[i, c] = scores[i, c] / total if total > 0.0 else 1.0 / n_classes
 

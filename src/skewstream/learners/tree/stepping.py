@@ -107,9 +107,8 @@ def _vote_then_learn(
             for i in range(len(rows)):
                 node = reached[i] + 0
                 learns = (own_weights[i] > 0.0) & (labels[i] != UNLABELLED)
-                if (
-                    i == 0 or forest.trees[tree]["n_nodes"] > n_nodes
-                ):  # A leaf may have split since.
+                # A leaf may have split since the rows were routed.
+                if i == 0 or forest.trees[tree]["n_nodes"] > n_nodes:
                     node = descend(nodes, node, rows[i])
                     if not has_room(forest, tree):
                         n_done = i
