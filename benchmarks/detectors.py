@@ -5,7 +5,7 @@ from common import markdown
 
 import skewstream as ss
 from skewstream.evaluation.alarms import GRACE, score_alarms
-from skewstream.learners.registry import DETECTORS
+from skewstream.registry import DETECTORS
 from skewstream.streams.base import DriftSpan
 
 STATIONARY_ROWS, SEEDS = 200_000, range(100, 120)

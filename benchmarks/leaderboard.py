@@ -7,7 +7,7 @@ from common import PANEL, REAL_PANEL, ROOT, hardware, markdown, parser, real_str
 
 import skewstream as ss
 from skewstream.diagnosis.sentences import TRAITS, group_name
-from skewstream.learners.registry import MODELS
+from skewstream.registry import MODELS
 
 # ARF's default of 100 trees would not be a like comparison with CSARF and ROSE.
 ENTRANTS = [name if name != "arf" else "arf(n_estimators=10)" for name in MODELS]

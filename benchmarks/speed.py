@@ -17,7 +17,7 @@ from river import ensemble, forest, tree
 from threadpoolctl import threadpool_limits
 
 import skewstream as ss
-from skewstream.streams.formats.writing import frames_of
+from skewstream.streams.writing import frames_of
 
 MOA_BAG, MOA_FOREST = "meta.OzaBag -s 15", "meta.AdaptiveRandomForest -s 10"
 RIVER_ROWS = 30_000

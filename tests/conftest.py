@@ -1,3 +1,4 @@
+import os
 import subprocess
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def shared():
     """The folder of reference figures and real streams, which is not part of the project."""
     folder = Path(__file__).parents[2] / "shared"
     if not folder.is_dir():
+        if os.environ.get("CI"):
+            pytest.fail("../shared is missing, and CI must not skip the tests that need it")
         pytest.skip("needs ../shared")
     return folder
 

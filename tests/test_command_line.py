@@ -10,7 +10,7 @@ import pytest
 
 import skewstream as ss
 from skewstream.calls import parse_call
-from skewstream.learners.registry import MODELS
+from skewstream.registry import MODELS
 from skewstream.reports.tables import Table
 from tests.helpers import payments
 
@@ -68,7 +68,7 @@ def test_evaluate_says_what_it_took_and_writes_its_files(cli, tmp_path):
     ],
 )
 def test_errors_are_one_line(cli, write, arguments, message):
-    write("a,y\n1,0\ninf,1\n", "bad.csv")
+    write("a,y\n1,0\n1e200,1\n", "bad.csv")
     assert message in cli(*arguments, status=1).stderr.splitlines()[-1]
 
 

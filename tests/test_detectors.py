@@ -5,8 +5,8 @@ from sklearn.metrics import roc_auc_score
 import skewstream as ss
 from skewstream.detectors.four_rates import lower_bounds
 from skewstream.evaluation.alarms import score_alarms
-from skewstream.learners.registry import DETECTORS
 from skewstream.online.adwin import WINDOW, change_after
+from skewstream.registry import DETECTORS
 from skewstream.streams.base import DriftSpan
 
 DRIFT = 2

@@ -1,3 +1,5 @@
+from .base.learner import Learner as Learner
+from .checks import check_learner as check_learner
 from .detectors.base import Detector as Detector
 from .detectors.class_adwin import ClassADWIN as ClassADWIN
 from .detectors.ddm_oci import DDMOCI as DDMOCI
@@ -10,12 +12,11 @@ from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .evaluation.loop import evaluate as evaluate
 from .evaluation.result import Result as Result
+from .formats.options import ReadOptions as ReadOptions
 from .learners.bagging.estimators import OB as OB
 from .learners.bagging.estimators import OOB as OOB
 from .learners.bagging.estimators import UOB as UOB
-from .learners.base import Learner as Learner
 from .learners.calibration.estimator import Calibrated as Calibrated
-from .learners.checks import check_learner as check_learner
 from .learners.chunk.accuracy_weighted import AUE as AUE
 from .learners.chunk.accuracy_weighted import AWE as AWE
 from .learners.chunk.aging import WAE as WAE
@@ -33,19 +34,17 @@ from .learners.forest.rose import ROSE as ROSE
 from .learners.memory.estimator import MemoryStack as MemoryStack
 from .learners.perceptrons.onn import ONN as ONN
 from .learners.perceptrons.rlsacp import RLSACP as RLSACP
-from .learners.registry import detector as detector
-from .learners.registry import model as model
 from .learners.resetting import ResetOnDrift as ResetOnDrift
-from .learners.storage import load as load
 from .learners.tree.estimator import HoeffdingTree as HoeffdingTree
 from .live.scorer import LiveModel as LiveModel
+from .registry import detector as detector
+from .registry import model as model
 from .reports.saving import save_report as save_report
 from .schema import Feature as Feature
 from .schema import Schema as Schema
+from .storage.models import load as load
 from .streams.base import Block as Block
 from .streams.base import Stream as Stream
-from .streams.formats.writing import write as write
-from .streams.options import ReadOptions as ReadOptions
 from .streams.scenarios.difficulty.drift import Drift as Drift
 from .streams.scenarios.difficulty.names import CATALOGUE as CATALOGUE
 from .streams.scenarios.difficulty.scenario import Scenario as Scenario
@@ -53,6 +52,7 @@ from .streams.scenarios.lookup import scenario as scenario
 from .streams.scenarios.madelon import Madelon as Madelon
 from .streams.sources import read as read
 from .streams.sources import read_table as read_table
+from .streams.writing import write as write
 from .studies.definition import Study as Study
 from .studies.runner import run_study as run_study
 

@@ -11,10 +11,10 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Records = NDArray[np.void]
 
-# A model file is checked against a fresh model: its arrays must have the same shapes, but for the
-# second axis of those marked as growing, and the same values too if they are marked as fixed.
-GrowingFloats = Annotated[Floats, "growing"]
-GrowingRecords = Annotated[Records, "growing"]
-FixedFloats = Annotated[Floats, "fixed"]
-FixedInts = Annotated[Ints, "fixed"]
-FixedRecords = Annotated[Records, "fixed"]
+# Model files leave out the arrays that are marked as derived: constants, scratch space, and all
+# that follows from a model's parameters or from its other arrays.
+DERIVED = "derived"
+DerivedFloats = Annotated[Floats, DERIVED]
+DerivedFloats32 = Annotated[Floats32, DERIVED]
+DerivedInts = Annotated[Ints, DERIVED]
+DerivedRecords = Annotated[Records, DERIVED]

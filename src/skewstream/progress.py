@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
+from skewstream.errors import printable
+
 messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
@@ -19,5 +21,5 @@ def progress_bar(
         yield lambda _: None
         return
     with Progress(console=messages, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(title), total=total)
+        task = bar.add_task(escape(printable(title)), total=total)
         yield lambda amount: bar.advance(task, amount)

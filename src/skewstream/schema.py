@@ -24,13 +24,9 @@ LARGEST_NUMBER = 1e100  # so that sums of squares stay finite
 CATEGORY_SLOTS = 256
 
 
-def category_text(value: object) -> str:
-    """The category that a value stands for, so that 7, 7.0 and "7" are one and the same."""
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
-    return str(value)
+def rows_per_block(n_features: int) -> int:
+    """How many encoded rows take about 8 MB."""
+    return min(max(2**20 // max(n_features, 1), 16), 2**16)
 
 
 @dataclass(frozen=True)
@@ -53,11 +49,25 @@ class Feature:
 
 @dataclass(frozen=True)
 class Schema:
-    """The features and classes of a stream. The positive class is `classes[1]`."""
+    """The features and classes of a stream. The positive class is `classes[1]`.
+
+    Parameters
+    ----------
+    features : tuple of Feature
+        The columns of an encoded row, in order.
+    classes : tuple, default=(0, 1)
+        The labels, in the order of their codes.
+    target : str, default="y"
+        The name of the label's column.
+    positive_is_known : bool, default=True
+        False if nobody named the positive class and the rows did not show which is the rarest.
+        A model whose alerts depend on that class refuses such a schema.
+    """
 
     features: tuple[Feature, ...]
     classes: tuple[Label, ...] = (0, 1)
     target: str = "y"
+    positive_is_known: bool = True
 
     def __post_init__(self) -> None:
         if len(self.features) > MAX_FEATURES:

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skewstream as ss
-from skewstream.evaluation.schedules import Schedule
+from skewstream.pipeline.pipeline import Member, Pipeline
+from skewstream.pipeline.schedules import Schedule
 from tests.helpers import blobs
 
 
@@ -22,13 +25,24 @@ def simulated(times, label_times, labelled):
 
 
 def scheduled(schedule, block, cuts):
+    """What a learner is fed, when each row's only feature is its number."""
+    events = []
+
+    class Recorder(ss.Learner):
+        def _new_state(self, schema):
+            return None
+
+        def _score_then_learn(self, X, y, w, scores):
+            events.extend(
+                ("predict" if c < 0 else "learn", int(x)) for (x,), c in zip(X, y, strict=True)
+            )
+
+    pipeline = Pipeline([Member(Recorder().start(ss.Schema.numeric(1)))])
     edges = [0, *sorted({cut for cut in cuts if cut < len(block.y)}), len(block.y)]
-    steps = schedule.steps(block.take(slice(*pair)) for pair in zip(edges, edges[1:], strict=False))  # noqa: RUF007
-    return [
-        ("predict" if y < 0 else "learn", int(x))
-        for step in steps
-        for x, y in zip(step.X[:, 0], step.y, strict=True)
-    ]
+    blocks = (block.take(slice(*pair)) for pair in pairwise(edges))
+    for step in schedule.steps(blocks, pipeline.waiting):
+        pipeline.advance(step.events)
+    return events
 
 
 ROWS = st.lists(

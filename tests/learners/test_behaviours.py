@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 import skewstream as ss
-from skewstream.learners import registry
-from skewstream.learners.checks import example_rows
+from skewstream import registry
+from skewstream.checks import example_rows
 from skewstream.learners.elm.networks import new_networks
 from tests.helpers import blobs, gmean
 

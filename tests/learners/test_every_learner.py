@@ -4,9 +4,9 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import skewstream as ss
-from skewstream.learners import registry
-from skewstream.learners.checks import example_rows
-from tests.helpers import blobs
+from skewstream import checks, registry
+from skewstream.checks import example_rows
+from tests.helpers import blobs, gmean
 
 NAMES = [name if name != "arf" else "arf(n_estimators=5)" for name in registry.MODELS]
 FAMILIES = [
@@ -35,9 +35,19 @@ def test_common_checks(name):
 
 
 class Peeking(ss.HoeffdingTree):
+    """It sees its own row's label."""
+
     def _score_then_learn(self, X, y, w, scores):
         super()._score_then_learn(X, y, w, scores)
         scores[y == 1, 1] += 0.01
+
+
+class Foreseeing(ss.HoeffdingTree):
+    """It sees the rows that follow."""
+
+    def _score_then_learn(self, X, y, w, scores):
+        super()._score_then_learn(X, y, w, scores)
+        scores[:, 1] += abs(np.nansum(X[:, 0])) * 1e-6
 
 
 def test_the_checks_catch_a_learner_that_peeks():
@@ -45,9 +55,26 @@ def test_the_checks_catch_a_learner_that_peeks():
         ss.check_learner(Peeking())
 
 
-ORDER_MATTERS = {
-    "check_sample_weight_equivalence_on_dense_data": "It shuffles rows, whose order matters here."
-}
+@pytest.mark.parametrize("kind", [Peeking, Foreseeing])
+def test_the_look_ahead_check_fails_by_itself(kind, monkeypatch):
+    monkeypatch.setattr(checks, "CHECKS", [checks.there_is_no_look_ahead])
+    ss.check_learner(ss.HoeffdingTree())
+    with pytest.raises(AssertionError, match="there_is_no_look_ahead"):
+        ss.check_learner(kind())
+
+
+def expected_failures(model):
+    """The checks of weights shuffle rows, whose order matters here.
+
+    They have too few rows for some models to learn anything, and those pass.
+    """
+    too_few_rows = (ss.ESOSELM, ss.OSELM, ss.WeightedELM, ss.UncorrelatedBagging, ss.SERA, ss.REA)
+    if isinstance(model, (*too_few_rows, ss.LearnCDS, ss.LearnNIE)):
+        return {}
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": "It shuffles the rows."
+        for kind in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks(
@@ -56,7 +83,8 @@ ORDER_MATTERS = {
         for name in NAMES
         if name not in registry.CHUNK_STUDY_MODELS or name in ("awe", "o-aue-f")
     ],
-    expected_failed_checks=lambda _: ORDER_MATTERS,
+    expected_failed_checks=expected_failures,
+    xfail_strict=True,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -103,12 +131,12 @@ def test_extreme_values_and_swapped_classes_leave_no_scar(name):
     X[7_000:], y[7_000:] = blobs(7_000, share=0.9, gap=3, seed=1)
     proba = ss.model(name, random_state=1).test_then_train(X, y)
     assert np.isfinite(proba).all()
-    assert (proba[-1_000:].argmax(axis=1) == y[-1_000:]).mean() > 0.85
+    assert gmean(y[-1_000:], proba[-1_000:].argmax(axis=1)) > 0.85  # A constant answer has 0.
 
 
 def test_a_missing_value_is_not_the_category_that_spells_it():
     model = ss.HoeffdingTree()
-    for kind, label in [("None", 1), ("", 0), ("", 0)] * 20:
+    for kind, label in [("None", 1), ("other", 0), (None, 0)] * 20:
         model.learn_one({"kind": kind}, label)
     assert [model.predict_one({"kind": kind}) for kind in ("None", None, "")] == [1, 0, 0]
 
@@ -131,7 +159,7 @@ def test_frames_dicts_and_their_orders_agree():
         (lambda m: m.learn_one({"a": 1.0, "b": 2.0}, 2), "label 2 is not among"),
         (lambda m: m.learn_one({"a": 1.0, "c": 2.0}, 1), "no feature 'c'"),
         (lambda m: m.learn_one({"a": "x", "b": 2.0}, 1), "'a' takes numbers"),
-        (lambda m: m.predict_one({"a": 1.0, "b": np.inf}), "'b' takes numbers"),
+        (lambda m: m.predict_one({"a": 1.0, "b": 1e200}), "'b' takes numbers"),
         (lambda m: m.predict(pd.DataFrame({"a": [1.0]})), "column 'b'"),
         (lambda m: m.partial_fit([[1.0, 2.0]], [1], sample_weight=[-1]), "negative"),
         (lambda m: ss.model("oob(n_estimators=0)").fit([[1.0]], [1]), "n_estimators must be"),

@@ -1,6 +1,7 @@
 """Working with scikit-learn and River, in both directions."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from river import evaluate, linear_model, metrics, naive_bayes, preprocessing, stream, tree
 from sklearn.ensemble import RandomForestClassifier
@@ -8,7 +9,7 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import skewstream as ss
 from tests.helpers import blobs, payments
@@ -75,3 +76,33 @@ def test_the_common_checks_take_other_peoples_models():
 def test_a_model_without_partial_fit_is_refused_clearly():
     with pytest.raises(ss.InputError, match="cannot learn row by row"):
         ss.evaluate((X, Y), RandomForestClassifier())
+
+
+def test_sparse_rows_from_a_one_hot_encoder():
+    frame = payments(600).to_pandas()
+    pipeline = make_pipeline(OneHotEncoder(), ss.ONN(random_state=1))
+    dense = make_pipeline(OneHotEncoder(sparse_output=False), ss.ONN(random_state=1))
+    rows = frame[["amount", "country"]].round()
+    np.testing.assert_array_equal(
+        *(model.fit(rows, frame["outcome"]).predict_proba(rows) for model in (pipeline, dense))
+    )
+
+
+def test_feature_names_as_scikit_learn_has_them():
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    assert ss.OOB().fit(frame, Y).feature_names_in_.tolist() == ["a", "b", "c"]
+    model = ss.OOB().fit(X, Y)
+    assert not hasattr(model, "feature_names_in_")
+    with pytest.warns(UserWarning, match="X has feature names, but"):
+        np.testing.assert_array_equal(model.predict_proba(frame), model.predict_proba(X))
+
+
+def test_a_random_state_of_numpy_seeds_a_model(tmp_path):
+    first, again, other = (
+        ss.OOB(random_state=np.random.RandomState(s)).fit(X, Y) for s in (1, 1, 2)
+    )
+    first.save(tmp_path / "m.skew")
+    answers = [
+        m.test_then_train(X, Y).tolist() for m in (ss.load(tmp_path / "m.skew"), again, other)
+    ]
+    assert answers[0] == answers[1] != answers[2]

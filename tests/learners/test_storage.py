@@ -13,12 +13,20 @@ from hypothesis import strategies as st
 from sklearn.naive_bayes import GaussianNB
 
 import skewstream as ss
-from skewstream.learners import registry, storage
-from tests.helpers import payments
+from skewstream import registry
+from skewstream.learners.memory import neighbours, stack
+from skewstream.storage import archive, migrations
+from tests.fixtures import record
+from tests.helpers import gmean, payments
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 DATA = payments(3_000)
 X, Y = DATA["amount", "hour", "country"], DATA["outcome"]
+
+
+def contents(path):
+    with archive.read_archive(path) as (manifest, stored):
+        return manifest, dict(stored.arrays)
 
 
 @pytest.mark.parametrize("name", [*registry.MODELS, "uob(estimator=onn)"])
@@ -41,7 +49,58 @@ def test_files_of_every_release_still_open_and_predict_alike(path):
     model = ss.load(path)
     got = [model.predict_proba_one(row)["fraud"] for row in expected["rows"]]
     np.testing.assert_allclose(got, expected[path.stem], atol=1e-4)
-    assert model.partial_fit(X, Y).score(X, Y) > 0.8
+    carried_on = json.loads(path.with_name("carried-on.json").read_text())[path.stem]
+    np.testing.assert_allclose(record.learn_more(model), carried_on, atol=1e-4)
+    assert gmean(Y == "fraud", model.predict(X) == "fraud") > 0.8  # A constant answer has 0.
+
+
+@pytest.mark.parametrize("name", record.STATES)
+def test_live_states_of_every_release_carry_on_alike(tmp_path, name):
+    for folder in FIXTURES.glob("format-*"):
+        expected = json.loads((folder / "carried-on.json").read_text())[name]
+        ss.LiveModel.load(folder / f"{name}.state").save(tmp_path / "migrated")
+        for path in (folder / f"{name}.state", tmp_path / "migrated"):
+            seen = record.carry_on(ss.LiveModel.load(path), name, tmp_path)
+            assert seen == {key: pytest.approx(value, abs=1e-5) for key, value in expected.items()}
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-*/*.s*")), ids=lambda path: path.name)
+def test_a_migrated_file_has_just_what_a_new_one_has(tmp_path, path):
+    (ss.load if path.suffix == ".skew" else ss.LiveModel.load)(path).save(tmp_path / "new")
+    migrated, new = contents(path), contents(tmp_path / "new")
+    assert migrated[0]["encoder"] == new[0]["encoder"]
+    assert migrated[1].keys() == new[1].keys()
+
+
+def test_each_older_format_has_its_migration():
+    assert list(migrations.MIGRATIONS) == list(range(1, archive.FORMAT))
+
+
+def test_a_file_outlives_a_change_of_tuning_constants(tmp_path, monkeypatch):
+    model = ss.model("auto", random_state=1).fit(X, Y)
+    model.save(tmp_path / "m.skew")
+    new_logistic = stack.new_logistic
+    monkeypatch.setattr(
+        stack, "new_logistic", lambda w, drift: new_logistic(w, np.multiply(drift, 9))
+    )
+    monkeypatch.setattr(neighbours, "_RECENT_ROWS", 8.001)
+    loaded = ss.load(tmp_path / "m.skew")
+    assert 0 < np.abs(loaded.predict_proba(X) - model.predict_proba(X)).max() < 0.001
+
+
+@pytest.mark.parametrize("name", ["auto", "oob", "os-elm(n_hidden=9)"])
+def test_a_file_holds_no_padding(tmp_path, name):
+    ss.model(name).fit(X[:200], Y[:200]).save(tmp_path / "m.skew")
+    shapes = {
+        path.split("state.")[-1]: a.shape for path, a in contents(tmp_path / "m.skew")[1].items()
+    }
+    n_frauds = (Y[:200] == "fraud").sum()
+    expected = {
+        "auto": {"0.rows.1": (n_frauds, 3), "0.scaler.moments": (4, 3)},
+        "oob": {"committee.statistics": (15, 2, 7, 3), "committee.counts": (15, 2, 2 + 3)},
+        "os-elm(n_hidden=9)": {"network.outputs": (1, 2, 9), "network.inverses": (1, 9, 9)},
+    }[name]
+    assert {path: shapes[path] for path in expected} == expected
 
 
 @pytest.fixture(scope="module")
@@ -59,42 +118,89 @@ def test_any_damage_is_refused(saved, data):
         del content[place:]
     else:
         content[place] ^= data.draw(st.integers(1, 255))
-    saved.with_name("damaged").write_bytes(content)
-    with pytest.raises(ss.InputError, match=r"damaged|newer"):
-        ss.load(saved.with_name("damaged"))
+    saved.with_name("copy").write_bytes(content)
+    is_in_header = place < saved.read_bytes().index(b"\n") + 1
+    message = "is not a skewstream model|from a newer|is damaged" if is_in_header else "is damaged"
+    # The format's number is not under the checksum, so the contents then fail the older format.
+    message += "|does not hold a valid model" if content.startswith(b"skewstream model 1") else ""
+    with pytest.raises(ss.InputError, match=f"copy.* ({message})"):
+        ss.load(saved.with_name("copy"))
 
 
 def test_a_newer_format_is_refused(saved, write):
-    with pytest.raises(ss.InputError, match="format 2, from a newer skewstream"):
-        ss.load(write(saved.read_bytes().replace(b"model 1", b"model 2", 1)))
+    with pytest.raises(ss.InputError, match="format 3, from a newer skewstream"):
+        ss.load(write(saved.read_bytes().replace(b"model 2", b"model 3", 1)))
 
 
-FOREST = "model.state.committee.forest"
+TREES = "model.state.committee"
 
 
 @pytest.mark.parametrize(
     "alter",
     [
-        lambda manifest, arrays: arrays[f"{FOREST}.nodes"]["first_child"].fill(0),
-        lambda manifest, arrays: arrays[f"{FOREST}.nodes"]["feature"].fill(9),
-        lambda manifest, arrays: arrays[f"{FOREST}.trees"]["n_nodes"].fill(10**6),
-        lambda manifest, arrays: arrays[f"{FOREST}.columns"]["offset"].fill(10**6),
-        lambda manifest, arrays: arrays.update(
-            {f"{FOREST}.counts": arrays[f"{FOREST}.counts"][:, :1]}
-        ),
+        lambda manifest, arrays: arrays[f"{TREES}.nodes"]["first_child"].fill(0),
+        lambda manifest, arrays: arrays[f"{TREES}.nodes"]["feature"].fill(9),
+        lambda manifest, arrays: arrays[f"{TREES}.trees"]["n_nodes"].fill(10**6),
+        lambda manifest, arrays: arrays[f"{TREES}.n_categories"].fill(10**6),
+        lambda manifest, arrays: arrays.update({f"{TREES}.counts": arrays[f"{TREES}.counts"][:1]}),
         lambda manifest, arrays: arrays.update({"model.state.class_sizes": np.zeros(1)}),
+        lambda manifest, arrays: arrays.pop("model.state.class_sizes"),
         lambda manifest, arrays: arrays["model.state.n_learned"].fill(-1),
         lambda manifest, arrays: manifest["model"].update({"class": "evaluate"}),
-        lambda manifest, arrays: manifest["categories"].update(country=list(map(str, range(300)))),
+        lambda manifest, arrays: manifest["model"]["parameters"].update(n_estimators="many"),
+        lambda manifest, arrays: manifest["model"]["parameters"].update(colour="red"),
+        lambda manifest, arrays: manifest["encoder"].pop("labels"),
+        lambda manifest, arrays: manifest["encoder"].update(labels=[[], {}]),
+        lambda manifest, arrays: manifest["encoder"]["categories"].update(
+            country=list(map(str, range(300)))
+        ),
     ],
 )
 def test_wrong_contents_under_a_right_checksum_are_refused(saved, tmp_path, alter):
-    with storage.read_archive(saved) as (manifest, stored):
-        arrays = {name: stored[name] for name in stored if name != "manifest"}
+    manifest, arrays = contents(saved)
     alter(manifest, arrays)
-    storage.write_archive(tmp_path / "m.skew", manifest, arrays)
+    archive.write_archive(tmp_path / "m.skew", manifest, arrays)
     with pytest.raises(ss.InputError, match="does not hold a valid model"):
         ss.load(tmp_path / "m.skew")
+
+
+@pytest.mark.parametrize(
+    ("parameter", "spec"),
+    [
+        ("estimator", "planted:call(text=hello)"),
+        ("detector", "planted:call"),
+        ("estimator", "oob(estimator=planted:call)"),
+        ("estimator", r"oob(estimator='planted\x3acall')"),
+        ("estimator", r"""reset(detector='adwin(delta="planted\\x3acall")')"""),
+    ],
+)
+def test_loading_imports_nothing_that_a_file_names(tmp_path, monkeypatch, parameter, spec):
+    monkeypatch.chdir(tmp_path)
+    Path("planted.py").write_text("open('imported', 'w').close()")
+    ss.ResetOnDrift().fit(X[:9], Y[:9]).save("m.skew")
+    manifest, arrays = contents("m.skew")
+    manifest["model"]["parameters"][parameter] = spec
+    archive.write_archive("m.skew", manifest, arrays)
+    for load in (ss.load, ss.LiveModel.load):
+        with pytest.raises(ss.InputError, match="loading imports no code"):
+            load("m.skew")
+    assert not Path("imported").exists()
+
+
+def test_one_of_ours_that_was_named_by_its_module_is_saved_as_itself(tmp_path):
+    ss.Calibrated("skewstream:OOB(n_estimators=2)").fit(X[:9], Y[:9]).save(tmp_path / "m.skew")
+    assert repr(ss.load(tmp_path / "m.skew").estimator) == "OOB(n_estimators=2)"
+
+
+@pytest.mark.parametrize("error", [KeyError, ValueError, TypeError, IndexError])
+def test_a_bug_of_ours_is_not_blamed_on_the_file(saved, monkeypatch, error):
+    def broken(self, schema):
+        raise error("a bug")
+
+    monkeypatch.setattr(ss.OOB, "_new_state", broken)
+    with pytest.raises(error, match="a bug") as caught:
+        ss.load(saved)
+    assert not isinstance(caught.value, ss.InputError)
 
 
 def test_other_peoples_members_are_refused_and_the_old_file_stays(write):

@@ -88,9 +88,8 @@ def test_a_new_category_is_learned():
     assert set(live.predict(rows)["prediction"]) == {"fraud"}
 
 
-@pytest.mark.parametrize("options", [{}, {"positive": "fraud"}])
-def test_the_positive_class_may_come_later(options):
-    live = ss.LiveModel("oob", target="outcome", **options)
+def test_the_positive_class_may_come_later():
+    live = ss.LiveModel("oob", target="outcome", positive="fraud")
     live.learn(HISTORY.filter(outcome="ok")[:50])
     assert set(live.predict(NEW)["prediction"]) == {"ok"}
     live.learn(HISTORY.with_columns(pl.col("outcome").str.to_uppercase()))
@@ -215,3 +214,48 @@ def test_a_state_of_the_first_format_still_takes_its_labels():
     labels = payments(1_700, seed=5)[195:215]["payment", "outcome"]
     assert live.learn(labels) == {"repeated": 5, "learned": 10, "unknown": 5}
     assert live.measures()["labels"].to_list() == [210, 210]
+
+
+def test_rows_with_only_some_of_the_features_are_refused():
+    with pytest.raises(ss.InputError, match="no column 'hour'"):
+        started().learn(NEW["payment", "amount", "outcome"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"id": "country"}, "started with --id payment"),
+        ({"positive": "ok"}, "started with --positive fraud"),
+        ({"negative": "ok"}, "started without --negative"),
+        ({"keep": "payment"}, "has no feature 'payment'"),
+        ({"categorical": "amount"}, "takes 'amount' as numbers"),
+        ({"ignore": "AMOUNT"}, "uses the column 'amount'"),
+    ],
+)
+def test_what_a_state_has_settled_cannot_be_changed_by_an_option(tmp_path, options, message):
+    started().save(tmp_path / "state")
+    ss.LiveModel.load(tmp_path / "state", id="Payment", positive="FRAUD", categorical="country")
+    with pytest.raises(ss.InputError, match=message):
+        ss.LiveModel.load(tmp_path / "state", **options)
+
+
+def test_ids_and_labels_come_back_as_they_went_in(tmp_path, cli):
+    harmless, calling = ["-Nx3_kQ", "@q7", "+44 20", "007", "'a"], ["=1+1", "@SUM(1)", "-2+x|y!z"]
+    live = ss.LiveModel("uob", id="payment")
+    live.learn(HISTORY.with_columns(pl.col("outcome").replace({"ok": "-ve", "fraud": "=f(1)"})))
+    live.save(tmp_path / "state")
+    rows = NEW.filter(outcome="fraud")[:4].vstack(NEW.filter(outcome="ok")[:4]).drop("outcome")
+    rows.with_columns(payment=pl.Series(harmless + calling)).write_csv(tmp_path / "new.csv")
+    cli("predict", "new.csv", "--state", "state", "-o", "answers.csv")
+    answers = pl.read_csv(tmp_path / "answers.csv")
+    assert answers["payment"].to_list() == harmless + [f"'{key}" for key in calling]
+    assert set(answers["prediction"]) == {"-ve", "'=f(1)"}
+    done = cli("learn", "answers.csv", "--state", "state", "--target", "prediction")
+    assert done.stdout == "Rows learned: 8\n"
+
+
+def test_a_number_that_is_an_id_stays_a_number_in_json(tmp_path, cli):
+    started().save(tmp_path / "state")
+    row = NEW.row(0, named=True) | {"payment": 2**60 + 1}
+    done = cli("predict", "-", "--state", "state", stdin=json.dumps(row) + "\n")
+    assert json.loads(done.stdout)["payment"] == 2**60 + 1

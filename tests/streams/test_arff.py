@@ -89,7 +89,7 @@ def test_real_files_equal_liac_arff(shared, name):
         ("keel_shuttle-c2-vs-c4.dat", (129, 10), (35, 34, "negative")),
         ("moa_rbf_trailing_commas.arff", (304, 11), (0.5321372444893872, "negative")),
         ("scipy_test7_dates.arff", (6, 5), ("1631-10-15 20:04",)),
-        ("weka_FilterTest.arff", (21, 7), ("humpty", "b", 0, "lazy", "a", 3.4, "?")),
+        ("weka_FilterTest.arff", (21, 7), ("humpty", "b", 0, "lazy", "a", 3.4, None)),
         ("weka_airline.arff", (144, 2), (432, "1960-12-01")),
     ],
 )

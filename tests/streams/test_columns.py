@@ -195,3 +195,17 @@ def test_sorting_by_time_is_stable(write):
         stream = ss.read(write("t,a,y\n3,.1,0\n1,.2,1\n3,.3,\n2,.4,0\n"), time="t", sort=True)
     X, y = stream.to_numpy()
     assert (X.ravel().tolist(), y.tolist()) == ([0.2, 0.4, 0.1, 0.3], [1, 0, 0, None])
+
+
+def test_a_name_leaves_a_column_out_only_if_its_values_fit_it():
+    n, random = 500, np.random.default_rng(0)
+    features = {
+        "ID_verified": random.integers(2, size=n),
+        "has_id": random.choice(["yes", "no"], n),
+        "id_01": random.normal(size=n),
+        "label_days": random.normal(size=n),
+        "epoch_loss": random.random(n),
+    }
+    counters = {"PolicyNumber": np.r_[np.arange(250), np.arange(249, 499)], "n": np.arange(n) % 100}
+    stream = ss.read(pl.DataFrame(features | counters | {"y": random.random(n) < 0.1}))
+    assert stream.schema.names == list(features)

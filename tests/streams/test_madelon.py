@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from strlearn import streams
 
 import skewstream as ss
 
@@ -30,7 +31,6 @@ def test_check_values_of_the_published_streams(name, sums):
     ],
 )
 def test_same_rows_as_stream_learn(ours, theirs):
-    streams = pytest.importorskip("strlearn.streams")
     usual = {
         "n_chunks": 20,
         "chunk_size": 500,

@@ -7,7 +7,7 @@ import typer
 
 import skewstream
 from skewstream.cli import diagnose, evaluate, generate, listing, live, study
-from skewstream.errors import InputError, InputWarning
+from skewstream.errors import InputError, InputWarning, printable
 
 app = typer.Typer(
     help="Classify imbalanced, drifting data streams.",
@@ -58,6 +58,6 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {place}{error.strerror or error}")
+        sys.exit(printable(f"Error: {place}{error.strerror or error}"))
     except MemoryError:
         sys.exit("Error: out of memory; try a smaller model, window or block")

@@ -22,10 +22,12 @@ def diagnose(
     import skewstream as ss
     from skewstream.cli import output
     from skewstream.reports.diagnosis import events_table
+    from skewstream.reports.folder import DIAGNOSIS_FILES, ReportFolder
     from skewstream.streams.sources import as_stream
 
     output.announce_compilation()
-    output.prepare_folder(out, [source])
+    if out:
+        ReportFolder(out).prepare(DIAGNOSIS_FILES, [source])
     stream = as_stream(source, ss.ReadOptions(**reading))
     output.introduce(stream)
     diagnosis = ss.diagnose(stream, block, distance)
@@ -33,4 +35,4 @@ def diagnose(
     if diagnosis.found:
         output.show(events_table(diagnosis))
     if out:
-        output.save(diagnosis, out, figures)
+        output.save(diagnosis, ReportFolder(out), figures)

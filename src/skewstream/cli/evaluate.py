@@ -37,25 +37,28 @@ def evaluate(
 ) -> None:
     """Compare models on streams. Each row is predicted before it is learned."""
     import skewstream as ss
+    from skewstream.adapters.any_model import agreed_positive
     from skewstream.cli import output
-    from skewstream.disk import atomic_write
+    from skewstream.formats.writing import write_csv
     from skewstream.reports.evaluation import detections, ranking
-    from skewstream.streams.formats.writing import write_csv
+    from skewstream.reports.folder import EVALUATION_FILES, PREDICTIONS, ReportFolder
     from skewstream.streams.sources import as_streams
 
     if (predictions or figures) and not out:
         raise ss.InputError("--predictions and --figures need --out")
     output.announce_compilation()
-    output.prepare_folder(out, sources)
-    streams = as_streams(sources, ss.ReadOptions(**reading))
+    folder = ReportFolder(out) if out else None
+    if folder:
+        folder.prepare([*EVALUATION_FILES, *([PREDICTIONS] if predictions else [])], sources)
+    positive = agreed_positive(map(ss.model, models or ()))
+    streams = as_streams(sources, ss.ReadOptions(**reading), positive)
     for stream in streams:
         output.introduce(stream)
     with ExitStack() as stack:
-        file = (
-            stack.enter_context(atomic_write(out / "predictions.csv"))
-            if predictions and out
-            else None
-        )
+        sink: Any = False
+        if folder and predictions:
+            file = stack.enter_context(folder.draft(PREDICTIONS))
+            sink = lambda part: write_csv([part], file, header=not file.tell())  # noqa: E731
         result = ss.evaluate(
             streams,
             models,
@@ -64,14 +67,13 @@ def evaluate(
             delay=delay,
             chunk=chunk,
             detectors=detectors or (),
-            predictions=(lambda part: write_csv([part], file, header=not file.tell()))
-            if file
-            else False,
+            predictions=sink,
         )
-    for name in result.streams:
-        output.say(*["", name] * (len(streams) > 1))
-        for table in filter(None, (ranking(result, name, _SHOWN), detections(result, name))):
-            output.show(table)
-        output.say(*result.notes(name))
-    if out:
-        output.save(result, out, figures)
+        for name in result.streams:
+            if len(streams) > 1:
+                output.say("", name)
+            for table in filter(None, (ranking(result, name, _SHOWN), detections(result, name))):
+                output.show(table)
+            output.say(*result.notes(name))
+        if folder:
+            output.save(result, folder, figures)

@@ -1,5 +1,6 @@
 """skewstream generate"""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,7 @@ def generate(
     """Write a scenario's rows to a file."""
     import skewstream as ss
     from skewstream.cli import output
+    from skewstream.reports.folder import require_replaceable
 
     output.announce_compilation()
     stream = ss.scenario(scenario)
@@ -39,6 +41,7 @@ def generate(
         raise ss.InputError("the name after --plot must end in .png, .pdf or .svg")
     if truth and not isinstance(stream, ss.Scenario):
         raise ss.InputError("only the difficulty scenarios have true types and clusters")
+    require_replaceable(file, [scenario], _look_generated)
     ss.write(stream, file, stream.truth() if truth and isinstance(stream, ss.Scenario) else None)
     if plot:
         stream.plot().savefig(plot)
@@ -48,3 +51,7 @@ def generate(
             f"{criterion} {value}" for criterion, value in span.categories.items()
         )
         output.say(f"  Drift over rows {span.start:,} to {span.end:,}, {span.speed}: {categories}")
+
+
+def _look_generated(columns: list[str]) -> bool:
+    return all(re.fullmatch(r"x\d+|y|type|cluster", name) for name in columns)

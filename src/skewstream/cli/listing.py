@@ -12,7 +12,7 @@ def list_names(what: Annotated[Literal["models", "detectors", "scenarios"], Argu
 
         print("\n".join(PUBLISHED))
         return
-    from skewstream.learners.registry import DETECTORS, MODELS
+    from skewstream.registry import DETECTORS, MODELS
 
     for name, entry in (MODELS if what == "models" else DETECTORS).items():
         print(f"{name:<13}{entry.use}")

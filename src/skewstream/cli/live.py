@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from skewstream.cli.options import MODEL_HELP, Seed, Source, reads_tables
+from skewstream.cli.options import MODEL_HELP, Source, reads_tables
 from skewstream.errors import InputError
 
 State = Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The model's state file.")]
@@ -14,7 +14,7 @@ State = Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The model's
 _COUNTED = {
     "learned": "Rows learned",
     "repeated": "Skipped, as they were learned before",
-    "unlabelled": "Skipped, as they have no label",
+    "unlabelled": "Not learned, as they have no label",
     "unknown": "Skipped, as their ids were never predicted or have expired",
     "predicted": "Rows predicted",
     "expired": "Rows that expired without a label",
@@ -37,7 +37,9 @@ def learn(
             "-m", "--model", metavar="MODEL", help=f"For a new state; auto by default. {MODEL_HELP}"
         ),
     ] = None,
-    seed: Seed = 1,
+    seed: Annotated[
+        int | None, Option(metavar="N", min=0, help="For a new state's random draws; 1 by default.")
+    ] = None,
     max_waiting: Annotated[
         int | None,
         Option(
@@ -48,18 +50,28 @@ def learn(
     ] = None,
 ) -> None:
     """Teach a saved model labelled rows, or the late labels of rows that it has predicted."""
+    from skewstream import registry
     from skewstream.cli import output
     from skewstream.live.scorer import LiveModel, lock_on
-    from skewstream.live.serving import open_source, require_same_setup
+    from skewstream.live.serving import named_source
+    from skewstream.live.setup import refusal
 
     output.announce_compilation()
-    table = open_source(source, reading)
+    live = LiveModel(
+        model or "auto", max_waiting=max_waiting, seed=1 if seed is None else seed, **reading
+    )
+    table = live.open(named_source(source))  # A pipe is read to its end before the lock is taken.
     with lock_on(state):
         if state.exists():
-            live = LiveModel.load(state, **reading)
-            require_same_setup(live, state, model, max_waiting)
-        else:
-            live = LiveModel(model or "auto", max_waiting=max_waiting, seed=seed, **reading)
+            wanted, live = live, LiveModel.load(state, **reading)
+            settings = {
+                "model": (model and registry.name_of(wanted.model), registry.name_of(live.model)),
+                "max-waiting": (max_waiting, live.max_waiting),
+                "seed": (seed, live.model.seed_),
+            }
+            for option, (given, settled) in settings.items():
+                if given is not None and given != settled:
+                    raise refusal(state, option, settled, given)
         counts = live.learn(table)
         live.save(state)
     output.say(*live.notes, *_counted(counts) or ["There was nothing to learn."])
@@ -79,34 +91,49 @@ def predict(
 ) -> None:
     """Predict rows with a saved model. With --id, they wait in the state for their labels."""
     from skewstream.cli import output
-    from skewstream.live.serving import Server, open_source
-    from skewstream.streams.formats.json_lines import JsonLinesTable
-    from skewstream.streams.formats.writing import write_csv, write_frames, write_json_lines
+    from skewstream.formats.json_rows import JsonTable
+    from skewstream.formats.writing import (
+        FORMULA_WITH_CALL,
+        write_csv,
+        write_frames,
+        write_json_lines,
+    )
+    from skewstream.live.serving import Server, named_source
+    from skewstream.reports.folder import require_replaceable
 
     output.announce_compilation()
-    output.refuse_overwriting([source, state], file)
-    server = Server(state, reading)
-    table = open_source(source, reading, once=True)
-    if file and file.suffix.lower() == ".arff":
-        raise InputError("predictions are written as .csv, .tsv, .jsonl or .parquet")
     if file:
-        write_frames(server.answers(table), file)
+        if ".arff" in file.name.lower():
+            raise InputError("predictions are written as .csv, .tsv, .jsonl or .parquet")
+        require_replaceable(file, [source, state], _are_answers)
+    server = Server(state, reading)
+    table = server.live.open(named_source(source), once=True)
+    answers = server.answers(table)
+    if file:
+        write_frames(answers, file, FORMULA_WITH_CALL)
+    elif isinstance(table, JsonTable):
+        write_json_lines(output.safe_for_terminal(answers), sys.stdout.buffer)
     else:
-        write = write_json_lines if isinstance(table, JsonLinesTable) else write_csv
-        write(server.answers(table), sys.stdout.buffer)
-    for line in _counted({"expired": server.n_expired}):
-        output.messages.print(line)
+        write_csv(output.safe_for_terminal(answers), sys.stdout.buffer, guarded=FORMULA_WITH_CALL)
+    output.tell(*table.notes, *_counted({"expired": server.n_expired}))
+
+
+def _are_answers(columns: list[str]) -> bool:
+    first = columns.index("prediction") if "prediction" in columns[:2] else len(columns)
+    return len(columns) > first + 1 and all(
+        c.startswith("probability") for c in columns[first + 1 :]
+    )
 
 
 def status(state: State) -> None:
     """Show a saved model's running measures, waiting rows and drift alarms."""
     from skewstream.cli import output
-    from skewstream.learners.registry import name_of
     from skewstream.live.scorer import LiveModel
+    from skewstream.registry import name_of
     from skewstream.reports.tables import Table
 
     live = LiveModel.load(state)
-    schema, positive = live.model.schema_, live.model.encoder_.labels[1]
+    schema, positive = live.model.schema_, live.model.encoder_.classes.labels[1]
     output.say(
         f"{name_of(live.model)}: {schema.target!r} = {positive!r}",
         *_counted(live.totals),

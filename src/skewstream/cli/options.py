@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-SOURCE_HELP = "A data file, - for standard input, or a scenario's name or TOML file."
+SOURCE_HELP = "A data file or folder, - for standard input, or a scenario's name or TOML file."
 MODEL_HELP = "A name from `list models`, or your own module:Class; either with (name=value, ...)."
 
 Source = Annotated[str, Argument(metavar="SOURCE", help=SOURCE_HELP)]
@@ -31,6 +31,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
         "The label. By default, a column named class, label, target or y, or the last.",
     ),
     "positive": (str, "LABEL", "The class of interest. By default, the rarest."),
+    "negative": (str, "LABEL", "The usual class. All other labels are the positive class."),
     "ignore": (list[str], "COL", "Leave a column out. Repeatable."),
     "categorical": (list[str], "COL", "Take a column as categories. Repeatable."),
     "keep": (list[str], "COL", "Use a column although it looks like an id or a time. Repeatable."),
@@ -41,6 +42,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "time_format": (str, "FORMAT", "Such as %d/%m/%Y, where dates are ambiguous."),
     "separator": (str, "CHAR", "Between fields, if it is not found by itself."),
     "decimal": (str, "CHAR", "The decimal mark, where numbers are ambiguous."),
+    "missing": (list[str], "TEXT", "Another mark for a missing value. Repeatable."),
     "header": (bool, None, "Whether there is a header, if it is not found by itself."),
     "encoding": (str, "NAME", "Such as cp1252, for a file that is not UTF-8."),
 }

@@ -59,6 +59,6 @@ def study(
     )
     if len(result.failures):
         for stream, model, seed, error, _ in result.failures.head(_MOST_FAILURES_SHOWN).rows():
-            output.messages.print(f"Failed: {model} on {stream}, seed {seed}: {error}")
-        output.messages.print(f"{len(result.failures):,} runs failed; see {out / 'failures.csv'}.")
+            output.tell(f"Failed: {model} on {stream}, seed {seed}: {error}")
+        output.tell(f"{len(result.failures):,} runs failed; see {out / 'failures.csv'}.")
         raise Exit(1)

@@ -1,6 +1,4 @@
-"""The figures of a diagnosis."""
-
-from typing import TYPE_CHECKING
+"""The figures of a findings."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from skewstream.diagnosis.example_types import TYPES
+from skewstream.diagnosis.findings import Findings
 from skewstream.diagnosis.sample import slice_means
 from skewstream.plotting import (
     COLOURS,
@@ -19,21 +18,18 @@ from skewstream.plotting import (
     shade,
 )
 
-if TYPE_CHECKING:
-    from skewstream.diagnosis.result import Diagnosis
-
 _TYPE_COLOURS = (COLOURS[2], COLOURS[5], COLOURS[4], COLOURS[1])
 _PERIODS, _FEATURES_SHOWN = 20, 5
 
 
 def _over_time(
-    diagnosis: "Diagnosis", criterion: str | None, title: str
+    findings: Findings, criterion: str | None, title: str
 ) -> tuple[Figure, Axes, np.ndarray]:
     figure, (axes,) = new_figure(height=2.7)
-    edges = np.r_[0, diagnosis.blocks["end"]]
+    edges = np.r_[0, findings.blocks["end"]]
     shade(
         axes,
-        [(event.start, event.end) for event in diagnosis.found if event.criterion == criterion],
+        [(event.start, event.end) for event in findings.found if event.criterion == criterion],
     )
     axes.set_ylabel(title)
     axes.set_xlim(0, edges[-1])
@@ -41,10 +37,10 @@ def _over_time(
     return figure, axes, edges
 
 
-def _share(diagnosis: "Diagnosis") -> Figure:
-    figure, axes, edges = _over_time(diagnosis, "ratio", "Minority share")
+def _share(findings: Findings) -> Figure:
+    figure, axes, edges = _over_time(findings, "ratio", "Minority share")
     axes.stairs(
-        diagnosis.blocks["minority_share"].to_numpy(),
+        findings.blocks["minority_share"].to_numpy(),
         edges,
         baseline=None,
         color=MINORITY_COLOUR,
@@ -55,9 +51,9 @@ def _share(diagnosis: "Diagnosis") -> Figure:
     return figure
 
 
-def _types(diagnosis: "Diagnosis") -> Figure:
-    figure, axes, edges = _over_time(diagnosis, None, "Share of the minority")
-    shares = diagnosis.blocks[list(TYPES)].fill_null(0).to_numpy().T
+def _types(findings: Findings) -> Figure:
+    figure, axes, edges = _over_time(findings, None, "Share of the minority")
+    shares = findings.blocks[list(TYPES)].fill_null(0).to_numpy().T
     layers = axes.stackplot(edges, np.c_[shares, shares[:, -1]], step="post", colors=_TYPE_COLOURS)
     legend(axes, dict(zip(TYPES[::-1], layers[::-1], strict=True)))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -65,10 +61,10 @@ def _types(diagnosis: "Diagnosis") -> Figure:
     return figure
 
 
-def _clusters(diagnosis: "Diagnosis") -> Figure:
-    figure, axes, edges = _over_time(diagnosis, "composition", "Sub-clusters")
+def _clusters(findings: Findings) -> Figure:
+    figure, axes, edges = _over_time(findings, "composition", "Sub-clusters")
     axes.stairs(
-        diagnosis.blocks["clusters"].cast(float).to_numpy(),
+        findings.blocks["clusters"].cast(float).to_numpy(),
         edges,
         baseline=None,
         color=COLOURS[0],
@@ -79,9 +75,9 @@ def _clusters(diagnosis: "Diagnosis") -> Figure:
     return figure
 
 
-def _map(diagnosis: "Diagnosis") -> Figure:
+def _map(findings: Findings) -> Figure:
     figure, (axes,) = new_figure(height=5)
-    sample, blocks = diagnosis.sample, diagnosis.mapped
+    sample, blocks = findings.sample, findings.mapped
     everything = np.r_[sample.minority, sample.majority]
     everything = everything[:: len(everything) // 3_000 + 1]
     centre = everything.mean(axis=0)
@@ -102,9 +98,9 @@ def _map(diagnosis: "Diagnosis") -> Figure:
     return figure
 
 
-def _features(diagnosis: "Diagnosis") -> Figure:
-    figure, axes, edges = _over_time(diagnosis, "composition", "Minority's mean,\nin deviations")
-    sample = diagnosis.sample
+def _features(findings: Findings) -> Figure:
+    figure, axes, edges = _over_time(findings, "composition", "Minority's mean,\nin deviations")
+    sample = findings.sample
     n_periods = min(_PERIODS, sample.n_slices)
     means, counts = slice_means(
         sample.minority, sample.minority_slices * n_periods // sample.n_slices, n_periods

@@ -1,7 +1,6 @@
 """Diagnosing a stream, and what that finds."""
 
 import warnings
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,13 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from skewstream.diagnosis import sentences
-from skewstream.diagnosis.blocks import Measured, measure, widened_blocks
+from skewstream.diagnosis.blocks import measure, widened_blocks
 from skewstream.diagnosis.events import Event, find_events
 from skewstream.diagnosis.example_types import DISTANCES, TYPES
-from skewstream.diagnosis.sample import Sample, Sampler
+from skewstream.diagnosis.findings import Findings
+from skewstream.diagnosis.sample import Sampler
 from skewstream.errors import InputError
 from skewstream.progress import progress_bar
-from skewstream.streams.base import Stream
 from skewstream.streams.sources import as_stream
 
 if TYPE_CHECKING:
@@ -34,16 +33,8 @@ _EVENT_TYPES = dict(
 )
 
 
-@dataclass(repr=False)
-class Diagnosis:
+class Diagnosis(Findings):
     """`blocks` and `events` are Polars frames, and `summary` says the same in words."""
-
-    stream: Stream
-    settings: dict[str, Any]
-    blocks: pl.DataFrame
-    found: list[Event]
-    mapped: list[Measured]  # some blocks, with their exemplars
-    sample: Sample
 
     @property
     def events(self) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,18 @@ import polars as pl
 from sklearn.base import clone
 from threadpoolctl import ThreadpoolController
 
-from skewstream.detectors.base import DRIFT
+from skewstream import registry
+from skewstream.adapters.any_model import agreed_positive, as_learner, is_foreign
+from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
 from skewstream.evaluation.result import Result, Run
-from skewstream.evaluation.schedules import Schedule, Step
 from skewstream.evaluation.scoreboard import Scoreboard
-from skewstream.jit.clock import working_seconds
-from skewstream.learners import registry
-from skewstream.learners.foreign import as_learner, is_foreign
+from skewstream.formats.frames import is_frame
+from skewstream.pipeline.pipeline import Member, Outcome, Pipeline
+from skewstream.pipeline.schedules import Schedule, Step
 from skewstream.progress import progress_bar
-from skewstream.schema import POSITIVE, UNLABELLED
-from skewstream.streams.base import Stream, rows_per_block
+from skewstream.schema import UNLABELLED, rows_per_block
+from skewstream.streams.base import Stream
 from skewstream.streams.sources import as_stream
 
 DEFAULT_WINDOW = 1_000
@@ -57,13 +58,15 @@ def evaluate(
     schedule = Schedule(delay, chunk)
     window = window_for(window, schedule)
     sources: dict[str, Stream] = {}
-    for stream in map(as_stream, streams if isinstance(streams, list) else [streams]):
+    templates = {} if models is None else registry.named(models, registry.model)
+    positive = agreed_positive(templates.values())
+    is_list_of_sources = isinstance(streams, list) and not is_frame(streams)
+    for source in streams if is_list_of_sources else [streams]:
+        stream = as_stream(source, positive=positive)
         sources[registry.unique_name(stream.name, sources)] = stream
     if models is None:
-        models = registry.default_models(
-            max((s.schema.n_classes for s in sources.values()), default=2)
-        )
-    templates = registry.named(models, registry.model)
+        n_classes = max((stream.schema.n_classes for stream in sources.values()), default=2)
+        templates = registry.named(registry.default_models(n_classes), registry.model)
     watchers = registry.named(detectors, registry.detector)
     if not (templates and sources):
         raise InputError("give at least one stream and one model")
@@ -102,30 +105,31 @@ class _Trial:
     ) -> None:
         stream.require_two_classes()
         self.stream_name, self.name, self.schema = stream_name, name, stream.schema
-        self.learner = as_learner(template).start(stream.schema, seed)
-        self.detectors = {key: clone(d).start(stream.schema, seed) for key, d in detectors.items()}
+        self.member = Member(
+            as_learner(template).start(stream.schema, seed),
+            {
+                key: clone(detector).start(stream.schema, seed)
+                for key, detector in detectors.items()
+            },
+        )
         self.alarms: dict[str, list[int]] = {key: [] for key in detectors}
         self.scoreboard = Scoreboard(window, stream.schema.n_classes)
-        self.seconds = 0.0
 
-    def take(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
-        started = working_seconds()
-        proba, chosen = self.learner.process(step.X, step.y)
-        self.seconds += working_seconds() - started
-        scores = proba[:, POSITIVE]
-        for key, detector in self.detectors.items():
-            signals = detector.process(step.X, step.y, chosen, scores)
-            self.alarms[key] += step.stream_rows[signals == DRIFT].tolist()
-        recorded = chosen[step.arrivals], scores[step.arrivals]
-        self.scoreboard.add(step.truth, *recorded)
-        return recorded
+    def record(self, outcome: Outcome, step: Step) -> tuple[Ints, Floats]:
+        """Score the answers that the step's arrivals got, and return those."""
+        for key, events in outcome.alarms.items():
+            self.alarms[key] += step.stream_rows[events].tolist()
+        arrivals = slice(None) if len(step.truth) == len(outcome.chosen) else step.events.is_arrival
+        answers = outcome.chosen[arrivals], outcome.scores[arrivals]
+        self.scoreboard.add(step.truth, *answers)
+        return answers
 
-    def table_of(self, step: Step, chosen: np.ndarray, scores: np.ndarray) -> pl.DataFrame:
+    def table_of(self, step: Step, chosen: Ints, scores: Floats) -> pl.DataFrame:
         classes = pl.Series([str(label) for label in self.schema.classes])
         return pl.select(
             stream=pl.lit(self.stream_name),
             model=pl.lit(self.name),
-            row=pl.Series(step.stream_rows[step.arrivals]),
+            row=pl.Series(step.stream_rows[step.events.is_arrival]),
             label=classes.gather(pl.Series(step.truth).replace(UNLABELLED, None)),
             prediction=classes.gather(chosen),
             probability=pl.Series(scores),
@@ -135,8 +139,11 @@ class _Trial:
         windows = self.scoreboard.windows().filter(pl.col("end") > unscored)
         if not windows["labelled"].sum():
             raise InputError(f"{self.stream_name}: no labelled row follows the first chunk")
-        seed, described = self.learner.seed_, " ".join(repr(self.learner).split())
-        return Run(self.stream_name, self.name, seed, self.seconds, windows, self.alarms, described)
+        learner, seconds = self.member.learner, self.member.seconds
+        described = " ".join(repr(learner).split())
+        return Run(
+            self.stream_name, self.name, learner.seed_, seconds, windows, self.alarms, described
+        )
 
 
 def _run(
@@ -148,19 +155,23 @@ def _run(
     jobs: int | None,
     progress: bool,
 ) -> None:
+    pipeline = Pipeline([trial.member for trial in trials])
     # Other people's models go row by row in Python: slowly, and perhaps with global random state.
-    foreign = any(is_foreign(trial.learner) for trial in trials)
+    foreign = any(is_foreign(trial.member.learner) for trial in trials)
     size = (
         max((2_000 if foreign else rows_per_block(stream.schema.n_features)) // window, 1) * window
     )
+    n_threads = 1 if foreign else min(jobs or os.cpu_count() or 1, len(trials))
     with (
         _thread_pools().limit(limits=1),  # Our matrices are too small to gain from more.
-        ThreadPoolExecutor(1 if foreign else jobs or os.cpu_count()) as threads,
+        ThreadPoolExecutor(n_threads) as threads,
         progress_bar(stream.name, stream.require_end(), progress) as advance,
     ):
-        for step in schedule.steps(stream.blocks_of(size)):
-            outcomes = threads.map(_Trial.take, trials, [step] * len(trials))
-            for trial, outcome in zip(trials, outcomes, strict=True):
+        map_trials: Any = threads.map if n_threads > 1 else map
+        for step in schedule.steps(stream.blocks_of(size), pipeline.waiting):
+            outcomes = pipeline.advance(step.events, map_trials)
+            answers = map_trials(partial(_Trial.record, step=step), trials, outcomes)
+            for trial, own in zip(trials, answers, strict=True):
                 if sink:
-                    sink(trial.table_of(step, *outcome))
+                    sink(trial.table_of(step, *own))
             advance(len(step.truth))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
-from skewstream.learners.base import Learner
+from skewstream.base.learner import Learner
 from skewstream.random import subkey
 from skewstream.schema import UNLABELLED
 

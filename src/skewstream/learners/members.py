@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from skewstream.adapters.any_model import as_learner
 from skewstream.learners.committee import Committee, LearnerCommittee
-from skewstream.learners.foreign import as_learner
 from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.random import subkey
 from skewstream.schema import Schema

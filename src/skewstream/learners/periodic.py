@@ -5,7 +5,7 @@ from abc import abstractmethod
 from sklearn.utils import Tags
 
 from skewstream.arrays import Floats, Ints
-from skewstream.learners.base import Learner
+from skewstream.base.learner import Learner
 from skewstream.online.recent import end_after
 
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from skewstream import registry
+from skewstream.adapters.any_model import as_learner
 from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
 from skewstream.detectors.base import DRIFT, Detector
-from skewstream.learners import registry
-from skewstream.learners.base import Learner
-from skewstream.learners.foreign import as_learner
 from skewstream.online.recent import RecentRows, new_recent_rows
 from skewstream.parameters import require_count
 from skewstream.random import subkey
-from skewstream.schema import POSITIVE, Schema
+from skewstream.schema import POSITIVE, Label, Schema
 
 
 class _State(NamedTuple):
@@ -40,15 +40,20 @@ class ResetOnDrift(Learner):
         detector: Any = "adwin",
         retrain: int = 1_000,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.detector = detector
         self.retrain = retrain
         self.random_state = random_state
+        self.positive = positive
 
     @property
     def n_resets_(self) -> int:
         return int(self.state_.n_resets[0])
+
+    def require_supported(self, schema: Schema) -> None:
+        as_learner(self.estimator).require_supported(schema)
 
     def _new_state(self, schema: Schema) -> _State:
         require_count(self, retrain=(0, 10**7))

@@ -1,16 +1,22 @@
-"""The rows that wait for their labels, and the ids that have been learned. Both are bounded rings.
+"""Which ids wait for their labels, and which have been learned. Both are bounded.
 
 Ids are kept as 64-bit hashes: they take a fixed room, and the state file does not reveal them.
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections import Counter, deque
+from collections.abc import Iterable
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Bools, Ints
+from skewstream.errors import InvalidStateError
+from skewstream.pipeline.events import NOWHERE
+from skewstream.pipeline.waiting import WaitingRows
+from skewstream.schema import UNLABELLED
+from skewstream.storage.states import Stored
 
-ABSENT = -1
+_LEARNED_IDS_KEPT = 1_000_000
 
 
 def hashed(ids: Iterable[str]) -> list[int]:
@@ -18,62 +24,84 @@ def hashed(ids: Iterable[str]) -> list[int]:
     return np.frombuffer(digests, "<i8").tolist()
 
 
-class IdRing:
-    """Each new id takes the next place, and pushes out whichever id still holds it."""
+class Ledger:
+    """Gives out the places of `waiting` by id. A row waits until `max_waiting` newer ones have."""
 
-    def __init__(
-        self, size: int, keys: Iterable[int] = (), places: Iterable[int] = (), n_added: int = 0
-    ) -> None:
-        self.size, self.n_added = size, n_added
-        self.places = dict(zip(keys, places, strict=True))
-        self._holders = np.zeros(size, np.int64)
-        self._holders[list(self.places.values())] = list(self.places)
+    def __init__(self, waiting: WaitingRows, max_waiting: int) -> None:
+        self.waiting, self.max_waiting = waiting, max_waiting
+        self.places: dict[int, int] = {}
+        self.learned: set[int] = set()
+        # The latest ids of each kind, oldest first. One that has waited stays in its line.
+        self._waiting_line: deque[int | None] = deque()
+        self._learned_line: deque[int] = deque()
 
-    def add(self, keys: list[int]) -> tuple[list[int], int]:
-        """The keys' places, and how many ids were pushed out. A known key keeps its place."""
-        n_lost, places = 0, []
-        for key in keys:
-            if key not in self.places:
-                place, self.n_added = self.n_added % self.size, self.n_added + 1
-                if (
-                    self.n_added > self.size
-                    and self.places.get(holder := int(self._holders[place])) == place
-                ):
-                    del self.places[holder]
-                    n_lost += 1
-                self.places[key], self._holders[place] = place, key
-            places.append(self.places[key])
-        return places, n_lost
+    def admit(self, keys: list[int]) -> Ints:
+        """A place for each id. One that waits keeps its own, and one that was learned gets none."""
+        places, learned = self.places, self.learned
+        new = [key for key in dict.fromkeys(keys) if key not in places and key not in learned]
+        places.update(zip(new, self.waiting.reserve(len(new)).tolist(), strict=True))
+        self._waiting_line.extend(new)
+        return np.array([places.get(key, NOWHERE) for key in keys], np.int64)
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        keys, places = (
-            np.fromiter(part, np.int64, len(part)) for part in (self.places, self.places.values())
-        )
-        return {"keys": keys, "places": places, "n_added": np.array(self.n_added)}
+    def expire(self) -> int:
+        """Let go of the rows that have waited too long, and return how many those were."""
+        n_over = len(self._waiting_line) - self.max_waiting
+        oldest = [self._waiting_line.popleft() for _ in range(n_over)]
+        places = [self.places.pop(key) for key in oldest if key in self.places]
+        self.waiting.release(np.array(places, np.int64))
+        return len(places)
 
-    @classmethod
-    def restored(cls, size: int, arrays: Mapping[str, np.ndarray], path: str) -> "IdRing":
-        keys, places, n_added = (arrays[f"{path}.{name}"] for name in ("keys", "places", "n_added"))
-        if places.min(initial=0) < 0 or len(np.unique(places)) < len(keys):
-            raise ValueError("the ids' places are broken")
-        return cls(size, keys.tolist(), places.tolist(), int(n_added))
+    def sort_out(
+        self, keys: list[int], y: Ints, has_rows: bool, counts: Counter[str]
+    ) -> tuple[Bools, Bools, Ints]:
+        """Book rows that are given to `learn`, and add to `counts` those that it must skip.
 
+        Returns which of them are events, which of those are arrivals, and their places.
+        """
+        is_event, is_arrival = np.zeros((2, len(keys)), bool)
+        places = np.full(len(keys), NOWHERE)
+        for i, (key, label) in enumerate(zip(keys, y.tolist(), strict=True)):
+            if key in self.learned:
+                counts["repeated"] += label != UNLABELLED
+            elif label == UNLABELLED:
+                if has_rows and key not in self.places:
+                    is_event[i], is_arrival[i], places[i] = True, True, self.admit([key])[0]
+            elif key in self.places:
+                is_event[i], places[i] = True, self.places.pop(key)
+                self.mark_learned(key)
+            elif has_rows:
+                is_event[i] = is_arrival[i] = True
+                self.mark_learned(key)
+            else:
+                counts["unknown"] += 1
+        return is_event, is_arrival[is_event], places[is_event]
 
-class Waiting:
-    """Rows with the predictions that they got, until `size` newer rows have been predicted."""
+    def mark_learned(self, key: int) -> None:
+        self.learned.add(key)
+        self._learned_line.append(key)
+        if len(self._learned_line) > _LEARNED_IDS_KEPT:
+            self.learned.discard(self._learned_line.popleft())
 
-    def __init__(self, ids: IdRing, n_features: int) -> None:
-        self.ids = ids
-        self.rows = np.zeros((ids.size, n_features + 2))  # Untouched zeros take no memory.
+    def stored_parts(self) -> dict[str, np.ndarray]:
+        """An id's age is the number of ids that came to wait after it."""
+        line = self._waiting_line
+        ages = {key: len(line) - 1 - i for i, key in enumerate(line) if key in self.places}
+        return {
+            "waiting": np.fromiter(self.places, np.int64),
+            "ages": np.fromiter(map(ages.get, self.places), np.int64),
+            "learned": np.fromiter(self._learned_line, np.int64),
+        }
 
-    def add(self, keys: list[int], X: Floats, chosen: Ints, scores: Floats) -> int:
-        """Returns how many older rows expired."""
-        places, n_expired = self.ids.add(keys)
-        self.rows[places] = np.c_[X, chosen, scores]
-        return n_expired
-
-    def pop(self, keys: list[int]) -> tuple[np.ndarray, Floats, Ints, Floats]:
-        """Which of the keys were waiting, and their rows, chosen classes and scores."""
-        places = np.array([self.ids.places.pop(key, ABSENT) for key in keys], np.int64)
-        rows = self.rows[places[places != ABSENT]]
-        return places != ABSENT, rows[:, :-2], rows[:, -2].astype(np.int64), rows[:, -1]
+    def restore(self, stored: Stored) -> None:
+        """The ids get the first places, in the order in which they are stored."""
+        keys = stored.array("waiting", np.int64, None).tolist()
+        ages = stored.counts("ages", len(keys))
+        is_repeated = len(set(keys)) < len(keys) or len(np.unique(ages)) < len(ages)
+        if is_repeated or ages.max(initial=0) >= self.max_waiting:
+            raise InvalidStateError("its waiting ids are broken")
+        self.places = dict(zip(keys, self.waiting.reserve(len(keys)).tolist(), strict=True))
+        line = np.full(ages.max(initial=-1) + 1, None)
+        line[ages] = keys
+        self._waiting_line = deque(line[::-1].tolist())
+        learned = stored.array("learned", np.int64, None)[-_LEARNED_IDS_KEPT:].tolist()
+        self.learned, self._learned_line = set(learned), deque(learned)

@@ -1,13 +1,12 @@
 """A live model's running measures and drift alarms."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from skewstream.arrays import Floats, Ints
-from skewstream.detectors.base import DRIFT, Detector
-from skewstream.detectors.class_adwin import ClassADWIN
+from skewstream.errors import InvalidStateError
 from skewstream.evaluation.measures import (
     ACTUAL,
     N_SCORE_BINS,
@@ -16,7 +15,8 @@ from skewstream.evaluation.measures import (
     measures_of,
     score_bins,
 )
-from skewstream.schema import POSITIVE, Schema
+from skewstream.schema import POSITIVE, UNLABELLED
+from skewstream.storage.states import Stored
 
 RECENT_LABELS = 5_000
 _ALARMS_KEPT = 100
@@ -47,33 +47,24 @@ def _new_tally(n_classes: int) -> Tally:
     return Tally(np.zeros((3, n_classes), np.int64), np.zeros((N_SCORE_BINS, 2)))
 
 
-class Monitor(NamedTuple):
-    overall: Tally
-    recent: Floats  # a ring of the latest labels, each with its chosen class and score
-    detector: Detector
-    alarms: Ints  # how many labels had come at each of the latest; zeros fill the rest
+class Monitor:
+    def __init__(self, n_classes: int) -> None:
+        self.overall = _new_tally(n_classes)
+        self.recent = np.empty((0, 3))  # the latest labels, each with its chosen class and score
+        self.alarms = np.empty(0, np.int64)  # how many labels had come at each of the latest
 
-    def add(self, X: Floats, y: Ints, chosen: Ints, scores: Floats) -> int:
-        """Take in labels with the predictions that their rows got. Returns the number of alarms."""
-        fired = np.flatnonzero(self.detector.process(X, y, chosen, scores) == DRIFT)
-        numbers = self.n_labels + np.arange(len(y))
-        self.alarms[:] = np.r_[self.alarms, numbers[fired] + 1][-_ALARMS_KEPT:]
-        self.recent[numbers[-RECENT_LABELS:] % RECENT_LABELS] = np.c_[y, chosen, scores][
-            -RECENT_LABELS:
-        ]
-        self.overall.add(y, chosen, scores)
-        return len(fired)
-
-    @property
-    def n_labels(self) -> int:
-        return int(self.overall.counts[ACTUAL].sum())
-
-    def validate(self, schema: Schema) -> None:
-        if not ((self.recent >= 0) & (self.recent <= schema.n_classes - 1)).all():
-            raise ValueError("the latest labels do not fit the schema")
+    def add(self, y: Ints, chosen: Ints, scores: Floats, alarms: Ints) -> None:
+        """Take in events with the answers that their rows got, and those at which alarms came."""
+        labelled = y != UNLABELLED
+        numbers = self.overall.counts[ACTUAL].sum() + np.cumsum(labelled)
+        self.alarms = np.r_[self.alarms, numbers[alarms]][-_ALARMS_KEPT:]
+        outcomes = y[labelled], chosen[labelled], scores[labelled]
+        latest = np.column_stack([column[-RECENT_LABELS:] for column in outcomes])
+        self.recent = np.r_[self.recent, latest][-RECENT_LABELS:]
+        self.overall.add(*outcomes)
 
     def measures(self) -> pl.DataFrame:
-        y, chosen, scores = self.recent[: self.n_labels].T
+        y, chosen, scores = self.recent.T
         latest = _new_tally(self.overall.counts.shape[1]).add(
             y.astype(np.int64), chosen.astype(np.int64), scores
         )
@@ -81,12 +72,12 @@ class Monitor(NamedTuple):
             [{"span": "latest"} | latest.row(), {"span": "all"} | self.overall.row()]
         )
 
+    def stored_parts(self) -> dict[str, Any]:
+        return vars(self)
 
-def new_monitor(schema: Schema) -> Monitor:
-    recent = np.zeros((RECENT_LABELS, 3))
-    return Monitor(
-        _new_tally(schema.n_classes),
-        recent,
-        ClassADWIN().start(schema, 0),
-        np.zeros(_ALARMS_KEPT, np.int64),
-    )
+    def restore(self, stored: Stored) -> None:
+        stored.fill("overall", self.overall)
+        self.recent = stored.array("recent", np.float64, None, 3)
+        self.alarms = stored.counts("alarms", None)
+        if not ((self.recent >= 0) & (self.recent <= stored.schema.n_classes - 1)).all():
+            raise InvalidStateError("the latest labels do not fit the schema")

@@ -10,46 +10,18 @@ from typing import Any
 
 import polars as pl
 
-from skewstream.errors import InputError
-from skewstream.learners import registry
-from skewstream.live.intake import as_table
+from skewstream.formats.table import Cells, Table
 from skewstream.live.scorer import LiveModel, lock_on
-from skewstream.streams.formats.table import Cells, Table
-from skewstream.streams.options import ReadOptions
 from skewstream.streams.scenarios.lookup import scenario
 from skewstream.streams.sources import names_scenario
-from skewstream.streams.tabular.labels import label_key
 
 # Rows that come this close together share one save, but no run of them keeps others out for long.
 _PAUSE_SECONDS, _LONGEST_TURN_SECONDS = 0.05, 10.0
 
 
-def open_source(source: str, reading: dict[str, Any], once: bool = False) -> Table:
-    return as_table(
-        scenario(source) if names_scenario(source) else source, ReadOptions(**reading), once
-    )
-
-
-def require_same_setup(
-    live: LiveModel, state: Path, model: str | None, max_waiting: int | None
-) -> None:
-    """What was settled with the state cannot be changed by an option, and must not seem to be."""
-    positive = live.model.encoder_.labels[1]
-    pairs = {
-        "model": (model and registry.name_of(registry.model(model)), registry.name_of(live.model)),
-        "max-waiting": (max_waiting, live.max_waiting),
-        "positive": (
-            live.options.positive and label_key(live.options.positive),
-            label_key(positive),
-        ),
-    }
-    for option, (given, settled) in pairs.items():
-        if given is not None and given != settled:
-            raise InputError(
-                f"{state} was started with --{option} {settled}; for {given}, start a new state"
-            )
-    if used := set(live.options.ignore) & set(live.model.schema_.names):
-        raise InputError(f"{state} uses the column {min(used)!r}; to ignore it, start a new state")
+def named_source(source: str) -> Any:
+    """What a command's SOURCE stands for, as `LiveModel` takes it."""
+    return scenario(source) if names_scenario(source) else source
 
 
 class Server:
@@ -69,12 +41,12 @@ class Server:
     def answers(self, table: Table) -> Iterator[pl.DataFrame]:
         """Rows with ids are saved whenever the input pauses, and the lock is free while it does."""
         intake = self.live.intake(table)
-        intake.require_features()
+        intake.require_columns()
         waits = bool(self.live.options.id)
         for burst in _bursts(table):
             with lock_on(self.state) if waits else nullcontext():
                 self._refresh()
-                intake.encoder, n_expired = self.live.model.encoder_, self.live.totals["expired"]
+                intake.model, n_expired = self.live.model, self.live.totals["expired"]
                 try:
                     yield from (self.live.answer(intake, cells) for cells in burst)
                 finally:  # An answer that went out must be able to take its label.

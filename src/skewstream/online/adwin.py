@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from skewstream.arrays import Records
+from skewstream.errors import InvalidStateError
 from skewstream.jit import inlined, tight_kernel
 
 _LEVELS = 40
@@ -26,7 +27,7 @@ WINDOW = np.dtype(
 
 def validate_windows(windows: Records) -> None:
     if (windows["n_buckets"] > _BUCKETS).any():
-        raise ValueError("an ADWIN window has too many buckets")
+        raise InvalidStateError("an ADWIN window has too many buckets")
 
 
 @inlined

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from skewstream.errors import InputError
@@ -29,8 +30,12 @@ class Component(BaseEstimator, ABC):
         """Forget everything and prepare for `schema`. `seed` serves if `random_state` is None."""
         seeds = (getattr(self, "random_state", None), seed, secrets.randbits(62))
         chosen = next(seed for seed in seeds if seed is not None)
+        if isinstance(chosen, np.random.RandomState | np.random.Generator):
+            chosen = int.from_bytes(chosen.bytes(8))
         if not isinstance(chosen, Integral):
-            raise InputError(f"random_state must be a whole number or None, not {chosen!r}")
+            raise InputError(
+                f"random_state must be a whole number, a RandomState or None, not {chosen!r}"
+            )
         self.schema_, self.seed_ = schema, int(chosen) % 2**63
         self.state_ = self._new_state(schema)
         return self

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import FixedInts, Floats, Ints
+from skewstream.arrays import DerivedInts, Floats, Ints
 from skewstream.jit import entry_kernel, inlined
 from skewstream.schema import UNLABELLED, Schema
 
@@ -20,9 +20,9 @@ _MOMENTS = np.dtype([("count", "f8"), ("mean", "f8"), ("squares", "f8")])
 
 
 class Densifier(NamedTuple):
-    options: FixedInts  # whether to standardise, and whether to fill missing values
-    offsets: FixedInts  # where each feature's columns start, and then their total
-    one_hot: FixedInts  # a feature's number of columns; 0 if it is numeric
+    options: DerivedInts  # whether to standardise, and whether to fill missing values
+    offsets: DerivedInts  # where each feature's columns start, and then their total
+    one_hot: DerivedInts  # a feature's number of columns; 0 if it is numeric
     moments: np.ndarray
 
     @property
@@ -43,6 +43,25 @@ def column_names(densifier: Densifier, schema: Schema) -> list[str]:
         categories = [*(feature.categories or ()), *(f"#{k}" for k in range(width))][:width]
         names += [f"{feature.name}={category}" for category in categories] or [feature.name]
     return names
+
+
+def random_column_weights(
+    densifier: Densifier, random: np.random.Generator, reach: float, n_sets: int, n_units: int
+) -> Floats:
+    """Uniform weights within ±`reach`, of shape (n_sets, columns and then a bias, n_units).
+
+    A column's weights do not depend on how many categories any feature has room for, which may
+    follow from rows that are yet to come.
+    """
+    per_feature = random.uniform(-reach, reach, (n_sets, len(densifier.one_hot) + 1, n_units))
+    weights = per_feature.repeat([*np.diff(densifier.offsets), 1], axis=1)
+    for j, own in enumerate(
+        random.spawn(len(densifier.one_hot)) if densifier.one_hot.any() else ()
+    ):
+        start, width = densifier.offsets[j], densifier.one_hot[j]
+        drawn = own.uniform(-reach, reach, (width, n_sets, n_units))
+        weights[:, start : start + width] = drawn.swapaxes(0, 1)
+    return weights
 
 
 def densified(densifier: Densifier, X: Floats, y: Ints | None = None) -> Floats:

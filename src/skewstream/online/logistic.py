@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skewstream.arrays import FixedFloats, Floats
+from skewstream.arrays import DerivedFloats, Floats
 from skewstream.jit import inlined
 
 _FIRST_VARIANCE = 0.1
@@ -18,8 +18,8 @@ class Logistic(NamedTuple):
 
     weights: Floats
     covariance: Floats
-    wander: FixedFloats  # variance per row of weight one
-    gain: Floats  # scratch space
+    wander: DerivedFloats  # variance per row of weight one
+    gain: DerivedFloats  # scratch space
 
 
 def new_logistic(

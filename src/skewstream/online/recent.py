@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.errors import InvalidStateError
 from skewstream.jit import entry_kernel
 from skewstream.schema import UNLABELLED, Schema
 
@@ -48,7 +49,7 @@ def require_encoded(X: Floats, y: Ints, schema: Schema) -> None:
     slots = schema.slots
     codes = X[..., slots > 0]
     if (y >= schema.n_classes).any() or ((codes < 0) | (codes >= slots[slots > 0])).any():
-        raise ValueError("stored rows do not fit the schema")
+        raise InvalidStateError("stored rows do not fit the schema")
 
 
 def end_after(y: Ints, start: int, n_labelled: int) -> int:

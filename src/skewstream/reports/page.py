@@ -16,8 +16,9 @@ from matplotlib.figure import Figure
 
 import skewstream
 from skewstream.disk import atomic_write
+from skewstream.formats.writing import write_frames
+from skewstream.reports.folder import PAGE, ReportFolder
 from skewstream.reports.tables import Table
-from skewstream.streams.formats.writing import write_frames
 
 FIGURE_FORMATS = ("png", "pdf", "svg")
 
@@ -76,20 +77,21 @@ class Section:
 
 
 def write_page(
-    page: Section, files: dict[str, pl.DataFrame], folder: Path, figures: str | None
+    page: Section, files: dict[str, pl.DataFrame], folder: ReportFolder, figures: str | None
 ) -> Path:
-    """Write the data `files`, then each named table as CSV and LaTeX, and then the page."""
-    for name, frame in files.items():
-        write_frames([frame], folder / name)
-    for part in page.walk():
-        if isinstance(part, Table) and part.name:
-            write_frames([part.frame], folder / "tables" / f"{slug(part.name)}.csv")
-            _write(folder / "tables" / f"{slug(part.name)}.tex", part.latex().encode())
-        if isinstance(part, Picture) and figures:
-            _write(folder / "figures" / f"{slug(part.name)}.{figures}", part.rendered(figures))
-    html = _TEMPLATES.get_template("page.html").render(page=page, version=skewstream.__version__)
-    _write(folder / "report.html", html.encode())
-    return folder / "report.html"
+    """Write the data `files`, each named table as CSV and LaTeX, any figures, and the page."""
+    with folder.new_report() as drafts:
+        for name, frame in files.items():
+            write_frames([frame], drafts / name)
+        for part in page.walk():
+            if isinstance(part, Table) and part.name:
+                write_frames([part.frame], drafts / "tables" / f"{slug(part.name)}.csv")
+                _write(drafts / "tables" / f"{slug(part.name)}.tex", part.latex().encode())
+            if isinstance(part, Picture) and figures:
+                _write(drafts / "figures" / f"{slug(part.name)}.{figures}", part.rendered(figures))
+        template = _TEMPLATES.get_template("page.html")
+        _write(drafts / PAGE, template.render(page=page, version=skewstream.__version__).encode())
+    return folder.path / PAGE
 
 
 def slug(name: str) -> str:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -50,11 +51,6 @@ def locality_of(criteria: Collection[str]) -> str:
     return "-".join(parts + ["local"] * ("types" in criteria or "composition" in criteria))
 
 
-def rows_per_block(n_features: int) -> int:
-    """About 8 MB of encoded rows."""
-    return min(max(2**20 // max(n_features, 1), 16), 2**16)
-
-
 class Stream(ABC):
     """A replayable sequence of rows."""
 
@@ -63,6 +59,7 @@ class Stream(ABC):
     n_rows: int | None  # None for a stream without end
     drift_spans: tuple[DriftSpan, ...] = ()
     notes: tuple[str, ...] = ()  # what was decided for the user, such as the columns left out
+    path: Path | None = None  # of the file or folder that it is read from
     has_dates: bool = False  # whether `Block.times` are dates
 
     @abstractmethod

@@ -7,21 +7,32 @@ from typing import Any
 import polars as pl
 
 from skewstream.calls import call_with, suggestion
+from skewstream.encoding.columns import ColumnReader, whole_rows
 from skewstream.errors import InputError
+from skewstream.formats.frames import FrameTable, columns_of, frame_of, is_frame
+from skewstream.formats.opening import STANDARD_INPUT, open_table
+from skewstream.formats.options import ReadOptions
+from skewstream.formats.table import Cells, Kind
+from skewstream.schema import Label
 from skewstream.streams.base import Stream
-from skewstream.streams.formats.opening import STANDARD_INPUT, open_table
-from skewstream.streams.formats.typed import as_polars, as_series
-from skewstream.streams.options import ReadOptions
 from skewstream.streams.scenarios.lookup import PUBLISHED, is_scenario, scenario
-from skewstream.streams.tabular.stream import TableStream
-from skewstream.streams.tabular.values import ValueReader, whole_rows
+from skewstream.streams.table import TableStream
 
 
 def read(source: Any, y: Any = None, **options: Any) -> TableStream:
-    """A file, "-" or a data frame as a stream; or features and, in `y`, their labels.
+    """A table as a stream. The stream's `notes` say what was decided for you.
 
-    The keywords are those of `ReadOptions`. The stream's `notes` say what was decided for you.
+    Parameters
+    ----------
+    source : path, "-", data frame, list of dicts, or matrix
+        A file or a folder of files, standard input, or rows in memory.
+    y : array-like, default=None
+        The rows' labels, if `source` is in memory and has only their features.
+    **options
+        The fields of `ReadOptions`.
 
+    Examples
+    --------
     >>> read([[0.2, "web"], [0.9, "shop"], [0.1, "web"]], ["ok", "fraud", "ok"]).schema.positive
     'fraud'
     """
@@ -29,54 +40,90 @@ def read(source: Any, y: Any = None, **options: Any) -> TableStream:
 
 
 def _read(source: Any, y: Any, options: ReadOptions) -> TableStream:
-    if y is not None:
-        features = as_polars(source)
-        target = options.target or ("y" if "y" not in features.columns else "label of the row")
-        labels = as_series(target, y)
-        if len(labels) != len(features):
-            raise InputError(f"there are {len(features):,} rows, but {len(labels):,} labels")
-        # A matrix has no names to judge by, and its owner has chosen its columns.
-        keep = options.keep if hasattr(source, "columns") else features.columns
-        source, options = features.hstack([labels]), replace(options, target=target, keep=keep)
-    return TableStream(open_table(source, options), options)
+    if y is None:
+        return TableStream(open_table(source, options), options)
+    columns = columns_of(source)
+    names = [name for name, _ in columns]
+    target = options.target or ("y" if "y" not in names else "label of the row")
+    if columns and len(columns[0][1]) != len(y):
+        raise InputError(f"there are {len(columns[0][1]):,} rows, but {len(y):,} labels")
+    if target in names:
+        raise InputError(f"{target!r} is among the features, so `y` cannot go by that name")
+    # A matrix has no names to judge by, and its owner has chosen its columns.
+    options = replace(options, target=target, keep=options.keep if is_frame(source) else names)
+    return TableStream(FrameTable("data", [*columns, (target, y)], options.decimal), options)
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
-    """All the columns of a file in memory, with numbers as floats and the rest as text."""
+    """All the columns of a file in memory, with numbers as floats and categories as clean text.
+
+    The parameters are those of `read`.
+    """
     settings = call_with(ReadOptions, options, "read_table")
     table = open_table(source, settings)
-    values = ValueReader(table, dict.fromkeys(table.columns), settings.decimal)
-    frames = [values.frame(cells) for cells in whole_rows(table, ())]
-    return pl.concat(frames, how="vertical_relaxed") if frames else pl.DataFrame()
+    reader, kinds = ColumnReader(table, settings), dict.fromkeys(table.columns)
+    frames = [_cleaned(reader, cells, kinds) for cells in whole_rows(table, ())]
+    if not frames:
+        return pl.DataFrame()
+    frame = pl.concat(frames, how="vertical_relaxed")
+    frame.columns = list(table.columns)
+    return frame
 
 
-def as_stream(source: Any, options: ReadOptions | None = None) -> Stream:
-    """A stream, a scenario's name or TOML file, a data file, a frame, or a pair (X, y)."""
+def _cleaned(reader: ColumnReader, cells: Cells, kinds: dict[str, Any]) -> pl.DataFrame:
+    """`kinds` has each column's kind, once that has shown itself."""
+    for name, kind in kinds.items():
+        kinds[name] = kind or reader.kind(cells, name)
+    columns = {name: cells[name] for name in kinds}
+    numeric = [name for name, kind in kinds.items() if kind is Kind.NUMBER]
+    for name, numbers in zip(numeric, reader.numbers(cells, numeric).T, strict=True):
+        columns[name] = pl.Series(numbers, nan_to_null=True)
+    for name, kind in kinds.items():
+        if kind is Kind.CATEGORY:
+            columns[name] = reader.categories(cells, name).as_text()
+        elif kind is None:
+            columns[name] = pl.Series([None] * len(cells))
+    return frame_of(columns.values())
+
+
+def as_stream(
+    source: Any, options: ReadOptions | None = None, positive: Label | None = None
+) -> Stream:
+    """A stream, a scenario's name or TOML file, a data file or folder, a frame, or a pair (X, y).
+
+    `positive` serves for a table whose `options` name no class.
+    """
     options = options or ReadOptions()
     if isinstance(source, Stream):
         return source
-    if isinstance(source, tuple) and len(source) == 2:
-        return _read(*source, options)
-    if not isinstance(source, str | os.PathLike):
-        return _read(source, None, options)
-    if not names_scenario(text := os.fspath(source)):
-        return _read(text, None, options)
-    if options != ReadOptions():
-        raise InputError(f"{text} is a scenario, so options for reading a file do not apply to it")
-    return scenario(text)
+    if isinstance(source, str | os.PathLike) and names_scenario(source := os.fspath(source)):
+        if options != ReadOptions():
+            raise InputError(f"{source} is a scenario, so options for reading a file do not apply")
+        return scenario(source)
+    if options.positive is None:
+        options = replace(options, positive=positive)
+    is_pair = isinstance(source, tuple) and len(source) == 2
+    return _read(source[0], source[1], options) if is_pair else _read(source, None, options)
 
 
-def as_streams(sources: list[str], options: ReadOptions) -> list[Stream]:
+def as_streams(sources: list[str], options: ReadOptions, positive: Label | None) -> list[Stream]:
     """Where files and scenarios are mixed, the options are for the files."""
     has_files = not all(map(names_scenario, sources))
     return [
-        scenario(s) if has_files and names_scenario(s) else as_stream(s, options) for s in sources
+        scenario(text) if has_files and names_scenario(text) else as_stream(text, options, positive)
+        for text in sources
     ]
 
 
 def names_scenario(text: str) -> bool:
-    """False for a data file, which goes before a scenario of the same name."""
-    if text == STANDARD_INPUT or (os.path.exists(text) and not os.path.isdir(text)):  # noqa: PTH110, PTH112
+    """A data file goes before a scenario of the same name, and that before a folder.
+
+    A folder of that name most likely holds the scenario's report.
+    """
+    # Unlike pathlib, these take a long scenario's name for what it is: no file.
+    if os.path.isdir(text):  # noqa: PTH112
+        return is_scenario(text)
+    if text == STANDARD_INPUT or os.path.exists(text):  # noqa: PTH110
         return text.lower().endswith(".toml")
     if not is_scenario(text):
         hint = suggestion(text.partition("(")[0], PUBLISHED)

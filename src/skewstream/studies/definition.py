@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from skewstream import registry
 from skewstream.calls import call_with, suggestion
 from skewstream.disk import AnyPath, read_toml
 from skewstream.errors import InputError
-from skewstream.learners import registry
+from skewstream.schema import Label
 from skewstream.streams.base import Stream
 from skewstream.streams.scenarios.difficulty.names import CATALOGUE
-from skewstream.streams.scenarios.lookup import PUBLISHED, from_table
+from skewstream.streams.scenarios.lookup import PUBLISHED, from_table, is_scenario
 from skewstream.streams.scenarios.madelon import STUDY_STREAMS
 from skewstream.streams.sources import as_stream, read
 
@@ -64,11 +65,16 @@ class Study:
             return replace(self, models={name: own.get(name, spec) for name, spec in given.items()})
         return replace(self, models=own | given)
 
-    def open_streams(self, only: Sequence[str] = ()) -> dict[str, Stream]:
-        """By name; with `only`, just those that match one of its patterns."""
+    def open_streams(
+        self, only: Sequence[str] = (), positive: Label | None = None
+    ) -> dict[str, Stream]:
+        """By name; with `only`, just those that match one of its patterns.
+
+        `positive` serves for the tables that name no class of their own.
+        """
         streams: dict[str, Stream] = {}
         for source in self.streams:
-            for stream in _opened(source):
+            for stream in _opened(source, positive):
                 streams[registry.unique_name(stream.name, streams)] = stream
         wanted = {name for pattern in only for name in _matching(pattern, list(streams))}
         return {name: stream for name, stream in streams.items() if name in wanted or not only}
@@ -77,7 +83,11 @@ class Study:
 def _beside(folder: Path, source: Any) -> Any:
     if isinstance(source, dict) and "path" in source:
         return source | {"path": folder / str(source["path"])}
-    return folder / source if isinstance(source, str) and (folder / source).is_file() else source
+    return folder / source if isinstance(source, str) and _is_data(folder, source) else source
+
+
+def _is_data(folder: Path, source: str) -> bool:
+    return (folder / source).is_file() or ((folder / source).is_dir() and not is_scenario(source))
 
 
 def _matching(pattern: str, names: Sequence[str]) -> list[str]:
@@ -90,14 +100,15 @@ def _matching(pattern: str, names: Sequence[str]) -> list[str]:
     raise InputError(f"no stream matches {pattern!r}.{suggestion(pattern, names)}")
 
 
-def _opened(source: Any) -> list[Stream]:
+def _opened(source: Any, positive: Label | None) -> list[Stream]:
     if isinstance(source, str) and set(source) & set("*?"):
         return [as_stream(name) for name in _matching(source, PUBLISHED)]
     if not isinstance(source, dict):
-        return [as_stream(source)]
+        return [as_stream(source, positive=positive)]
     if "path" not in source:
         return [from_table(source)]
-    stream = read(source["path"], **{k: v for k, v in source.items() if k not in ("path", "name")})
+    options = {key: value for key, value in source.items() if key not in ("path", "name")}
+    stream = read(source["path"], **{"positive": positive} | options)
     stream.name = str(source.get("name", stream.name))
     return [stream]
 

@@ -19,7 +19,10 @@ _WHAT_RUNS = (
     "jit/*.py",
     "online/*.py",
     "detectors/*.py",
+    "base/*.py",
+    "adapters/*.py",
     "learners/**/*.py",
+    "pipeline/*.py",
     "evaluation/*.py",
     "*.py",
 )

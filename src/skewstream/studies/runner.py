@@ -7,15 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
+from skewstream import registry
+from skewstream.adapters.any_model import agreed_positive, as_learner
 from skewstream.disk import AnyPath
 from skewstream.errors import InputError
 from skewstream.evaluation.loop import window_for
 from skewstream.evaluation.result import Result, Run
-from skewstream.evaluation.schedules import Schedule
-from skewstream.learners import registry
-from skewstream.learners.foreign import as_learner
+from skewstream.pipeline.schedules import Schedule
 from skewstream.progress import progress_bar
 from skewstream.reports.evaluation import data_files
+from skewstream.reports.folder import EVALUATION_FILES, ReportFolder
 from skewstream.reports.page import write_page
 from skewstream.studies import workers
 from skewstream.studies.cells import Cell, Failure
@@ -57,13 +58,18 @@ def run_study(
     for model in models.values():
         as_learner(model)  # Refuses at once what could not run in any cell.
     packed = {name: fingerprint_and_pickle(model) for name, model in models.items()}
-    streams = study.open_streams([only] if isinstance(only, str) else only)
+    streams = study.open_streams(
+        [only] if isinstance(only, str) else only, agreed_positive(models.values())
+    )
     prints = {name: stream.fingerprint() for name, stream in streams.items()}
     cells = [
         Cell(stream, model, seed, prints[stream], *packed[model], schedule)
         for stream, model, seed in product(streams, models, study.seeds)
     ]
 
+    report_folder = ReportFolder(out)
+    inputs = [stream.path for stream in streams.values()]
+    report_folder.prepare([*EVALUATION_FILES, "failures.csv"], inputs)
     folder = Path(out) / "cells"
     folder.mkdir(parents=True, exist_ok=True)
     runs = {_place(cell): cell.stored(folder) for cell in cells}
@@ -93,7 +99,7 @@ def run_study(
     settings = schedule | {"seeds": list(study.seeds)}
     result = StudyResult(done, streams, settings, None, failed, len(cells) - len(missing))
     files = data_files(result) | {"failures.csv": failed}
-    write_page(study_page(study.name, result, failed, command), files, Path(out), figures)
+    write_page(study_page(study.name, result, failed, command), files, report_folder, figures)
     return result
 
 

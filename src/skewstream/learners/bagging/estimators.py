@@ -4,20 +4,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import FixedFloats, FixedInts, Floats, Ints
+from skewstream.arrays import DerivedFloats, DerivedInts, Floats, Ints
+from skewstream.base.learner import Learner
 from skewstream.learners.bagging.weights import OVERSAMPLE, PLAIN, UNDERSAMPLE, draw_weights
-from skewstream.learners.base import Learner
 from skewstream.learners.committee import Committee
 from skewstream.learners.members import new_committee
 from skewstream.online.class_sizes import equal_sizes
 from skewstream.parameters import MAX_MEMBERS, require_count, require_range
-from skewstream.schema import Schema
+from skewstream.schema import Label, Schema
 
 
 class _State(NamedTuple):
     committee: Committee
-    members: FixedInts
-    votes: FixedFloats
+    members: DerivedInts
+    votes: DerivedFloats
     class_sizes: Floats
     n_learned: Ints
 
@@ -42,11 +42,13 @@ class OB(Learner):
         n_estimators: int = 15,
         decay: float = 0.9,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.decay = decay
         self.random_state = random_state
+        self.positive = positive
 
     def _new_state(self, schema: Schema) -> _State:
         require_count(self, n_estimators=(1, MAX_MEMBERS))

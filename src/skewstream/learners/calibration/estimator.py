@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skewstream.adapters.any_model import as_learner
 from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
 from skewstream.errors import InputError
-from skewstream.learners.base import Learner
 from skewstream.learners.calibration.decisions import OBJECTIVES, Decider, decide, new_decider
 from skewstream.learners.calibration.probabilities import Calibrator, calibrate, new_calibrator
-from skewstream.learners.foreign import as_learner
 from skewstream.parameters import require_choice, require_range
-from skewstream.schema import POSITIVE, Schema
+from skewstream.schema import POSITIVE, Label, Schema
 
 
 class _State(NamedTuple):
@@ -36,6 +36,15 @@ class Calibrating(Learner):
 
     @abstractmethod
     def _new_scorer(self) -> Learner: ...
+
+    def require_supported(self, schema: Schema) -> None:
+        super().require_supported(schema)
+        has_goal = self.objective == "f1" or (self.cost_ratio, self.budget) != (None, None)
+        if has_goal and not schema.positive_is_known:
+            raise InputError(
+                f"{type(self).__name__} must know which class its alerts are about, and the labels "
+                "do not show a rarest one; name it, as in positive='fraud'"
+            )
 
     def _goal(self) -> tuple[int, float]:
         if self.budget is not None:
@@ -97,12 +106,14 @@ class Calibrated(Calibrating):
         cost_ratio: float | None = None,
         budget: float | None = None,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.objective = objective
         self.cost_ratio = cost_ratio
         self.budget = budget
         self.random_state = random_state
+        self.positive = positive
 
     def _new_scorer(self) -> Learner:
         return as_learner(self.estimator)

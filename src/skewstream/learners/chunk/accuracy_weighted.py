@@ -10,7 +10,7 @@ from skewstream.learners.chunk.base import ChunkEnsemble, Rows
 from skewstream.learners.chunk.quality import MEASURES, quality, quality_of_guessing
 from skewstream.learners.chunk.samplers import require_sampler, resampled
 from skewstream.parameters import require_choice
-from skewstream.schema import Schema
+from skewstream.schema import Label, Schema
 
 
 class AWE(ChunkEnsemble):
@@ -34,6 +34,7 @@ class AWE(ChunkEnsemble):
         weight: str = "mse",
         sampler: Any = None,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -41,6 +42,7 @@ class AWE(ChunkEnsemble):
         self.weight = weight
         self.sampler = sampler
         self.random_state = random_state
+        self.positive = positive
 
     def _new_own(self, schema: Schema) -> list:
         require_choice(self, weight=MEASURES)

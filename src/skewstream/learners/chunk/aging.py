@@ -7,6 +7,7 @@ import numpy as np
 from skewstream.arrays import Floats
 from skewstream.learners.chunk.base import ChunkEnsemble, Rows
 from skewstream.learners.chunk.quality import quality
+from skewstream.schema import Label
 
 
 class WAE(ChunkEnsemble):
@@ -25,11 +26,13 @@ class WAE(ChunkEnsemble):
         n_estimators: int = 10,
         chunk_size: int = 500,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.chunk_size = chunk_size
         self.random_state = random_state
+        self.positive = positive
 
     def _learn(self, chunk: Rows, proba: Floats, random: np.random.Generator) -> None:
         born = self.state_.born

@@ -9,8 +9,8 @@ from skewstream.arrays import Floats, Ints
 from skewstream.learners.committee import Committee
 from skewstream.learners.members import new_committee
 from skewstream.learners.periodic import PeriodicLearner
-from skewstream.learners.voting import add_votes
 from skewstream.online.recent import RecentRows, new_recent_rows
+from skewstream.online.voting import add_votes
 from skewstream.parameters import MAX_MEMBERS, require_count
 from skewstream.schema import UNLABELLED, Schema
 

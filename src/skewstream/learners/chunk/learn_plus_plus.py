@@ -10,7 +10,7 @@ from skewstream.learners.chunk.base import ChunkEnsemble, Rows
 from skewstream.learners.chunk.quality import quality
 from skewstream.learners.chunk.samplers import smote
 from skewstream.parameters import require_choice
-from skewstream.schema import Schema
+from skewstream.schema import Label, Schema
 
 # The weight of a log's entry by its age in chunks. Older ones would weigh less than a millionth.
 _SLOPE, _HALFWAY = 0.5, 11
@@ -63,11 +63,13 @@ class LearnCDS(_LearnPlusPlus):
         n_estimators: int = 100,
         chunk_size: int = 500,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.chunk_size = chunk_size
         self.random_state = random_state
+        self.positive = positive
 
     def _learn(self, chunk: Rows, proba: Floats, random: np.random.Generator) -> None:
         members, seat = self._members(), self._free_seat()
@@ -101,12 +103,14 @@ class LearnNIE(_LearnPlusPlus):
         chunk_size: int = 500,
         measure: str = "f1",
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.chunk_size = chunk_size
         self.measure = measure
         self.random_state = random_state
+        self.positive = positive
 
     def _new_own(self, schema: Schema) -> Floats:
         require_choice(self, measure=("f1", "gmean", "bac"))

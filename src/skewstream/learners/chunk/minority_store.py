@@ -11,7 +11,7 @@ from skewstream.learners.chunk.quality import quality
 from skewstream.learners.chunk.samplers import nearest, standardised
 from skewstream.online.recent import RecentRows, new_recent_rows
 from skewstream.parameters import require_count, require_range
-from skewstream.schema import Schema
+from skewstream.schema import Label, Schema
 
 
 class _WithStore(ChunkEnsemble):
@@ -64,6 +64,7 @@ class UncorrelatedBagging(_WithStore):
         ratio: float = 0.5,
         store_size: int = 5_000,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -71,6 +72,7 @@ class UncorrelatedBagging(_WithStore):
         self.ratio = ratio
         self.store_size = store_size
         self.random_state = random_state
+        self.positive = positive
 
     def _learn_with(
         self,
@@ -139,12 +141,14 @@ class SERA(_Selective):
         ratio: float = 0.5,
         store_size: int = 5_000,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.chunk_size = chunk_size
         self.ratio = ratio
         self.store_size = store_size
         self.random_state = random_state
+        self.positive = positive
 
     def _remoteness(self, stored: Floats, chunk: Floats, is_minority: np.ndarray) -> Floats:
         minority = chunk[is_minority]
@@ -176,6 +180,7 @@ class REA(_Selective):
         ratio: float = 0.5,
         store_size: int = 5_000,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -183,6 +188,7 @@ class REA(_Selective):
         self.ratio = ratio
         self.store_size = store_size
         self.random_state = random_state
+        self.positive = positive
 
     def _remoteness(self, stored: Floats, chunk: Floats, is_minority: np.ndarray) -> Ints:
         return (~is_minority[nearest(stored, chunk, 10)]).sum(axis=1)

@@ -5,7 +5,7 @@ import numpy as np
 from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel
 from skewstream.learners.chunk.base import Rows
-from skewstream.learners.voting import best_class, count_hits
+from skewstream.online.voting import best_class, count_hits
 
 MEASURES = ("mse", "f1", "gmean", "bac")
 

@@ -30,8 +30,8 @@ class ELM(PeriodicLearner):
 
     def _networks(self, count: int, densifier: Densifier, schema: Schema, part: int) -> Networks:
         require_count(self, n_hidden=(1, MAX_HIDDEN), n_initial=(1, 10**6), period=(1, 10**6))
-        sizes = self.n_hidden, densifier.width, schema.n_features, schema.n_classes
-        return new_networks(count, *sizes, np.random.default_rng([self.seed_, part]))
+        random = np.random.default_rng([self.seed_, part])
+        return new_networks(count, self.n_hidden, densifier, schema.n_classes, random)
 
     def _next_update(self, n_learned: int) -> int:
         n_periods = max((n_learned - self.n_initial) // self.period + 1, 0)

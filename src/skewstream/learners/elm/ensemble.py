@@ -9,11 +9,11 @@ from skewstream.jit import entry_kernel
 from skewstream.learners.elm.base import ELM
 from skewstream.learners.elm.networks import Networks, as_scores
 from skewstream.learners.elm.store import Store, new_store
-from skewstream.learners.voting import add_votes, count_hits
 from skewstream.online.dense import Densifier, new_densifier
 from skewstream.online.recent import RecentRows, new_recent_rows
+from skewstream.online.voting import add_votes, count_hits
 from skewstream.parameters import MAX_MEMBERS, require_count, require_range
-from skewstream.schema import UNLABELLED, Schema
+from skewstream.schema import UNLABELLED, Label, Schema
 
 
 class _State(NamedTuple):
@@ -52,6 +52,7 @@ class ESOSELM(ELM):
         drift_ratio: float = 0.9,
         archive_size: int = 4,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.n_hidden = n_hidden
@@ -60,6 +61,7 @@ class ESOSELM(ELM):
         self.drift_ratio = drift_ratio
         self.archive_size = archive_size
         self.random_state = random_state
+        self.positive = positive
 
     @property
     def multiclass(self) -> bool:

@@ -19,6 +19,7 @@ from skewstream.jit.lanes import (
     store,
 )
 from skewstream.jit.stack import stack_array
+from skewstream.online.dense import Densifier, random_column_weights
 
 MAX_HIDDEN = 2_000
 
@@ -40,6 +41,14 @@ class Networks(NamedTuple):
     def n_hidden(self) -> int:
         """The padding has no weights."""
         return int(self.inputs[0].any(axis=0).sum())
+
+    def stored_parts(self) -> dict[str, np.ndarray]:
+        units, width = slice(self.n_hidden), self.outputs.shape[2]
+        return {
+            "inputs": self.inputs[..., units],
+            "outputs": self.outputs[..., units],
+            "inverses": self.inverses.reshape(-1, width, width)[:, units, units],
+        }
 
     def copy(self, source: "Networks", network: int, to: int) -> None:
         for name in self._fields:
@@ -75,16 +84,11 @@ class Networks(NamedTuple):
 
 
 def new_networks(
-    count: int,
-    n_hidden: int,
-    n_inputs: int,
-    n_features: int,
-    n_classes: int,
-    random: np.random.Generator,
+    count: int, n_hidden: int, densifier: Densifier, n_classes: int, random: np.random.Generator
 ) -> Networks:
-    inputs = aligned_zeros((count, n_inputs + 1, padded(n_hidden, WIDTH_32)), np.float32)
-    inputs[..., :n_hidden] = random.uniform(-1, 1, (count, n_inputs + 1, n_hidden))
-    inputs[:, :n_inputs] *= _ROW_LENGTH / np.sqrt(n_features)
+    inputs = aligned_zeros((count, densifier.width + 1, padded(n_hidden, WIDTH_32)), np.float32)
+    inputs[..., :n_hidden] = random_column_weights(densifier, random, 1.0, count, n_hidden)
+    inputs[:, :-1] *= _ROW_LENGTH / np.sqrt(len(densifier.one_hot))
     width = padded(n_hidden)
     return Networks(
         inputs, aligned_zeros((count, n_classes, width)), aligned_zeros((count, width * width))

@@ -8,7 +8,7 @@ from skewstream.learners.elm.networks import Networks, as_scores
 from skewstream.learners.elm.store import Store, new_store
 from skewstream.online.dense import Densifier, new_densifier
 from skewstream.online.recent import RecentRows, new_recent_rows
-from skewstream.schema import Schema
+from skewstream.schema import Label, Schema
 
 
 class _Sequential(NamedTuple):
@@ -28,11 +28,16 @@ class OSELM(ELM):
     period = 10**6  # It has nothing to review.
 
     def __init__(
-        self, n_hidden: int = 70, n_initial: int = 150, random_state: int | None = None
+        self,
+        n_hidden: int = 70,
+        n_initial: int = 150,
+        random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.n_hidden = n_hidden
         self.n_initial = n_initial
         self.random_state = random_state
+        self.positive = positive
 
     def _new_state(self, schema: Schema) -> _Sequential:
         densifier = new_densifier(schema)
@@ -67,11 +72,13 @@ class WeightedELM(ELM):
         n_initial: int = 150,
         period: int = 500,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.n_hidden = n_hidden
         self.n_initial = n_initial
         self.period = period
         self.random_state = random_state
+        self.positive = positive
 
     def _new_state(self, schema: Schema) -> _Weighted:
         densifier = new_densifier(schema)

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
+from skewstream.errors import InvalidStateError
 from skewstream.jit import entry_kernel
-from skewstream.learners.base import Learner
 from skewstream.learners.forest.members import BY_ACCURACY, BY_F_MEASURE, Members, new_members
 from skewstream.learners.forest.stepping import Lessons, plain_lessons, run
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.estimator import HoeffdingTree
-from skewstream.learners.voting import best_class
+from skewstream.online.voting import best_class
 from skewstream.parameters import MAX_MEMBERS, require_choice, require_count, require_range
-from skewstream.schema import UNLABELLED, Schema
+from skewstream.schema import UNLABELLED, Label, Schema
 
 
 class _Forest(NamedTuple):
@@ -73,6 +74,7 @@ class ARF(_RandomForest):
         warning_delta: float = 0.01,
         drift_delta: float = 0.001,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -82,6 +84,7 @@ class ARF(_RandomForest):
         self.warning_delta = warning_delta
         self.drift_delta = drift_delta
         self.random_state = random_state
+        self.positive = positive
 
     def _new_state(self, schema: Schema) -> _Forest:
         return self._new_forest(schema, BY_ACCURACY)
@@ -98,7 +101,7 @@ class _Costs(NamedTuple):
 
     def validate(self, schema: Schema) -> None:
         if (self.labels >= schema.n_classes).any():
-            raise ValueError("the window holds an unknown class")
+            raise InvalidStateError("the window holds an unknown class")
 
 
 class _CostSensitive(NamedTuple):
@@ -129,6 +132,7 @@ class CSARF(_RandomForest):
         window: int = 10_000,
         mode: str = "global",
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -140,6 +144,7 @@ class CSARF(_RandomForest):
         self.window = window
         self.mode = mode
         self.random_state = random_state
+        self.positive = positive
 
     def _new_state(self, schema: Schema) -> _CostSensitive:
         require_count(self, window=(1, 10**8))

@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import FixedRecords, Floats, Ints, Records
+from skewstream.arrays import DerivedRecords, Floats, Ints, Records
+from skewstream.errors import InvalidStateError
 from skewstream.jit import inlined, plain_int, tight_kernel
 from skewstream.learners.tree.growing import clear_tree, draw_features
 from skewstream.learners.tree.layout import Forest
 from skewstream.learners.tree.leaves import IMPOSSIBLE
 from skewstream.learners.tree.stepping import learn_at, predict_at
-from skewstream.learners.voting import best_class
 from skewstream.online.adwin import WINDOW, change_after, restart, validate_windows
+from skewstream.online.voting import best_class
 from skewstream.schema import Schema
 
 BY_ACCURACY, BY_F_MEASURE, BY_KAPPA = range(3)
@@ -46,7 +47,7 @@ MEMBER = np.dtype(
 
 
 class Members(NamedTuple):
-    settings: FixedRecords
+    settings: DerivedRecords
     members: Records
     windows: Records  # [member, warning or drift]
     tallies: Floats  # [member, actual or predicted or correct, class]
@@ -56,7 +57,7 @@ class Members(NamedTuple):
     def validate(self, schema: Schema) -> None:
         validate_windows(self.windows)
         if (self.records >= schema.n_classes).any():
-            raise ValueError("a member's record holds an unknown class")
+            raise InvalidStateError("a member's record holds an unknown class")
 
 
 def new_members(count: int, settings: tuple, n_classes: int, record_length: int = 0) -> Members:

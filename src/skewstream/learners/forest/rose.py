@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
+from skewstream.errors import InvalidStateError
 from skewstream.jit import entry_kernel
-from skewstream.learners.base import Learner
 from skewstream.learners.forest.members import BY_KAPPA, Members, merit, new_members, renew
 from skewstream.learners.forest.stepping import Lessons, plain_lessons, run
 from skewstream.learners.tree.committee import TreeCommittee
@@ -15,7 +16,7 @@ from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.online.class_sizes import equal_sizes, take_in
 from skewstream.online.recent import end_after, require_encoded
 from skewstream.parameters import MAX_MEMBERS, require_count, require_range
-from skewstream.schema import UNLABELLED, Schema
+from skewstream.schema import UNLABELLED, Label, Schema
 
 _SIZE_DECAY = 0.99
 _WARNING_DELTA, _DRIFT_DELTA = 1e-4, 1e-5
@@ -41,7 +42,7 @@ class _State(NamedTuple):
     def validate(self, schema: Schema) -> None:
         require_encoded(self.buffers.X, np.zeros(0, np.int64), schema)
         if sorted(self.lineup) != list(range(len(self.lineup))):
-            raise ValueError("the members are not all in the line-up")
+            raise InvalidStateError("the members are not all in the line-up")
 
 
 class ROSE(Learner):
@@ -61,11 +62,13 @@ class ROSE(Learner):
         rate: float = 6.0,
         window: int = 500,
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.rate = rate
         self.window = window
         self.random_state = random_state
+        self.positive = positive
 
     def _new_state(self, schema: Schema) -> _State:
         require_count(self, n_estimators=(1, MAX_MEMBERS), window=(2, 10**6))

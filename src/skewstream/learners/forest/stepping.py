@@ -14,7 +14,7 @@ from skewstream.learners.tree.growing import enlarged, has_room
 from skewstream.learners.tree.layout import Forest
 from skewstream.learners.tree.leaves import to_probabilities
 from skewstream.learners.tree.stepping import predict_at
-from skewstream.learners.voting import best_class
+from skewstream.online.voting import best_class
 from skewstream.random import poisson, subkey
 from skewstream.schema import UNLABELLED
 

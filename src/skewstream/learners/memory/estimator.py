@@ -3,14 +3,14 @@
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
 from skewstream.errors import InputError
 from skewstream.jit.lanes import padded
-from skewstream.learners.base import Learner
 from skewstream.learners.calibration.estimator import Calibrating, classes_against_rest
 from skewstream.learners.memory.neighbours import POINTS_AT_ONCE
 from skewstream.learners.memory.stack import EXPERTS, Stack, new_stack, score_then_learn
 from skewstream.parameters import require_count
-from skewstream.schema import UNLABELLED, Schema
+from skewstream.schema import UNLABELLED, Label, Schema
 
 _MAX_REMEMBERED_VALUES = 2**27  # about 2.7 GB
 
@@ -62,6 +62,7 @@ class MemoryStack(Calibrating):
         memory_size: int = 1_024,
         experts: str = "neighbours+network+additive",
         random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.objective = objective
         self.cost_ratio = cost_ratio
@@ -69,6 +70,7 @@ class MemoryStack(Calibrating):
         self.memory_size = memory_size
         self.experts = experts
         self.random_state = random_state
+        self.positive = positive
 
     def _new_scorer(self) -> Learner:
         require_count(self, memory_size=(1, 10**6))

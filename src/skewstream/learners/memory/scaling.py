@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import FixedInts, Floats, Floats32, Ints
+from skewstream.arrays import DerivedInts, Floats, Floats32, Ints
 from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.lane_math import log, maximum, minimum
 from skewstream.jit.lanes import WIDTH, load, load_ragged, padded, sqrt, store, where
 from skewstream.jit.stack import stack_array
 from skewstream.schema import UNLABELLED, Schema
+from skewstream.storage.states import stored_fields
 
 _CLIP = 6.0
 _SMOOTHING = 10.0  # imagined rows of the scarcer class in every category
@@ -19,12 +20,15 @@ _MEDIAN, _SPREAD, _MEAN, _DEVIATION = range(4)
 
 
 class Scaler(NamedTuple):
-    offsets: FixedInts  # of each feature's categories, the last of which stands for "missing"
+    offsets: DerivedInts  # of each feature's categories, the last of which stands for "missing"
     counts: Floats  # [class, offset + category]
     evidence: Floats
     moments: Floats  # [statistic, feature padded to whole lanes]
     divergences: Floats  # between the classes, per feature
     relevance: Floats32  # their weights, with a mean square of one
+
+    def stored_parts(self) -> dict[str, np.ndarray]:
+        return stored_fields(self) | {"moments": self.moments[:, : len(self.relevance)]}
 
 
 def new_scaler(schema: Schema) -> Scaler:
@@ -33,7 +37,17 @@ def new_scaler(schema: Schema) -> Scaler:
     moments = np.zeros((4, padded(n)))
     moments[_SPREAD], moments[_DEVIATION] = 1.0, np.inf  # All is 0 until the first `refit`.
     counts, evidence = np.zeros((2, offsets[-1])), np.zeros(offsets[-1])
-    return Scaler(offsets, counts, evidence, moments, np.zeros(n), np.ones(n, np.float32))
+    scaler = Scaler(offsets, counts, evidence, moments, np.zeros(n), np.ones(n, np.float32))
+    _hide_blank_features(scaler)
+    return scaler
+
+
+def _hide_blank_features(scaler: Scaler) -> None:
+    """Until a categorical feature has had a value, its blanks are just like those of a number."""
+    n_counted = np.r_[0, np.cumsum(scaler.counts.any(axis=0))]
+    starts, missing_slots = scaler.offsets[:-1], scaler.offsets[1:] - 1
+    is_blank = (missing_slots > starts) & (n_counted[missing_slots] == n_counted[starts])
+    scaler.evidence[missing_slots[is_blank]] = np.nan
 
 
 def scaled(scaler: Scaler, X: Floats) -> Floats32:
@@ -48,11 +62,11 @@ def refit(scaler: Scaler, X: Floats, y: Ints, n_new: int, rate: float) -> None:
     scaler.counts[:] *= _CATEGORY_DECAY**n_new
     is_category = np.diff(scaler.offsets) > 0
     if is_category.any():
-        totals = (
-            scaler.counts[:, : scaler.offsets[1:][is_category][0]].sum(axis=1, keepdims=True) + 1
-        )
+        # Unlike `sum`, this rounds alike however many empty slots the feature has.
+        totals = scaler.counts[:, : scaler.offsets[1:][is_category][0]].cumsum(axis=1)[:, -1:] + 1
         shares = np.log(scaler.counts / totals + _SMOOTHING / totals.min())
         scaler.evidence[:] = shares[1] - shares[0]
+        _hide_blank_features(scaler)
 
     median, spread, mean, deviation = scaler.moments[:, : X.shape[1]]
     middle, typical = _median_and_spread(X)

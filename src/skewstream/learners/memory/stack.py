@@ -1,10 +1,10 @@
 """One class against the others: the memories, the experts, and the stacker over their opinions."""
 
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import FixedFloats, Floats, Floats32, Ints
+from skewstream.arrays import DERIVED, DerivedFloats, DerivedFloats32, Floats, Floats32, Ints
 from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.stack import stack_array
 from skewstream.learners.memory.additive import (
@@ -37,6 +37,7 @@ from skewstream.online.logistic import (
 from skewstream.online.recent import end_after, require_encoded
 from skewstream.random import uniform
 from skewstream.schema import UNLABELLED, Schema
+from skewstream.storage.states import Stored, stored_fields
 
 # The stacker's inputs in the order of `_opinions`: whose each is, and its first weight.
 _OPINIONS = (
@@ -51,18 +52,41 @@ EXPERTS = ("neighbours", "network", "additive")
 class Stack(NamedTuple):
     rows: Floats  # [class, place, feature]: a ring of each class's latest, as they came
     weights: Floats  # [class, place]
-    inputs: Floats32  # the same rows as the network takes them
-    points: Points  # and as the neighbours do
+    inputs: DerivedFloats32  # the same rows as the network takes them
+    points: Annotated[Points, DERIVED]  # and as the neighbours do
     n_seen: Ints
     share: Floats
     scaler: Scaler
     network: Network
     additive: Additive
     stacker: Logistic
-    heard: FixedFloats  # 1 for the opinions of the experts in use
+    heard: DerivedFloats  # 1 for the opinions of the experts in use
 
-    def validate(self, schema: Schema) -> None:
-        require_encoded(self.rows, np.zeros(0, np.int64), schema)
+    def stored_parts(self) -> dict[str, Any]:
+        """Each class's remembered rows go from the oldest to the newest."""
+        parts = stored_fields(self)
+        for name in ("rows", "weights"):
+            rings = parts.pop(name)
+            for c, ring in enumerate(rings):
+                parts[f"{name}.{c}"] = ring[self._latest_places(c, len(ring))]
+        return parts
+
+    def restore(self, stored: Stored) -> None:
+        rings = ("rows", "weights")
+        stored.fill_each({k: part for k, part in stored_fields(self).items() if k not in rings})
+        size, n_features = self.rows.shape[1:]
+        for c in range(2):
+            rows = stored.array(f"rows.{c}", np.float64, None, n_features)
+            weights = stored.array(f"weights.{c}", np.float64, len(rows))
+            places = self._latest_places(c, min(len(rows), size))
+            self.rows[c, places] = rows[len(rows) - len(places) :]
+            self.weights[c, places] = weights[len(rows) - len(places) :]
+        require_encoded(self.rows, np.zeros(0, np.int64), stored.schema)
+        _represent_memory(self)
+
+    def _latest_places(self, c: int, at_most: int) -> Ints:
+        n_seen = self.n_seen[c]
+        return np.arange(max(n_seen - at_most, 0), n_seen) % self.rows.shape[1]
 
 
 def new_stack(schema: Schema, size: int, experts: list[str], random: np.random.Generator) -> Stack:
@@ -108,11 +132,14 @@ def score_then_learn(stack: Stack, key: int, X: Floats, y: Ints, w: Floats) -> F
 
 def _rescale(stack: Stack, n_new: int, rate: float) -> None:
     y, places = np.nonzero(stack.weights)
-    X = stack.rows[y, places]
-    refit(stack.scaler, X, y, n_new, rate)
-    _remember_scaled(
-        stack, scaled(stack.scaler, X), np.ascontiguousarray(y), np.ascontiguousarray(places)
-    )
+    refit(stack.scaler, stack.rows[y, places], y, n_new, rate)
+    _represent_memory(stack)
+
+
+def _represent_memory(stack: Stack) -> None:
+    """Work out the remembered rows' points and inputs, by the scales as they are now."""
+    y, places = map(np.ascontiguousarray, np.nonzero(stack.weights))
+    _remember_scaled(stack, scaled(stack.scaler, stack.rows[y, places]), y, places)
 
 
 @entry_kernel

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
 from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.stack import stack_array
-from skewstream.learners.base import Learner
 from skewstream.learners.perceptrons.costs import cost_by_size
 from skewstream.online.class_sizes import equal_sizes
-from skewstream.online.dense import Densifier, densified, new_densifier
+from skewstream.online.dense import Densifier, densified, new_densifier, random_column_weights
 from skewstream.parameters import require_count, require_range
-from skewstream.schema import UNLABELLED, Schema
+from skewstream.schema import UNLABELLED, Label, Schema
 
 
 class _State(NamedTuple):
@@ -34,11 +34,16 @@ class ONN(Learner):
     """
 
     def __init__(
-        self, n_hidden: int = 10, learning_rate: float = 0.1, random_state: int | None = None
+        self,
+        n_hidden: int = 10,
+        learning_rate: float = 0.1,
+        random_state: int | None = None,
+        positive: Label | None = None,
     ) -> None:
         self.n_hidden = n_hidden
         self.learning_rate = learning_rate
         self.random_state = random_state
+        self.positive = positive
 
     @property
     def multiclass(self) -> bool:
@@ -48,7 +53,7 @@ class ONN(Learner):
         require_count(self, n_hidden=(1, 2_000))
         require_range(self, learning_rate=(0, 100))
         densifier, random = new_densifier(schema), np.random.default_rng(self.seed_)
-        inputs = random.uniform(-0.5, 0.5, (self.n_hidden, densifier.width + 1))
+        inputs = random_column_weights(densifier, random, 0.5, self.n_hidden, 1)[..., 0].copy()
         return _State(
             densifier, inputs, random.uniform(-0.5, 0.5, self.n_hidden + 1), equal_sizes(2)
         )

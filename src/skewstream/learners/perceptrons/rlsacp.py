@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints
+from skewstream.base.learner import Learner
 from skewstream.errors import InputError
 from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.stack import stack_array
-from skewstream.learners.base import Learner
 from skewstream.learners.perceptrons.costs import HIGHEST_COST, cost_by_size
 from skewstream.online.class_sizes import equal_sizes
 from skewstream.online.dense import Densifier, densified, new_densifier
 from skewstream.parameters import require_choice, require_range
-from skewstream.schema import UNLABELLED, Schema
+from skewstream.schema import UNLABELLED, Label, Schema
 
 _FIRST_VARIANCE = 100.0
 _REVIEW_PERIOD = 100
@@ -41,9 +41,15 @@ class RLSACP(Learner):
     [1]
     """
 
-    def __init__(self, forgetting: float = 0.99, weighting: str = "sizes") -> None:
+    def __init__(
+        self,
+        forgetting: float = 0.99,
+        weighting: str = "sizes",
+        positive: Label | None = None,
+    ) -> None:
         self.forgetting = forgetting
         self.weighting = weighting
+        self.positive = positive
 
     @property
     def multiclass(self) -> bool:

@@ -10,6 +10,8 @@ from skewstream.learners.committee import Committee
 from skewstream.learners.tree.growing import clear_tree, enlarged
 from skewstream.learners.tree.layout import Forest
 from skewstream.learners.tree.stepping import FINISHED, vote_then_learn
+from skewstream.learners.tree.storing import restored_forest, used_arrays
+from skewstream.storage.states import Stored
 
 
 @entry_kernel
@@ -20,6 +22,12 @@ def _clear_tree(forest: Forest, tree: int) -> None:
 @dataclass
 class TreeCommittee(Committee):
     forest: Forest
+
+    def stored_parts(self) -> dict[str, np.ndarray]:
+        return used_arrays(self.forest)
+
+    def restore(self, stored: Stored) -> None:
+        self.forest = restored_forest(self.forest, stored)
 
     def clear(self, member: int) -> None:
         _clear_tree(self.forest, member)

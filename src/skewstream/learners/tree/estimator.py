@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
 from skewstream.jit.lanes import WIDTH, aligned_zeros, padded
-from skewstream.learners.base import Learner
 from skewstream.learners.tree import layout
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.growing import clear_tree, enlarged
 from skewstream.learners.tree.stepping import learn_row, predict_binary_row
 from skewstream.parameters import require_choice, require_count, require_range
 from skewstream.random import subkey
-from skewstream.schema import Schema
+from skewstream.schema import Label, Schema
 
 _CRITERIA = {
     "info_gain": layout.INFO_GAIN,
@@ -48,6 +48,7 @@ class HoeffdingTree(Learner):
         criterion: str = "info_gain",
         max_megabytes: float = 32,
         max_nodes: int = 2**20,
+        positive: Label | None = None,
     ) -> None:
         self.grace_period = grace_period
         self.delta = delta
@@ -55,6 +56,7 @@ class HoeffdingTree(Learner):
         self.criterion = criterion
         self.max_megabytes = max_megabytes
         self.max_nodes = max_nodes
+        self.positive = positive
 
     @property
     def multiclass(self) -> bool:
@@ -110,7 +112,7 @@ class HoeffdingTree(Learner):
     # A lone tree takes less time over a row than the block kernel's arguments take to unpack.
 
     def _score_one(self, x: Floats) -> tuple[Sequence[float], Ints | None]:
-        if len(self.encoder_.labels) > 2:
+        if len(self.encoder_.classes.labels) > 2:
             return super()._score_one(x)
         return predict_binary_row(self.state_.forest, x), None
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import (
-    FixedRecords,
+    DerivedFloats,
+    DerivedRecords,
     Floats,
-    GrowingFloats,
-    GrowingRecords,
     Records,
 )
+from skewstream.errors import InvalidStateError
 from skewstream.jit import inlined, substituted
 from skewstream.schema import Schema
 
@@ -67,25 +67,20 @@ UNWATCHED, NUMERIC, CATEGORICAL = 0.0, 1.0, 2.0
 class Forest(NamedTuple):
     """Trees with common rules and a common capacity."""
 
-    rules: FixedRecords  # one record
-    columns: FixedRecords
-    categoricals: FixedRecords  # the index of each categorical feature
-    branches: Floats  # [branch, class, lane]: scratch space for the widest split
+    rules: DerivedRecords  # one record
+    columns: DerivedRecords
+    categoricals: DerivedRecords  # the index of each categorical feature
+    branches: DerivedFloats  # [branch, class, lane]: scratch space for the widest split
     trees: Records
-    nodes: GrowingRecords  # [tree, node]
-    classes: GrowingRecords  # [tree, node, class]
-    statistics: GrowingFloats  # [tree, node, class, statistic, feature padded to whole lanes]
-    counts: GrowingFloats  # [tree, node, class, offset + …]
-    roles: GrowingFloats  # [tree, node, feature padded to whole lanes]
+    nodes: Records  # [tree, node]
+    classes: Records  # [tree, node, class]
+    statistics: Floats  # [tree, node, class, statistic, feature padded to whole lanes]
+    counts: Floats  # [tree, node, class, offset + …]
+    roles: Floats  # [tree, node, feature padded to whole lanes]
 
     def validate(self, schema: Schema) -> None:
         """Refuse stored arrays that would lead a kernel outside them, or round in circles."""
-        capacity = self.nodes.shape[1]
-        if any(getattr(self, name).shape[1] != capacity for name in PER_NODE):
-            raise ValueError("the trees' arrays differ in length")
         for nodes, size in zip(self.nodes, self.trees["n_nodes"], strict=True):
-            if not 1 <= size <= capacity:
-                raise ValueError("a tree has an impossible size")
             used, own = nodes[:size], np.arange(size)
             first, heaviest = used["first_child"].astype(int), used["heaviest_child"]
             end = first + np.where(used["n_categories"] > 0, used["n_categories"], 2)
@@ -93,7 +88,7 @@ class Forest(NamedTuple):
             is_split = (first > own) & (end <= size) & (first <= heaviest) & (heaviest < end)
             sound = (is_leaf & (used["n_categories"] == 0)) | is_split
             if not (sound & (used["feature"] < len(self.columns))).all():
-                raise ValueError("a tree has a broken node")
+                raise InvalidStateError("a tree has a broken node")
 
 
 PER_NODE = ("nodes", "classes", "statistics", "counts", "roles")

@@ -13,8 +13,8 @@ from scipy.special import expit
 from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
 from skewstream.parameters import require_choice, require_count, require_range
-from skewstream.schema import MAX_FEATURES, Schema
-from skewstream.streams.base import Block, DriftSpan, rows_per_block
+from skewstream.schema import MAX_FEATURES, Schema, rows_per_block
+from skewstream.streams.base import Block, DriftSpan
 from skewstream.streams.scenarios.base import Generated
 
 STUDY_STREAMS = tuple(

@@ -12,8 +12,8 @@ from skewstream.arrays import Floats, Ints, Records
 from skewstream.errors import InputError
 from skewstream.parameters import require_choice, require_count, require_range
 from skewstream.random import subkey
-from skewstream.schema import MAX_FEATURES, Schema
-from skewstream.streams.base import Block, DriftSpan, rows_per_block
+from skewstream.schema import MAX_FEATURES, Schema, rows_per_block
+from skewstream.streams.base import Block, DriftSpan
 from skewstream.streams.scenarios.base import Generated
 from skewstream.streams.scenarios.difficulty import placing
 from skewstream.streams.scenarios.difficulty.drift import Drift, spans_of

@@ -1,0 +1,64 @@
+"""River's classifiers, and users' own of that kind."""
+
+import copy
+import math
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from skewstream.adapters.weights import repeats_for, takes
+from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
+from skewstream.online.dense import Densifier, column_names, densified, new_densifier
+from skewstream.schema import UNLABELLED, Schema
+
+
+class _RiverState(NamedTuple):
+    model: Any
+    densifier: Densifier
+    names: list[str]
+    takes_weights: bool
+
+
+class FromRiver(Learner):
+    """A classifier with River's `learn_one`, and `predict_proba_one` or `predict_one`.
+
+    It gets dicts of numbers, with categories one-hot under keys such as "country=DE" and without
+    missing values, and labels 0, 1, … where 1 is the positive class.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def _new_state(self, schema: Schema) -> _RiverState:
+        densifier = new_densifier(schema, standardise=False, fill=False)
+        if hasattr(self.estimator, "clone"):
+            unseeded = getattr(self.estimator, "seed", 0) is None
+            model = self.estimator.clone({"seed": self.seed_ % 2**32} if unseeded else None)
+        else:
+            model = copy.deepcopy(self.estimator)
+        return _RiverState(
+            model, densifier, column_names(densifier, schema), takes(model.learn_one, "w")
+        )
+
+    def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
+        model, densifier, names, takes_weights = self.state_
+        repeats = None if takes_weights else repeats_for(w * (y != UNLABELLED), model)
+        for i, (row, label) in enumerate(
+            zip(densified(densifier, X).tolist(), y.tolist(), strict=True)
+        ):
+            x = {name: value for name, value in zip(names, row, strict=True) if value == value}
+            for code, probability in self._proba(x).items():
+                scores[i, int(code)] = 0.0 if math.isnan(probability) else probability
+            if repeats is not None:
+                for _ in range(repeats[i]):
+                    model.learn_one(x, label)
+            elif label != UNLABELLED:
+                model.learn_one(x, label, w=float(w[i]))
+
+    def _proba(self, x: dict[str, Any]) -> dict[int, float]:
+        model = self.state_.model
+        with suppress(NotImplementedError):
+            if hasattr(model, "predict_proba_one"):
+                return model.predict_proba_one(x)
+        label = model.predict_one(x)
+        return {} if label is None else {label: 1.0}

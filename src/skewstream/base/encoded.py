@@ -1,0 +1,201 @@
+"""A learner as the pipeline and other learners see it: it takes rows that are already encoded."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.disk import AnyPath
+from skewstream.encoding.classes import Classes, find_label, follows_convention, is_clearly_fewer
+from skewstream.encoding.encoder import Encoder
+from skewstream.encoding.first_rows import FirstRows
+from skewstream.errors import InputError
+from skewstream.formats.table import Kind
+from skewstream.jit import entry_kernel
+from skewstream.online.component import Component
+from skewstream.online.voting import best_class
+from skewstream.schema import POSITIVE, UNLABELLED, Label, Schema
+from skewstream.storage.models import save
+
+# Keeps a learner's temporary arrays in the processor's cache, and Ctrl-C responsive.
+_ROWS_PER_CALL = 4096
+
+
+class Predictions(NamedTuple):
+    """A probability per row and encoded class, and the encoded class chosen for each row."""
+
+    proba: Floats
+    labels: Ints
+
+
+@entry_kernel
+def _normalise_and_choose(scores: Floats, labels: Ints) -> None:
+    n_classes = scores.shape[1]
+    for i in range(len(scores)):
+        labels[i], total = best_class(scores[i]), 0.0
+        for c in range(n_classes):
+            total += scores[i, c]
+        for c in range(n_classes):
+            scores[i, c] = scores[i, c] / total if total > 0.0 else 1.0 / n_classes
+
+
+def named_positive(model: Any) -> Label | None:
+    """The positive class that one of our models, or a model within it, has been given."""
+    if not isinstance(model, EncodedLearner):
+        return None
+    parameters = vars(model)
+    if parameters.get("positive") is not None:
+        return parameters["positive"]
+    return named_positive(parameters.get("estimator"))
+
+
+class EncodedLearner(Component):
+    encoder_: Encoder
+
+    @property
+    def multiclass(self) -> bool:
+        """Whether the method is defined for more than two classes."""
+        return True
+
+    @abstractmethod
+    def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> Ints | None:
+        """For each encoded row in turn: add its class scores to `scores`, then learn it.
+
+        `scores` arrives zeroed, and must stay non-negative; a row left at zero is an abstention.
+        A row labelled `UNLABELLED` is scored only and changes nothing; other rows have w > 0.
+        Return the chosen classes only if they are not simply those with the highest score.
+        """
+
+    def start(self, schema: Schema, seed: int | None = None) -> Self:
+        """Forget everything, and prepare for rows of `schema`.
+
+        Parameters
+        ----------
+        schema : Schema
+            The features and the classes.
+        seed : int, default=None
+            Serves if the model has no `random_state`.
+        """
+        positive = named_positive(self)
+        if positive is not None and len(schema.classes) > POSITIVE:
+            if find_label(positive, schema.classes) != schema.positive:
+                raise InputError(
+                    f"the model has positive={positive!r}, but the data's positive class is "
+                    f"{schema.positive!r}; give the data the same, with --positive or `read`"
+                )
+            schema = replace(schema, positive_is_known=True)
+        self.require_supported(schema)
+        super().start(schema, seed)
+        self.encoder_ = Encoder(schema, classes=Classes(schema.classes, positive))
+        self._note_highest_codes()
+        return self
+
+    def start_with(self, encoder: Encoder, seed: int | None = None) -> Self:
+        """As `start`, with an encoder that the first rows have settled as far as they could."""
+        self.start(encoder.schema, seed)
+        if encoder.is_provisional:
+            encoder.first_rows = FirstRows(encoder.schema.n_features)
+        self.encoder_ = encoder
+        return self
+
+    def _note_highest_codes(self) -> None:
+        slots = self.schema_.slots
+        self._highest_codes = np.where(slots > 0, slots - 1, np.inf) if slots.any() else None
+
+    def require_supported(self, schema: Schema) -> None:
+        if not schema.features:
+            raise InputError("there are no features to learn from")
+        if schema.n_classes > 2 and not self.multiclass:
+            raise InputError(
+                f"Only binary classification is supported. {type(self).__name__} was given "
+                f"{schema.n_classes} classes."
+            )
+
+    def process(self, X: Floats, y: Ints, w: Floats | None = None) -> Predictions:
+        """Predict, then learn, each encoded row of the schema given to `start`."""
+        X, y = np.require(X, np.float64, ["C", "W"]), np.require(y, np.int64, ["C", "W"])
+        n_classes = self.schema_.n_classes
+        if X.shape != (len(y), self.schema_.n_features) or y.max(initial=0) >= n_classes:
+            raise InputError("these rows do not have the schema that the model was started on")
+        if self._highest_codes is not None:
+            X = np.minimum(X, self._highest_codes)
+        if w is None:
+            w = np.ones(len(y))
+        else:
+            y, w = np.where(w > 0, y, UNLABELLED), np.require(w, np.float64, ["C", "W"])
+        proba, labels = np.zeros((len(y), n_classes)), np.empty(len(y), np.int64)
+        for start in range(0, len(y), _ROWS_PER_CALL):
+            rows = slice(start, start + _ROWS_PER_CALL)
+            chosen = self._score_then_learn(X[rows], y[rows], w[rows], proba[rows])
+            _normalise_and_choose(proba[rows], labels[rows])
+            if chosen is not None:
+                labels[rows] = chosen
+        if self.encoder_.first_rows is not None:
+            self._keep_first_rows(X, y, w)
+        return Predictions(proba, labels)
+
+    def learn_chunk(self, X: Floats, y: Ints, w: Floats) -> None:
+        """Learn encoded rows whose predictions nobody needs."""
+        self.process(X, y, w)
+
+    def save(self, path: AnyPath) -> None:
+        """Write the model to the file at `path`, all or nothing, for `skewstream.load`."""
+        save(self, path)
+
+    # The first rows may leave a blank column's kind open, or which class is the rarest. When later
+    # rows show it, the model learns the first ones again, as if it had been known all along.
+
+    def settle_blank_features(self, kinds: Mapping[str, Kind | None]) -> list[str]:
+        """Take up features that now have values. Returns those for which that is too late."""
+        encoder = self.encoder_
+        categorical = [name for name, kind in kinds.items() if kind is Kind.CATEGORY]
+        too_late = categorical if encoder.first_rows is None else []
+        usable = (Kind.NUMBER,) if too_late else (Kind.NUMBER, Kind.CATEGORY)
+        if settled := {name: kind for name, kind in kinds.items() if kind and kind in usable}:
+            encoder.settle(settled)
+        if categorical and not too_late:
+            self._learn_first_rows_again()
+        return too_late
+
+    def _take_up_blank_features(self, kinds: Mapping[str, Kind | None], is_learning: bool) -> None:
+        if (too_late := self.settle_blank_features(kinds)) and is_learning:
+            raise InputError(
+                f"the feature {too_late[0]!r} was blank for so long that it was taken for numbers, "
+                "and now has categories; declare it with `start(schema)`"
+            )
+
+    def _encode_label(self, label: Any) -> int:
+        encoder = self.encoder_
+        n_known, code = len(encoder.classes.codes), encoder.encode_label(label)
+        if len(encoder.classes.codes) > n_known and encoder.classes.positive is None:
+            # A 1 is taken for the positive class, but not if the other turns out to be a 2.
+            is_known = follows_convention(encoder.classes.codes)
+            self.schema_ = encoder.schema = replace(encoder.schema, positive_is_known=is_known)
+        if not encoder.schema.positive_is_known:
+            self.require_supported(encoder.schema)
+        return code
+
+    def _keep_first_rows(self, X: Floats, y: Ints, w: Floats) -> None:
+        encoder = self.encoder_
+        assert encoder.first_rows is not None
+        has_room = encoder.first_rows.add(X, y, w)
+        n_others, n_positives = encoder.first_rows.class_counts.tolist()
+        if encoder.follows_rarest and is_clearly_fewer(n_others, n_positives):
+            encoder.classes.swap()
+            encoder.first_rows.swap_classes()
+            encoder.schema = replace(encoder.schema, classes=encoder.schema.classes[::-1])
+            self._learn_first_rows_again()
+        if not (has_room and encoder.is_provisional):
+            encoder.first_rows = None
+
+    def _learn_first_rows_again(self) -> None:
+        encoder, first_rows = self.encoder_, self.encoder_.first_rows
+        assert first_rows is not None
+        self.schema_, self.state_ = encoder.schema, self._new_state(encoder.schema)
+        self._note_highest_codes()
+        encoder.first_rows = None
+        self.process(*first_rows.in_order())
+        encoder.first_rows = first_rows

@@ -1,0 +1,21 @@
+"""What a diagnosis has measured, from which its sentences and figures are made."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from skewstream.diagnosis.blocks import Measured
+from skewstream.diagnosis.events import Event
+from skewstream.diagnosis.sample import Sample
+from skewstream.streams.base import Stream
+
+
+@dataclass(repr=False)
+class Findings:
+    stream: Stream
+    settings: dict[str, Any]
+    blocks: pl.DataFrame
+    found: list[Event]
+    mapped: list[Measured]  # some blocks, with their exemplars
+    sample: Sample

@@ -1,0 +1,222 @@
+"""The rules of `values`, applied to whole columns.
+
+Polars reads the plain numbers. Every other value goes through the rule for a single one, once for
+each distinct spelling.
+"""
+
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from skewstream.arrays import Floats, Ints
+from skewstream.encoding.kinds import kind_of, stripped
+from skewstream.encoding.values import NUMBER_PATTERNS, Marks, plain_text
+from skewstream.formats.options import ReadOptions
+from skewstream.formats.table import Cells, Kind, Table
+from skewstream.schema import LARGEST_NUMBER
+
+
+class Distinct(NamedTuple):
+    """A column as its distinct values, in the order of their first rows, and each row's place."""
+
+    values: list[Any]
+    places: Ints
+
+    def spread(self, results: Sequence[Any], dtype: Any) -> np.ndarray:
+        """From a result for each distinct value to one for each row."""
+        return np.array(results, dtype)[self.places]
+
+    def as_text(self) -> pl.Series:
+        return pl.Series(self.values, dtype=pl.String).gather(self.places)
+
+    def counts(self) -> dict[Any, int]:
+        counts = np.bincount(self.places, minlength=len(self.values)).tolist()
+        return dict(zip(self.values, counts, strict=True))
+
+
+def distinct(column: pl.Series) -> Distinct:
+    """The values are text or, from a column of floats, floats. None stands for null."""
+    text = column.cast(pl.String)
+    values = text.unique(maintain_order=True).drop_nulls()
+    places = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64)
+    found: list[Any] = values.to_list()
+    if column.dtype.is_float():
+        found = [float(value) for value in found]
+    if places.has_nulls():
+        places = places.fill_null(len(found))
+        found.append(None)
+    return Distinct(found, places.to_numpy())
+
+
+class ColumnReader:
+    """Reads the columns of one table.
+
+    A file has one decimal mark: the one in `options`, or else the one that its numbers show. Where
+    they could have either, it is that of `usual`, the marks with which a model was first fed.
+    """
+
+    def __init__(self, table: Table, options: ReadOptions, usual: Marks | None = None) -> None:
+        usual = usual or Marks()
+        self.table, self._usual_decimal = table, usual.decimal
+        self.marks = Marks(
+            options.decimal, tuple(dict.fromkeys((*usual.missing, *options.missing)))
+        )
+
+    def kind(self, cells: Cells, name: str) -> Kind | None:
+        return kind_of(cells[name], self.table.columns[name], self.marks)
+
+    def numbers(self, cells: Cells, names: Sequence[str]) -> Floats:
+        """A row of floats for each row, with NaN for what is missing or infinite."""
+        if not names:
+            return np.empty((len(cells), 0))
+        X = self._as_floats(cells, names).to_numpy(order="c", writable=True)
+        if self.marks.missing_numbers:
+            X[np.isin(X, self.marks.missing_numbers)] = np.nan
+        if max(np.fmax.reduce(X, None), -np.fmin.reduce(X, None)) > LARGEST_NUMBER:
+            for name, column in zip(names, X.T, strict=True):
+                if (is_infinite := np.isinf(column)).any():
+                    column[is_infinite] = np.nan
+                    self.table.note(f"Infinite values of {name!r} are taken as missing.")
+                problem = (
+                    f"is beyond ±{LARGEST_NUMBER:g}; if it means unknown, pass it to --missing"
+                )
+                cells.reject(name, pl.Series(np.abs(column) > LARGEST_NUMBER), problem)
+        return X
+
+    def _as_floats(self, cells: Cells, names: Sequence[str]) -> pl.DataFrame:
+        raw = cells.select(names)
+        types = set(raw.dtypes)
+        if types == {pl.Float64}:
+            return raw
+        if not types <= {pl.Float64, pl.Float32, pl.Int64, pl.String}:
+            raw = pl.DataFrame([_castable(cells, name) for name in names])
+        floats = raw.cast(pl.Float64, strict=False)
+        texts = {name: raw[:, j] for j, name in enumerate(names) if raw.dtypes[j] == pl.String}
+        n_nulls = dict(zip(names, floats.null_count().row(0), strict=True)) if texts else {}
+        odd = {name: text for name, text in texts.items() if n_nulls[name] > text.null_count()}
+        decimal = self._decimal_mark(cells, texts, odd)
+        again = texts if decimal == "," else odd
+        if not again:
+            return floats
+        return floats.with_columns(self._parsed(cells, *pair, decimal) for pair in again.items())
+
+    def _decimal_mark(
+        self, cells: Cells, texts: dict[str, pl.Series], odd: dict[str, pl.Series]
+    ) -> str:
+        """`odd` has those of the `texts` in which not every cell is a plain number."""
+        if known := cells.table.decimal or self.marks.decimal:
+            return known
+        has_commas = any(text.str.contains(",", literal=True).any() for text in odd.values())
+        if not (has_commas or cells.table.separator == ";" or self._usual_decimal == ","):
+            return "."
+        texts = {name: stripped(text) for name, text in texts.items()}
+        n_only_with: Counter[str] = Counter()
+        for text in texts.values():
+            point, comma = (text.str.contains(NUMBER_PATTERNS[mark]) for mark in ".,")
+            n_only_with += {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
+        if n_only_with:
+            self.marks = replace(self.marks, decimal=(shown := n_only_with.most_common(1)[0][0]))
+            return shown
+        for name, text in texts.items() if self._usual_decimal is None else ():
+            # Such as 1,234; or 1.234 among whole numbers, in a file that may come from abroad.
+            marks = "[,.]" if text.str.contains(r"^[+-]?\d+$").any() else ","
+            ambiguous = text.str.contains(NUMBER_PATTERNS[","]) & text.str.contains(marks)
+            problem = "may have a decimal mark or a thousands mark; pass --decimal , or --decimal ."
+            cells.reject(name, ambiguous, problem)
+        return self._usual_decimal or "."
+
+    def _parsed(self, cells: Cells, name: str, text: pl.Series, decimal: str) -> pl.Series:
+        plain = text.str.strip_chars()
+        if decimal == ",":
+            plain = plain.set(plain.str.contains(".", literal=True), None)
+            plain = plain.str.replace(",", ".", literal=True)
+        numbers = plain.cast(pl.Float64, strict=False)
+        if not len(rows := (numbers.is_null() & text.is_not_null()).arg_true()):
+            return numbers
+        others, results = distinct(text.gather(rows)), []
+        for value in others.values:
+            results.append(self.marks.number(value, decimal))
+            if results[-1] is None:
+                cells.reject(name, text == value, _not_a_number(decimal))
+        return numbers.scatter(rows, others.spread(results, np.float64))
+
+    def texts(self, cells: Cells, name: str) -> Distinct:
+        """A column's values as they are spelled. A header's list of them must be complete."""
+        if cells[name].dtype.is_nested() or cells[name].dtype == pl.Duration:
+            raise self.table.error("it holds neither numbers nor categories", column=name)
+        found = distinct(cells[name])
+        if (declared := self.table.columns[name].categories) is not None:
+            allowed = {None, *map(plain_text, declared)}
+            strange = [plain_text(value) not in allowed for value in found.values]
+            if any(strange):
+                problem = "is not among the values that the header declares"
+                cells.reject(name, pl.Series(found.spread(strange, bool)), problem)
+        return found
+
+    def categories(self, cells: Cells, name: str, known: Container[str] = ()) -> Distinct:
+        """A column's categories, with None where it is missing. One may come more than once.
+
+        A value that is `known`, or that only its spelling sets apart in a header, stays as it is.
+        """
+        found, kept = self.texts(cells, name), self._kept_spellings(cells, name)
+        category = self.marks.category
+        values = [v if v in known or v in kept else category(v) for v in found.values]
+        return found._replace(values=values)
+
+    def _kept_spellings(self, cells: Cells, name: str) -> set[str]:
+        declared = self.table.columns[name].categories or ()
+        n_alike = Counter(map(plain_text, set(declared)))
+        kept = {value for value in declared if n_alike[plain_text(value)] > 1}
+        return kept | {"?"} if cells.table.marks_missing_values else kept
+
+    def ids(self, cells: Cells, name: str) -> list[str]:
+        column = cells[name]
+        if column.dtype.is_nested():
+            raise self.table.error("it holds lists, which cannot be ids", column=name)
+        if column.dtype.is_integer():
+            ids = column.cast(pl.String).to_list()
+        else:
+            values = column if column.dtype.is_float() else column.cast(pl.String)
+            ids = [plain_text(value) for value in values.to_list()]
+        if None in ids or "?" in ids:
+            is_blank = pl.Series([text in (None, "?") for text in ids])
+            cells.reject(name, is_blank, "is no id; each row needs one")
+        return ids
+
+
+def _castable(cells: Cells, name: str) -> pl.Series:
+    column = cells[name]
+    if column.dtype == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    if column.dtype.is_temporal() or column.dtype.is_nested():
+        cells.reject(name, column.is_not_null(), "is not a number")
+        return pl.Series(column.name, [None] * len(column), pl.Float64)
+    # Through text, a decimal is rounded just as it would be from a CSV file.
+    return (
+        column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum, pl.Decimal) else column
+    )
+
+
+def _not_a_number(decimal: str) -> str:
+    number = "a number with a decimal comma" if decimal == "," else "a number"
+    return (
+        f"is not {number}. Mend it or, if it marks a missing value, pass it to --missing. If the "
+        "column holds no numbers, pass it to --categorical or --ignore"
+    )
+
+
+def whole_rows(table: Table, last_column_values: Iterable[Any]) -> Iterator[Cells]:
+    """The table's parts, without a last line that ends midway through a value that is known."""
+    for cells in table.parts():
+        if cells.unterminated:
+            last = (cells.frame[-1, -1] or "").strip().casefold()
+            values = {str(value).strip().casefold() for value in last_column_values}
+            is_stump = last not in values and any(value.startswith(last) for value in values)
+            if is_stump and last and not last[-1].isdigit():
+                cells.table.warn_cut_off(cells.lines[-1])
+                continue
+        yield cells

@@ -1,0 +1,177 @@
+"""Which columns are not features: ids, times and free text would leak the label or the order."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.encoding.columns import Distinct
+from skewstream.formats.header import UNNAMED
+from skewstream.schema import POSITIVE, UNLABELLED
+
+MAX_CATEGORIES = 100_000
+
+# With fewer rows than this, rising or distinct values say nothing.
+_ENOUGH_ROWS = 20
+_FEW_VALUES = 5
+# A row counter may repeat or restart now and then, but moves the same way in this share of steps.
+_COUNTER_STEPS = 0.9
+_ID_WORDS = {"id", "uuid", "guid", "rowid", "unnamed"}
+_ID_NAMES = {"index", "idx", "row", "row number", "key"}
+_TIME_WORDS = {"timestamp", "datetime", "epoch", "unix"}
+_LAST_TIME_WORDS = {"date", "at", "ts"}
+_CLOCK_WORDS = {"time", "date", "day", "step", "t", "seconds", "sec", "tick", "period"}
+_LABEL_TIMING_WORDS = {"delay", "time", "lag", "latency", "days"}
+_UNIX_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold()) or [""]
+
+
+def _is_named_like_an_id(name: str) -> bool:
+    words = _words(name)
+    return bool({words[0], words[-1]} & _ID_WORDS) or " ".join(words) in _ID_NAMES
+
+
+def _is_named_like_label_timing(name: str) -> bool:
+    words = set(_words(name))
+    return "label" in words and bool(_LABEL_TIMING_WORDS & words)
+
+
+def _are_few(n_values: float, n_rows: int) -> bool:
+    """Whether a column has so few values, and so often each, that it is a flag or a grade."""
+    return n_values <= _FEW_VALUES and 2 * n_values <= n_rows
+
+
+@dataclass
+class CategoryProfile:
+    """A column's categories, up to just past the limit, each with when it first arrives."""
+
+    first_seen: dict[str, tuple[float, int]] = field(default_factory=dict)  # a time and a row
+    n_present: int = 0
+
+    def add(self, found: Distinct, first_row: int, times: Floats | None) -> None:
+        """`times` are given if the rows are going to be sorted by them."""
+        counts = np.bincount(found.places, minlength=len(found.values))
+        self.n_present += int(counts[[value is not None for value in found.values]].sum())
+        firsts: Iterable[tuple[float, int]] = ((0, first_row + i) for i in range(len(counts)))
+        if times is not None:
+            order = np.argsort(times, kind="stable")
+            rows = order[np.unique(found.places[order], return_index=True)[1]]
+            firsts = zip(times[rows].tolist(), (first_row + rows).tolist(), strict=True)
+        for category, first in zip(found.values, firsts, strict=True):
+            if category is not None and not self.is_over_limit:
+                self.first_seen[category] = min(self.first_seen.get(category, first), first)
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """In the order of their arrival. Any other order could give the label away."""
+        return tuple(sorted(self.first_seen, key=self.first_seen.__getitem__))
+
+    @property
+    def is_over_limit(self) -> bool:
+        return len(self.first_seen) > MAX_CATEGORIES
+
+    def reason_by_name(self, name: str) -> str | None:
+        """A name counts only if the values fit it."""
+        is_flag = _are_few(len(self.first_seen), self.n_present)
+        if name.startswith(UNNAMED) or (_is_named_like_an_id(name) and not is_flag):
+            return "an id"
+        return "the label's timing" if _is_named_like_label_timing(name) and not is_flag else None
+
+    def reason(self, name: str) -> str | None:
+        """Why the column is no feature, if it is none."""
+        if not (n_categories := len(self.first_seen)):
+            return "empty"
+        if reason := self.reason_by_name(name):
+            return reason
+        n_words = np.mean([text.count(" ") + 1 for text in self.first_seen])
+        mostly_distinct = self.n_present >= _ENOUGH_ROWS and 2 * n_categories > self.n_present
+        if n_words >= 6 and n_categories > _ENOUGH_ROWS:
+            return "free text"
+        if mostly_distinct or self.is_over_limit:
+            return "free text" if n_words >= 2 else "an id"
+        return None
+
+
+class NumberProfiles:
+    """The range, wholeness and order of each column, were it numeric."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.index = {name: j for j, name in enumerate(names)}
+        self.low, self.high, self.last = np.full((3, len(names)), np.nan)
+        self.n_rises, self.n_falls, self.n_present = np.zeros((3, len(names)), np.int64)
+        self.has_fractions = np.zeros(len(names), bool)
+
+    def add(self, names: list[str], X: Floats) -> None:
+        at, columns = [self.index[name] for name in names], np.ascontiguousarray(X.T)
+        steps = np.diff(columns, prepend=self.last[at, None])
+        self.low[at] = np.fmin(self.low[at], np.fmin.reduce(columns, axis=1))
+        self.high[at] = np.fmax(self.high[at], np.fmax.reduce(columns, axis=1))
+        self.last[at] = X[-1]
+        self.n_rises[at] += np.count_nonzero(steps > 0, axis=1)
+        self.n_falls[at] += np.count_nonzero(steps < 0, axis=1)
+        self.n_present[at] += np.count_nonzero(columns == columns, axis=1)
+        self.has_fractions[at] |= (np.floor(columns) < columns).any(axis=1)
+
+    def reason(self, name: str) -> str | None:
+        """Why the column is no feature, if it is none. A name counts only if the values fit it."""
+        j = self.index[name]
+        low, high, n_present = self.low[j], self.high[j], self.n_present[j]
+        if not n_present:
+            return "empty"
+        is_whole = not self.has_fractions[j]
+        is_flag = is_whole and high <= _FEW_VALUES and _are_few(high - low + 1, n_present)
+        if _is_named_like_an_id(name) and is_whole and not is_flag:
+            return "an id"
+        if _is_named_like_label_timing(name) and low >= 0 and high > 1:
+            return "the label's timing"
+        if not (is_flag and high <= 1) and self._looks_like_a_time(name):
+            return "a time"
+        n_steps = max(self.n_rises[j], self.n_falls[j])
+        counts_rows = n_present >= _ENOUGH_ROWS and n_steps >= _COUNTER_STEPS * (n_present - 1)
+        return "an id" if counts_rows and is_whole else None
+
+    def _looks_like_a_time(self, name: str) -> bool:
+        j, words = self.index[name], _words(name)
+        low, high = self.low[j], self.high[j]
+        mostly_rises = self.n_rises[j] > 3 * self.n_falls[j]
+        if _TIME_WORDS & set(words) and (mostly_rises or high > 1_000 or not self.has_fractions[j]):
+            return True
+        if words[-1] in _LAST_TIME_WORDS and low > 1_000:
+            return True
+        if self.n_present[j] < _ENOUGH_ROWS:
+            return False
+        moves_one_way = min(self.n_rises[j], self.n_falls[j]) == 0 and low < high
+        is_clock = bool(_CLOCK_WORDS & set(words))
+        in_unix_range = any(
+            _UNIX_SECONDS[0] * unit < low < high < _UNIX_SECONDS[1] * unit
+            for unit in (1, 1e3, 1e6, 1e9)
+        )
+        return (moves_one_way and is_clock) or (in_unix_range and (is_clock or mostly_rises))
+
+
+def gives_label_away(values: Floats, y: Ints, is_categorical: bool) -> bool:
+    """Whether a look-up table on this one column, made from half the rows, gets the rest right."""
+    labelled = y != UNLABELLED
+    values, positive = values[labelled], y[labelled] == POSITIVE
+    if min(positive.sum(), (~positive).sum()) < _ENOUGH_ROWS:
+        return False
+    if not is_categorical:
+        edges = [
+            np.sort(own)[np.linspace(0, len(own) - 1, 9).astype(int)]
+            for own in (values[positive], values[~positive])
+        ]
+        values = np.where(np.isnan(values), -1, np.searchsorted(np.unique(edges), values, "right"))
+    bins = np.unique(values, return_inverse=True)[1]
+    negatives, positives = bins[~positive], bins[positive]
+    known = [
+        np.bincount(own[::2], minlength=bins.max() + 1) / len(own) for own in (negatives, positives)
+    ]
+    says_positive = known[1] > known[0]
+    return bool(
+        says_positive[positives[1::2]].mean() - says_positive[negatives[1::2]].mean() >= 0.96
+    )

@@ -1,0 +1,248 @@
+"""One pass over a table that checks every cell and settles its encoder, before any model runs."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from skewstream.arrays import Floats
+from skewstream.encoding.classes import (
+    NO_LABEL_WORDS,
+    Classes,
+    Ranking,
+    count_classes,
+    label_key,
+    rank_against,
+    rank_classes,
+    typed_labels,
+)
+from skewstream.encoding.columns import ColumnReader, Distinct, whole_rows
+from skewstream.encoding.encoder import Encoder
+from skewstream.encoding.roles import assign_roles
+from skewstream.encoding.screening import MAX_CATEGORIES, CategoryProfile, NumberProfiles
+from skewstream.encoding.times import TimeReader
+from skewstream.errors import InputError
+from skewstream.formats.header import UNNAMED
+from skewstream.formats.options import ReadOptions
+from skewstream.formats.table import Cells, Kind, Table
+from skewstream.schema import CATEGORY_SLOTS, MAX_CLASSES, POSITIVE, Feature, Schema
+
+_REASONS = {None: "empty", Kind.TIME: "a time", Kind.OTHER: "neither numbers nor categories"}
+_MOST_GUESSED_CLASSES = 30
+# With fewer rows than this, a class's measures say nothing.
+_FEW_POSITIVES = 10
+
+
+class Survey:
+    """What a table holds. A column's kind is settled by the first values that it shows."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self.table, self.options = table, options
+        self.roles = roles = assign_roles(table, options)
+        self.reader = ColumnReader(table, options)
+        self.times, self.label_times = (
+            TimeReader(self.reader, name, options.time_format) if name else None
+            for name in (roles.time, roles.label_time)
+        )
+        self.n_rows, self.is_sorted, self._latest = 0, True, -np.inf
+        self._kinds = dict(roles.candidates)
+        self._numbers = NumberProfiles(list(roles.candidates))
+        self._categories = {name: CategoryProfile() for name in roles.candidates}
+        self._labels: Counter[str] = Counter()
+
+        is_last = roles.target == next(reversed(table.columns))
+        for cells in whole_rows(table, self._labels if is_last else ()):
+            self._add(cells)
+        if not self.n_rows:
+            raise table.error("there are no rows of data")
+        self.ranking = self._rank_classes()
+        classes = tuple(typed_labels(self.ranking.labels))
+        self.schema = Schema(
+            self._choose_features(), classes, roles.target, self.ranking.positive_is_known
+        )
+        del self._numbers, self._categories
+
+    def _add(self, cells: Cells) -> None:
+        labels = self.reader.texts(cells, self.roles.target)
+        self._count_labels(labels)
+        times = self._checked_times(cells, self.times, labels) if self.times else None
+        for name, kind in self._kinds.items():
+            self._kinds[name] = kind or self.reader.kind(cells, name)
+        numeric = [name for name, kind in self._kinds.items() if kind is Kind.NUMBER]
+        self._numbers.add(numeric, self.reader.numbers(cells, numeric))
+        for name, kind in self._kinds.items():
+            profile = self._categories[name]
+            # While its kind is open, a column's "NA" may yet turn out to be a category.
+            may_be_text = kind is None and cells[name].dtype == pl.String
+            if (kind is Kind.CATEGORY or may_be_text) and not profile.is_over_limit:
+                found = self.reader.categories(cells, name)
+                profile.add(found, self.n_rows, times if self.options.sort else None)
+            if profile.is_over_limit and name in self.roles.demanded:
+                raise self.table.error(f"it has over {MAX_CATEGORIES:,} categories", column=name)
+        self.n_rows += len(cells)
+
+    def _count_labels(self, labels: Distinct) -> None:
+        self._labels.update({k: n for k, n in labels.counts().items() if k is not None and k == k})
+        if len(self._labels) > MAX_CLASSES:
+            problem = f"it has over {MAX_CLASSES:,} different labels; name the label with --target"
+            raise self.table.error(problem, column=self.roles.target)
+
+    def _checked_times(self, cells: Cells, clock: TimeReader, labels: Distinct) -> Floats:
+        times = clock.read(cells)
+        cells.reject(clock.name, pl.Series(np.isnan(times)), "is no time; each row needs one")
+        goes_back = np.diff(times, prepend=self._latest) < 0
+        self._latest, self.is_sorted = times[-1], self.is_sorted and not goes_back.any()
+        if not self.options.sort:
+            problem = "is earlier than the row above; pass --sort to order the rows by time"
+            cells.reject(clock.name, pl.Series(goes_back), problem)
+        if self.label_times:
+            known_at, name = self.label_times.read(cells), self.label_times.name
+            if self.label_times.is_date not in (None, clock.is_date):
+                raise self.table.error("it must be written like the rows' times", column=name)
+            cells.reject(name, pl.Series(known_at < times), "is earlier than the row's own time")
+            is_label = [
+                self.reader.marks.category(label) and label_key(label) not in NO_LABEL_WORDS
+                for label in labels.values
+            ]
+            untimed = np.isnan(known_at) & labels.spread(is_label, bool)
+            cells.reject(name, pl.Series(untimed), "should say when this row's label was known")
+        return times
+
+    def _rank_classes(self) -> Ranking:
+        options, target = self.options, self.roles.target
+        declared = self.table.columns[target].categories
+        named = [label for label in self._labels if label in (options.positive, options.negative)]
+        counts = +count_classes(self._labels, self.reader.marks, declared or named)
+        is_guessed = not (options.target or declared or self.table.target)
+        try:
+            if options.negative is not None:
+                return rank_against(counts, options.negative, options.positive)
+            if is_guessed and len(counts) > _MOST_GUESSED_CLASSES:
+                raise InputError(
+                    f"its {len(counts)} values do not look like labels; name the label with "
+                    "--target"
+                )
+            return rank_classes(counts, options.positive)
+        except InputError as error:
+            raise self.table.error(str(error), column=target) from None
+
+    def _choose_features(self) -> tuple[Feature, ...]:
+        features = []
+        for name, kind in self._kinds.items():
+            feature, reason = Feature(name), _REASONS.get(kind)
+            if kind is Kind.NUMBER:
+                reason = self._numbers.reason(name)
+            elif kind is Kind.CATEGORY:
+                profile = self._categories[name]
+                feature, reason = Feature(name, profile.categories), profile.reason(name)
+                if feature.categories and self.table.columns[name].categories:
+                    reason = profile.reason_by_name(name)
+            is_demanded = name in self.roles.demanded and kind not in (Kind.TIME, Kind.OTHER)
+            if reason is None or is_demanded:
+                features.append(feature)
+            else:
+                self.roles.left_out[name] = reason
+        if not features:
+            raise self.table.error(f"no column can serve as a feature. {self._left_out_note()}")
+        return tuple(features)
+
+    def stream_encoder(self) -> Encoder:
+        """For this very table, all of whose categories are known."""
+        classes = Classes(self.schema.classes, None, self.options.negative is not None)
+        return Encoder(self.schema, self.reader.marks, classes, most_categories=MAX_CATEGORIES)
+
+    def model_encoder(self) -> Encoder:
+        """For a model of which this table is only the start.
+
+        It is open to new categories, and takes up the columns that are blank so far.
+        """
+        left_out, kept = self.roles.left_out, {f.name: f for f in self.schema.features}
+        blank = [
+            name
+            for name, kind in self._kinds.items()
+            if (left_out.get(name) == "empty" and not name.startswith((UNNAMED, "column_")))
+            or (name in kept and kind is None)
+        ]
+        features = tuple(
+            Feature(name, None if name in blank or kept[name].categories is None else ())
+            for name in self._kinds
+            if name in kept or name in blank
+        )
+        schema = replace(self.schema, features=features, classes=self._both_classes())
+        classes = Classes(schema.classes, None, self.options.negative is not None)
+        others = {self.roles.target, *left_out} - set(blank)
+        return Encoder(schema, self.reader.marks, classes, blank, others)
+
+    def _both_classes(self) -> tuple:
+        """The classes, where the positive one may have no row yet but must be known."""
+        seen, positive = self.schema.classes, self.options.positive
+        if len(seen) == 1 and positive is None and not isinstance(seen[0], str) and seen[0] <= 0:
+            positive = type(seen[0])(1)  # the partner of 0, -1 or False
+        if len(seen) == 1 and positive is not None and label_key(positive) != label_key(seen[0]):
+            return tuple(typed_labels([seen[0], positive]))
+        if len(seen) > 1 and self.schema.positive_is_known:
+            return seen
+        if not seen:
+            problem = "the first rows to learn must have labels"
+        elif positive is not None:
+            problem = (
+                "the first rows to learn must include some that are not positive, unless you name "
+                "that other class with --negative"
+            )
+        else:
+            found = f"all are {seen[0]!r}" if len(seen) == 1 else "the rarest classes tie"
+            problem = (
+                f"the first rows do not show which class is the positive one, as {found}. Name it "
+                "with --positive, or name the usual class with --negative"
+            )
+        raise self.table.error(problem, column=self.roles.target)
+
+    def _left_out_note(self) -> str:
+        left_out = self.roles.left_out
+        listed = ", ".join(
+            f"{name} ({left_out[name]})" for name in self.table.columns if name in left_out
+        )
+        return f"Left out: {listed}." if listed else ""
+
+    def notes(self) -> Iterator[str]:
+        """What was decided for the user."""
+        schema = self.schema
+        yield from self.table.notes
+        guessed = "" if self.options.target else " (choose another with --target)"
+        yield f"The label is {schema.target!r}{guessed}."
+        if len(schema.classes) > 1:
+            yield from self._notes_on_classes()
+        if unlabelled := self.n_rows - sum(self.ranking.counts):
+            yield f"Rows without a label, which are neither scored nor learned: {unlabelled:,}."
+        n_categorical = np.count_nonzero(schema.slots)
+        yield f"Features: {schema.n_features - n_categorical} numeric, {n_categorical} categorical."
+        if self.roles.left_out:
+            is_unasked = set(self.roles.left_out.values()) & {"an id", "a time", "free text"}
+            hint = " Bring one back with --keep or --categorical." if is_unasked else ""
+            yield self._left_out_note() + hint
+        for feature in schema.features:
+            if len(feature.categories or ()) >= CATEGORY_SLOTS:
+                yield (
+                    f"{feature.name!r} has {len(feature.categories or ()):,} categories; models "
+                    f"tell the first {CATEGORY_SLOTS - 1} apart, and take the others as one."
+                )
+        if not self.is_sorted:
+            yield f"The rows were sorted by {self.roles.time!r}."
+
+    def _notes_on_classes(self) -> Iterator[str]:
+        schema, counts, why = self.schema, self.ranking.counts, ""
+        is_named = self.options.positive is not None or self.options.negative is not None
+        if not is_named:
+            is_rarest = counts.count(counts[POSITIVE]) == 1
+            why = f", {'the rarest' if is_rarest else 'one of the rarest'} (see --positive)"
+        yield (
+            f"The positive class is {schema.positive!r}{why}: {counts[POSITIVE]:,} of "
+            f"{sum(counts):,} labels, in {len(counts)} classes."
+        )
+        has_usual_class = 2 * counts[0] > sum(counts) or counts[POSITIVE] < _FEW_POSITIVES
+        if len(counts) > 2 and has_usual_class and not is_named:
+            usual = shlex.quote(str(schema.classes[0]))
+            yield f"To take all the other classes together as positive, pass --negative {usual}."

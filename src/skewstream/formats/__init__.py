@@ -1,0 +1,1 @@
+"""Files, folders, pipes and frames as tables of raw cells. `encoding` gives them meaning."""

@@ -1,0 +1,80 @@
+"""CSV, TSV and their like, as people really save them."""
+
+import csv
+from collections.abc import Iterator
+
+import polars as pl
+
+from skewstream.formats.header import SAMPLE_LINES, find_layout, split_rows
+from skewstream.formats.lines import LineTable, Record
+from skewstream.formats.table import Cells, Column
+from skewstream.formats.text import MAX_LINE_LENGTH, Piece, Text
+
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+class DelimitedTable(LineTable):
+    def __init__(self, text: Text, separator: str | None, header: bool | None) -> None:
+        super().__init__(text)
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+        layout = find_layout(text.opening(2 if text.is_pipe else SAMPLE_LINES), separator, header)
+        if len(layout.names) < 2:
+            raise self.error("no separator found; a table needs a label and at least one feature")
+        self.separator, self.first_data_line = layout.separator, layout.first_data_line
+        self.declare([Column(name) for name in layout.names])
+        self.notes += layout.notes
+        self._headings = layout.headings
+
+    def parts(self) -> Iterator[Cells]:
+        cells = None
+        for cells in map(self._without_headers, super().parts()):
+            if len(cells):
+                yield cells
+        if cells:
+            require_no_totals(cells)
+
+    def _without_headers(self, cells: Cells) -> Cells:
+        """Files that were joined end to end have their header again and again."""
+        if not self._headings:
+            return cells
+        is_header = pl.repeat(True, len(cells), eager=True)
+        # From the right, since R leaves out the first heading.
+        for column, heading in zip(
+            reversed(cells.frame.get_columns()), reversed(self._headings), strict=False
+        ):
+            is_header &= column.fill_null("").str.strip_chars(' \t\ufeff"') == heading
+            if not is_header.any():
+                return cells
+        self.note("The header comes again among the rows, and was skipped there.")
+        return cells.without(is_header)
+
+    def _bulk_text(self, text: str) -> str | None:
+        return None if self.separator == " " and "  " in text else text
+
+    def _records(self, piece: Piece, following: Iterator[Piece]) -> Iterator[Record]:
+        lines = piece.text.split("\n")[:-1]
+
+        def feed() -> Iterator[str]:
+            for i, line in enumerate(lines):
+                yield line + "\n"
+                # Asked for more than the piece holds: a quoted field goes on.
+                if i == len(lines) - 1 and (more := next(following, None)):
+                    lines.extend(more.text.split("\n")[:-1])
+
+        reader = split_rows(feed(), self.separator)
+        while (done := reader.line_num) < len(lines):
+            try:
+                yield piece.first_line + done, next(reader)
+            except csv.Error as error:
+                if not piece.unterminated:
+                    problem = f"a quote is not closed where it should be ({error})"
+                    raise self.error(problem, piece.first_line + done) from None
+                self.warn_cut_off(piece.first_line)
+
+
+def require_no_totals(last_rows: Cells) -> None:
+    first_column = last_rows.frame.to_series().cast(pl.String)
+    heading = first_column[-1] or ""
+    if heading.strip(" :").lower() in _TOTALS and first_column.eq(heading).sum() == 1:
+        problem = "this is a row of totals, not data; delete it"
+        raise last_rows.table.error(problem, last_rows.lines[-1])

@@ -1,0 +1,64 @@
+"""Parquet and Arrow files, read in parts."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import polars as pl
+
+from skewstream.formats.files import File
+from skewstream.formats.frames import NamedColumns, flat_columns, frame_of, kind_of_type
+from skewstream.formats.table import Cells, Column, Table
+from skewstream.schema import rows_per_block
+
+# Arrow allows a zone such as +05:30, on which Polars stops unless it is told not to. Times are
+# stored in UTC, so we need no zone.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+
+
+class ColumnarTable(Table):
+    line_word = "row"
+
+    def __init__(self, file: File, is_parquet: bool) -> None:
+        super().__init__(file.name)
+        source = file.path_or_bytes()
+        with self._reporting_damage():
+            if is_parquet:
+                self._rows = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+                pandas_facts = pl.read_parquet_metadata(source).get("pandas")
+            else:
+                self._rows, pandas_facts = pl.scan_ipc(source, glob=False), None
+            self.n_rows = self._rows.select(pl.len()).collect().item()
+            empty = pl.DataFrame(schema=self._rows.collect_schema())
+            index = json.loads(pandas_facts or "{}").get("index_columns", [])
+        self.declare(
+            [
+                Column(
+                    name,
+                    kind_of_type(series.dtype),
+                    is_index=name in index or name.startswith("__index_level_"),
+                )
+                for name, series in _flat(empty)
+            ]
+        )
+
+    def parts(self) -> Iterator[Cells]:
+        size = 4 * rows_per_block(len(self.columns))
+        for first in range(0, self.n_rows, size):
+            with self._reporting_damage():
+                frame = self._rows.slice(first, size).collect()
+            frame = frame_of(series for _, series in _flat(frame))
+            yield self.cells(frame, np.arange(len(frame)) + first + 1)
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError) as error:
+            raise self.error(f"it cannot be read: {error}") from None
+
+
+def _flat(frame: pl.DataFrame) -> NamedColumns:
+    return [flat for series in frame.get_columns() for flat in flat_columns(series.name, series)]

@@ -1,0 +1,183 @@
+"""What every format is reduced to: named columns, and their cells with line numbers."""
+
+import re
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from itertools import count
+from pathlib import Path
+
+import polars as pl
+
+from skewstream.arrays import Ints
+from skewstream.calls import suggestion
+from skewstream.errors import InputError, InputWarning
+from skewstream.schema import MAX_FEATURES
+
+_MOST_NAMES_SHOWN = 30
+
+
+class Kind(Enum):
+    NUMBER = "number"
+    CATEGORY = "category"
+    TIME = "time"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a format declares about a column, if anything."""
+
+    name: str
+    kind: Kind | None = None
+    categories: tuple[str, ...] | None = None
+    time_format: str | None = None
+    repeats: str | None = None  # the name that it had in common with an earlier column
+    is_index: bool = False  # It is the index of the pandas frame that was saved.
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Consecutive rows of a table, as they stand in the file.
+
+    The frame's columns go by their positions, because Polars would take a user's name such as `*`
+    or `^a.*$` for a pattern.
+    """
+
+    table: "Table"  # the file that holds them, for messages
+    frame: pl.DataFrame
+    positions: Mapping[str, int]
+    lines: Ints
+    unterminated: bool = False  # The file ends without a line break after the last of these rows.
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, name: str) -> pl.Series:
+        return self.frame.to_series(self.positions[name])
+
+    def select(self, names: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame([self[name] for name in names])
+
+    def head(self, n_rows: int) -> "Cells":
+        return replace(self, frame=self.frame[:n_rows], lines=self.lines[:n_rows])
+
+    def without(self, dropped: pl.Series) -> "Cells":
+        kept = ~dropped
+        return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept.to_numpy()])
+
+    def reject(self, column: str, bad: pl.Series, problem: str) -> None:
+        """Raise an error about the first cell that is marked `bad`, if there is one."""
+        if bad.any():
+            row = bad.arg_true()[0]
+            value = self[column][row]
+            shown = "the blank" if value is None else repr(str(value)[:60])
+            raise self.table.error(f"{shown} {problem}", self.lines[row], column)
+
+
+class Table(ABC):
+    line_word = "line"
+    is_pipe = False
+    separator = ","
+    decimal: str | None = None  # if the format fixes the mark
+    mark_of_text: str | None = None  # with which to write a number that stands among text
+    marks_missing_values = False  # The format has its own mark for them, so a "?" is text.
+    target: str | None = None  # if the format names one
+    inputs: Sequence[str] | None = None
+    path: Path | None = None  # of the file or folder that the user named
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.columns: dict[str, Column] = {}
+        self.positions: dict[str, int] = {}
+        self.notes: list[str] = []
+        self._warned: set[str] = set()
+
+    @abstractmethod
+    def parts(self) -> Iterator[Cells]:
+        """The rows from the start, in non-empty parts."""
+
+    def declare(self, columns: Sequence[Column]) -> None:
+        """Set the columns. A name that comes again gets a number."""
+        if len(columns) > MAX_FEATURES:
+            raise self.error(f"it has {len(columns):,} columns; the limit is {MAX_FEATURES:,}")
+        self.columns, taken = {}, {column.name for column in columns}
+        for column in columns:
+            if column.name in self.columns:
+                name = next(new for n in count(2) if (new := f"{column.name}_{n}") not in taken)
+                self.note(f"The name {column.name!r} comes again, so that column is {name!r}.")
+                taken.add(name)
+                column = replace(column, name=name, repeats=column.name)
+            self.columns[column.name] = column
+        self.positions = {name: position for position, name in enumerate(self.columns)}
+
+    def cells(self, frame: pl.DataFrame, lines: Ints, unterminated: bool = False) -> Cells:
+        """Rows of this table, from a frame that has its columns in order."""
+        frame = frame.clone()
+        frame.columns = position_names(frame.width)
+        return Cells(self, frame, self.positions, lines, unterminated)
+
+    def find(self, name: str) -> str | None:
+        return find_name(name, self.columns)
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            raise self.lacks(name)
+        return found
+
+    def lacks(self, name: str) -> InputError:
+        return self.error(no_column_message(name, self.columns))
+
+    def error(self, message: str, line: int | None = None, column: str | None = None) -> InputError:
+        place = self.name
+        if line is not None:
+            place += f", {self.line_word} {line}"
+        if column is not None:
+            place += f", column {column!r}"
+        return InputError(f"{place}: {message}")
+
+    def note(self, message: str) -> None:
+        """Tell the user once how the table was read, however often that is done."""
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def warn(self, message: str) -> None:
+        """Warn once, however often the table is read."""
+        if (message := f"{self.name}: {message}") not in self._warned:
+            self._warned.add(message)
+            warnings.warn(InputWarning(message), stacklevel=2)
+
+    def share_remarks_with(self, whole: "Table") -> None:
+        """Have this table's notes and warnings count as those of the `whole` that it is part of."""
+        for message in self.notes:
+            whole.note(message)
+        self.notes, self._warned = whole.notes, whole._warned
+
+    def warn_cut_off(self, line: int) -> None:
+        self.warn(f"the last line, {line}, is cut off and was skipped")
+
+
+def position_names(n_columns: int) -> list[str]:
+    return list(map(str, range(n_columns)))
+
+
+def find_name(name: str, names: Collection[str]) -> str | None:
+    """This name, or else the only one of `names` that differs from it just in case or spacing."""
+    if name in names:
+        return name
+    wanted = loose_name(name)
+    alike = [other for other in names if loose_name(other) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def loose_name(name: str) -> str:
+    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+
+
+def no_column_message(name: str, names: Collection[str]) -> str:
+    shown = ", ".join(list(names)[:_MOST_NAMES_SHOWN])
+    if len(names) > _MOST_NAMES_SHOWN:
+        shown += ", …"
+    return f"there is no column {name!r}.{suggestion(name, names)} Its columns are: {shown}"

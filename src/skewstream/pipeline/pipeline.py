@@ -1,0 +1,86 @@
+"""Taking events through the stages and the learners.
+
+A learner only knows how to predict a row and then learn it. So it is fed a row with a late label
+twice: unlabelled when it arrives, which gives the answer that counts, and again with its label.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.base.learner import Learner
+from skewstream.detectors.base import DRIFT, Detector
+from skewstream.jit.clock import working_seconds
+from skewstream.pipeline.events import NOWHERE, Events
+from skewstream.pipeline.waiting import WaitingRows
+from skewstream.schema import POSITIVE
+
+
+class Stage(Protocol):
+    """A step before the learners. Unlike them, it sees each arrival and each label just once."""
+
+    def take_in(self, events: Events, waiting: WaitingRows) -> Floats:
+        """The arriving rows as the learners are to get them."""
+
+
+@dataclass
+class Member:
+    """A started learner, the detectors that watch it, and the processor time that it has taken."""
+
+    learner: Learner
+    detectors: Mapping[str, Detector] = field(default_factory=dict)
+    seconds: float = 0.0
+
+
+class Outcome(NamedTuple):
+    """One member's results, for each event. For a late label, they are what its row was served."""
+
+    proba: Floats  # of all classes; to be read for arrivals only
+    chosen: Ints
+    scores: Floats  # the probability of the positive class
+    alarms: dict[str, Ints]  # the events at which each detector fired
+
+
+class Pipeline:
+    """Several members may share the stages and the waiting rows, as they do in a backtest."""
+
+    def __init__(self, members: Sequence[Member], stages: Sequence[Stage] = ()) -> None:
+        self.members, self.stages = members, stages
+        self.waiting = WaitingRows(members[0].learner.schema_.n_features, len(members))
+
+    def advance(self, events: Events, map_members: Callable[..., Iterable] = map) -> list[Outcome]:
+        """Answer the arrivals and learn the labels. `map_members` may be a thread pool's `map`."""
+        for stage in self.stages:
+            events = events._replace(X=stage.take_in(events, self.waiting))
+        X, late = events.X, np.flatnonzero(~events.is_arrival)
+        waits = np.flatnonzero(events.is_arrival & (events.places != NOWHERE))
+        if len(waits):
+            has_place = events.places[events.is_arrival] != NOWHERE
+            self.waiting.rows[events.places[waits]] = X if has_place.all() else X[has_place]
+        if len(late):
+            X = self.waiting.rows.take(events.places, axis=0)
+            if len(waits) < len(events.X):
+                passing = events.places == NOWHERE
+                X[passing] = events.X[passing[events.is_arrival]]
+        run = partial(self._run, X, events, waits, late)
+        outcomes = list(map_members(run, range(len(self.members))))
+        self.waiting.release(events.places[late])
+        return outcomes
+
+    def _run(self, X: Floats, events: Events, waits: Ints, late: Ints, number: int) -> Outcome:
+        member, started = self.members[number], working_seconds()
+        proba, chosen = member.learner.process(X, events.y)
+        member.seconds += working_seconds() - started
+        scores = proba[:, POSITIVE].copy()
+        for own, served in ((chosen, self.waiting.chosen), (scores, self.waiting.scores)):
+            served[events.places[waits], number] = own[waits]
+            own[late] = served[events.places[late], number]
+        alarms = {
+            name: np.flatnonzero(detector.process(X, events.y, chosen, scores) == DRIFT)
+            for name, detector in member.detectors.items()
+        }
+        return Outcome(proba, chosen, scores, alarms)

@@ -1,0 +1,185 @@
+"""Models and detectors by name."""
+
+import importlib
+import sys
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import skewstream
+from skewstream.calls import call_with, format_call, parse_call, suggestion
+from skewstream.errors import InputError
+
+
+class Entry(NamedTuple):
+    class_name: str  # as exported by the package
+    use: str
+    parameters: dict[str, Any] = {}  # noqa: RUF012
+
+
+def _chunk_study_entries() -> dict[str, Entry]:
+    bases = {"awe": "never updates its trees", "aue": "updates its good trees"}
+    samplers = {"": None, "u-": "under", "o-": "over"}
+    weights = {"": "mse", "-f": "f1", "-g": "gmean", "-b": "bac"}
+    entries = {}
+    for base, prefix, suffix in product(bases, samplers, weights):
+        sampler, weight = samplers[prefix], weights[suffix]
+        use = f"chunk study: {bases[base]}, weighs them by {weight}" + f", {sampler}samples" * bool(
+            sampler
+        )
+        entries[prefix + base + suffix] = Entry(
+            base.upper(), use, {"weight": weight, "sampler": sampler}
+        )
+    return entries
+
+
+CHUNK_STUDY_MODELS: dict[str, Entry] = _chunk_study_entries()
+
+MODELS = {
+    "auto": Entry("MemoryStack", "start here: best on scarce, scattered or drifting minorities"),
+    "vfdt": Entry("HoeffdingTree", "the fastest baseline; misses a scarce minority"),
+    "hdvfdt": Entry(
+        "HoeffdingTree", "one tree whose splits ignore the class ratio", {"criterion": "hellinger"}
+    ),
+    "ghvfdt": Entry(
+        "HoeffdingTree", "as hdvfdt, for bell-shaped features", {"criterion": "gaussian_hellinger"}
+    ),
+    "ob": Entry("OB", "plain bagging: the baseline for balanced streams"),
+    "oob": Entry("OOB", "oversampled bagging: fewer false alarms than uob, lower recall"),
+    "uob": Entry("UOB", "undersampled bagging: high recall on a scarce minority, and fast"),
+    "esos-elm": Entry("ESOSELM", "random networks: smooth boundaries in few numeric features"),
+    "os-elm": Entry("OSELM", "one random network, for balanced, stationary streams"),
+    "w-elm": Entry("WeightedELM", "one class-weighted random network, for stationary streams"),
+    "arf": Entry("ARF", "the usual drift baseline; best accuracy, but ignores imbalance"),
+    "csarf": Entry("CSARF", "arf with class costs: the strongest published rival in G-mean"),
+    "rose": Entry("ROSE", "replays class buffers after a drift; for moderate imbalance"),
+    "wae": Entry("WAE", "chunk baseline that ages and prunes its trees"),
+    **CHUNK_STUDY_MODELS,
+    "ub": Entry(
+        "UncorrelatedBagging", "chunks plus all past minority rows; for a minority that stays put"
+    ),
+    "sera": Entry("SERA", "one tree per chunk, with similar past minority rows; forgets fast"),
+    "rea": Entry("REA", "as sera, but keeps and weighs its earlier trees"),
+    "learn++.cds": Entry("LearnCDS", "SMOTE and a tree per chunk; for recurring concepts"),
+    "learn++.nie": Entry(
+        "LearnNIE", "undersampled bags per chunk; for recurring concepts, no synthetic rows"
+    ),
+    "rlsacp": Entry("RLSACP", "a cost-sensitive linear model that follows drift quickly"),
+    "onn": Entry("ONN", "a tiny cost-sensitive network, where memory is scarce"),
+    "reset": Entry("ResetOnDrift", "wraps a model, and retrains it when a detector fires"),
+    "calibrated": Entry(
+        "Calibrated", "wraps a model with true probabilities and an operating point"
+    ),
+}
+
+DETECTORS = {
+    "adwin": Entry("ClassADWIN", "start here: each class's errors, with few false alarms"),
+    "minority": Entry(
+        "MinorityWatch", "the minority's share, types and position; needs no good model"
+    ),
+    "ddm-oci": Entry("DDMOCI", "the minority's recall; quick, with false alarms"),
+    "lfr": Entry(
+        "LinearFourRates", "both classes' recall and precision; quick, with many false alarms"
+    ),
+    "pauc-ph": Entry("PAUCPageHinkley", "the ranking's AUC; needs several positives in 500 rows"),
+}
+
+
+def default_models(n_classes: int) -> list[str]:
+    """`auto`, and the leading models of the two studies."""
+    return ["auto", "uob", "oob", *["esos-elm"] * (n_classes == 2), "o-aue-f", "vfdt"]
+
+
+def model(spec: str, /, **parameters: Any) -> Any:
+    """A new model from its name, or from a user's `module:Class`, with optional parameters.
+
+    >>> model("OOB(n_estimators=30, estimator=vfdt(grace_period=50))", random_state=1)
+    OOB(estimator=HoeffdingTree(grace_period=50), n_estimators=30, random_state=1)
+    """
+    return _make(spec, parameters, MODELS, "model")
+
+
+def detector(spec: str, /, **parameters: Any) -> Any:
+    """A new drift detector from its name, with optional parameters."""
+    return _make(spec, parameters, DETECTORS, "detector")
+
+
+def _make(spec: str, given: dict[str, Any], entries: dict[str, Entry], what: str) -> Any:
+    name, written = parse_call(spec)
+    parameters = written | given
+    for key, value in parameters.items():
+        if _names_a_model(key, value):
+            parameters[key] = model(value)
+    if ":" in name:
+        return call_with(_imported(name), parameters, name)
+    if (entry := entries.get(name.lower())) is None:
+        hint = suggestion(name, entries)
+        raise InputError(f"there is no {what} {name!r}.{hint} See `skewstream list {what}s`.")
+    make = getattr(skewstream, entry.class_name)
+    if "random_state" not in make().get_params():
+        parameters.pop("random_state", None)  # It draws nothing, so any seed gives the same.
+    return call_with(make, entry.parameters | parameters, name)
+
+
+def _names_a_model(parameter: str, value: Any) -> bool:
+    return isinstance(value, str) and (
+        parameter == "estimator" or (":" in value and parameter != "positive")
+    )
+
+
+def names_an_import(spec: Any) -> bool:
+    """Whether making a model from this would import a module, for it or for a part of it."""
+    if not isinstance(spec, str):
+        return False
+    name, parameters = parse_call(spec)
+    return ":" in name or any(
+        names_an_import(value) for key, value in parameters.items() if key != "positive"
+    )
+
+
+def _imported(name: str) -> Any:
+    module, _, attribute = name.partition(":")
+    # Unlike `python`, an installed command does not look in the working folder by itself.
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    try:
+        return getattr(importlib.import_module(module.removesuffix(".py")), attribute)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise InputError(f"{name} cannot be imported: {error}") from None
+
+
+def name_of(component: Any) -> str:
+    """What `model` or `detector` would take to make this, as far as text can say it."""
+    if isinstance(component, str):
+        name, parameters = parse_call(component)
+        return format_call(name if ":" in name else name.lower(), parameters)
+    kind = type(component)
+    if not kind.__module__.startswith("skewstream."):
+        return kind.__name__
+    given, defaults = component.get_params(deep=False), kind().get_params(deep=False)
+    candidates = []
+    for name, entry in (MODELS | DETECTORS).items():
+        if entry.class_name == kind.__name__:
+            usual = defaults | entry.parameters
+            changed = {key: value for key, value in given.items() if value != usual[key]}
+            shown = {k: name_of(v) if hasattr(v, "get_params") else v for k, v in changed.items()}
+            candidates.append(format_call(name, shown))
+    return min(candidates, key=len, default=kind.__name__)
+
+
+def named(specs: Any, make: Any) -> dict[str, Any]:
+    """Things by unique names, from one, a list or a dict of names and instances."""
+    if isinstance(specs, dict):
+        pairs = list(specs.items())
+    else:
+        pairs = [(name_of(s), s) for s in (specs if isinstance(specs, list | tuple) else [specs])]
+    made: dict[str, Any] = {}
+    for name, spec in pairs:
+        made[unique_name(name, made)] = make(spec) if isinstance(spec, str) else spec
+    return made
+
+
+def unique_name(name: str, taken: Any) -> str:
+    return next(
+        n for n in (name, *(f"{name} #{i + 2}" for i in range(len(taken)))) if n not in taken
+    )

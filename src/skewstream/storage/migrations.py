@@ -1,0 +1,158 @@
+"""Bringing the contents of older files up to today's format, one step at a time.
+
+A step changes the manifest and the arrays in place. It knows the two formats by their names and
+shapes alone, and so imports nothing from the code that uses them today.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skewstream.errors import InvalidStateError
+
+Manifest = dict[str, Any]
+Contents = dict[str, np.ndarray]
+
+
+def _take(arrays: Contents, name: str, n_axes: int) -> np.ndarray:
+    if name not in arrays or arrays[name].ndim != n_axes:
+        raise InvalidStateError(f"it lacks {name}")
+    return arrays.pop(name)
+
+
+def _prefixes(arrays: Contents, ending: str) -> list[str]:
+    return [name.removesuffix(ending) for name in arrays if name.endswith(ending)]
+
+
+# Format 1 to 2: the manifest gets an encoder, and the arrays lose their constants and padding.
+
+_DERIVED_IN_1 = re.compile(
+    r".*\.(forest\.(rules|categoricals|branches)|densifier\.(options|offsets|one_hot)"
+    r"|wander|gain|heard|scaler\.offsets|points\.\w+|members\.settings)"
+)
+
+
+def _from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
+    match manifest:
+        case {
+            "schema": {"features": list(features)} as schema,
+            "labels": labels,
+            "categories": known,
+        }:
+            names = [feature.get("name") for feature in features if isinstance(feature, dict)]
+        case _:
+            raise InvalidStateError("its manifest is incomplete")
+    manifest["encoder"] = {
+        "schema": {**schema, "positive_is_known": True},
+        "categories": known,
+        "labels": labels,
+        "positive": None,
+        "others_are_positive": False,
+        "decimal": None,
+        "missing": [],
+        "blank": [],
+        "left_out": [],
+        "has_names": names != [f"x{j}" for j in range(len(names))],
+    }
+    del manifest["schema"], manifest["labels"], manifest["categories"]
+
+    for name in list(filter(_DERIVED_IN_1.fullmatch, arrays)):
+        del arrays[name]
+    for prefix in _prefixes(arrays, ".n_learned"):  # Bagging stored its members' numbers and votes.
+        for name in ("members", "votes"):
+            arrays.pop(f"{prefix}.{name}", None)
+    for prefix in _prefixes(arrays, ".forest.nodes"):
+        _unpad_forest(arrays, prefix, len(features))
+    for prefix in _prefixes(arrays, ".inverses"):
+        _unpad_networks(arrays, prefix)
+    for prefix in _prefixes(arrays, ".scaler.moments"):
+        _unpad_memory(arrays, prefix, len(features))
+    if isinstance(live := manifest.get("live"), dict):
+        live["positive_is_confirmed"] = True
+        _unwind_rings(arrays, live.get("max_waiting"))
+
+
+def _unpad_forest(arrays: Contents, prefix: str, n_features: int) -> None:
+    trees, columns = (_take(arrays, f"{prefix}.forest.{name}", 1) for name in ("trees", "columns"))
+    per_node = {
+        name: _take(arrays, f"{prefix}.forest.{name}", n_axes)
+        for name, n_axes in {
+            "nodes": 2,
+            "classes": 3,
+            "statistics": 5,
+            "counts": 4,
+            "roles": 3,
+        }.items()
+    }
+    shapes = {array.shape[:2] for array in per_node.values()}
+    has_fields = "n_nodes" in (trees.dtype.names or ()) and "slots" in (columns.dtype.names or ())
+    if not has_fields or shapes != {(len(trees), per_node["nodes"].shape[1])}:
+        raise InvalidStateError("the trees' arrays do not fit each other")
+    is_used = np.arange(per_node["nodes"].shape[1]) < trees["n_nodes"][:, None]
+    for name, array in per_node.items():
+        is_padded = name in ("statistics", "roles")
+        arrays[f"{prefix}.{name}"] = (array[..., :n_features] if is_padded else array)[is_used]
+    slots = columns["slots"].astype(np.int64)
+    arrays[f"{prefix}.trees"], arrays[f"{prefix}.n_categories"] = trees, slots[slots > 0]
+
+
+def _unpad_networks(arrays: Contents, prefix: str) -> None:
+    inputs, outputs = (_take(arrays, f"{prefix}.{name}", 3) for name in ("inputs", "outputs"))
+    inverses, width = _take(arrays, f"{prefix}.inverses", 2), outputs.shape[2]
+    if inverses.shape[1] != width * width:
+        raise InvalidStateError("a network's arrays do not fit each other")
+    n_units = int(inputs.any(axis=(0, 1)).sum())  # The padding had no weights.
+    arrays[f"{prefix}.inputs"] = inputs[..., :n_units]
+    arrays[f"{prefix}.outputs"] = outputs[..., :n_units]
+    arrays[f"{prefix}.inverses"] = inverses.reshape(len(inverses), width, width)[
+        :, :n_units, :n_units
+    ]
+
+
+def _unpad_memory(arrays: Contents, prefix: str, n_features: int) -> None:
+    moments = _take(arrays, f"{prefix}.scaler.moments", 2)
+    arrays[f"{prefix}.scaler.moments"] = moments[:, :n_features]
+    _take(arrays, f"{prefix}.inputs", 3)
+    arrays[f"{prefix}.n_seen"] = n_seen = _take(arrays, f"{prefix}.n_seen", 1)
+    for name, n_axes in {"rows": 3, "weights": 2}.items():
+        rings = _take(arrays, f"{prefix}.{name}", n_axes)
+        for c, (ring, n_added) in enumerate(zip(rings, n_seen, strict=False)):
+            arrays[f"{prefix}.{name}.{c}"] = _oldest_first(ring, int(n_added))
+
+
+def _oldest_first(ring: np.ndarray, n_added: int) -> np.ndarray:
+    return ring[np.arange(max(n_added - len(ring), 0), n_added) % max(len(ring), 1)][: len(ring)]
+
+
+def _unwind_rings(arrays: Contents, max_waiting: Any) -> None:
+    if not (isinstance(max_waiting, int) and 1 <= max_waiting <= 10**8):
+        raise InvalidStateError("it does not say how many rows may wait")
+    for name, size in {"waiting": max_waiting, "learned": 1_000_000}.items():
+        keys, places = (_take(arrays, f"{name}.{part}", 1) for part in ("keys", "places"))
+        n_added = int(_take(arrays, f"{name}.n_added", 0))
+        # How many ids were added after each.
+        ages = (n_added - 1 - places) % size
+        if len(keys) != len(ages):
+            raise InvalidStateError("its ids do not fit their places")
+        order = np.argsort(-ages)
+        arrays[f"ledger.{name}"] = keys[order]
+        if name == "waiting":
+            if len(rows := _take(arrays, "waiting.rows", 2)) != len(keys) or rows.shape[1] < 2:
+                raise InvalidStateError("its waiting rows do not fit their ids")
+            arrays["ledger.ages"], arrays["waiting.rows"] = ages[order], rows[order, :-2]
+            arrays["waiting.chosen"] = rows[order, -2:-1].astype(np.int64)
+            arrays["waiting.scores"] = rows[order, -1:]
+
+    arrays["monitor.overall.counts"] = counts = _take(arrays, "monitor.overall.counts", 2)
+    recent = _take(arrays, "monitor.recent", 2)
+    arrays["monitor.recent"] = _oldest_first(recent, int(counts[:1].sum()))
+    alarms = _take(arrays, "monitor.alarms", 1)
+    arrays["monitor.alarms"] = alarms[alarms > 0]
+    for name, n_axes in {"seed": 0, "state.windows": 1}.items():
+        arrays[f"detector.{name}"] = _take(arrays, f"monitor.detector.{name}", n_axes)
+
+
+# The step that takes a file of each format to the next.
+MIGRATIONS: dict[int, Callable[[Manifest, Contents], None]] = {1: _from_1_to_2}

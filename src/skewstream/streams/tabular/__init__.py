@@ -1,1 +1,0 @@
-"""From a table of raw cells to a stream: types, labels, and which columns are features."""

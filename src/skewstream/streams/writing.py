@@ -1,0 +1,72 @@
+"""A stream's rows with their names, categories and labels back: as frames, a table or a file."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from skewstream.disk import AnyPath
+from skewstream.formats.frames import frame_of, kind_of_type
+from skewstream.formats.table import Cells, Column, Table, position_names
+from skewstream.formats.writing import write_frames
+from skewstream.schema import UNLABELLED
+from skewstream.streams.base import Stream
+
+
+def frames_of(stream: Stream, whole_labels_as_numbers: bool = False) -> Iterator[pl.DataFrame]:
+    stream.require_end()
+    schema = stream.schema
+    for block in stream.blocks():
+        numbers = pl.from_numpy(block.X, position_names(schema.n_features), orient="row")
+        columns = [
+            _decoded(column, feature.categories) if feature.categories else column
+            for feature, column in zip(schema.features, numbers.fill_nan(None), strict=True)
+        ]
+        labels = _decoded(pl.Series(block.y).replace(UNLABELLED, None), schema.classes)
+        if whole_labels_as_numbers and all(type(label) is int for label in schema.classes):
+            labels = labels.cast(pl.String).cast(pl.Int64)
+        frame = frame_of([*columns, labels])
+        frame.columns = [*schema.names, schema.target]
+        yield frame
+
+
+def _decoded(codes: pl.Series, values: Iterable[Any]) -> pl.Series:
+    texts = [str(value) for value in values]
+    return pl.Series(texts, dtype=pl.Enum(texts)).gather(codes.cast(pl.Int64))
+
+
+def write(stream: Stream, path: AnyPath, truth: Iterable[pl.DataFrame] | None = None) -> None:
+    """Write a stream to a file.
+
+    Parameters
+    ----------
+    stream : Stream
+        The rows to write.
+    path : str or path
+        Its name ends in .csv, .tsv, .jsonl, .parquet or .arff, perhaps followed by .gz.
+    truth : iterable of DataFrame, default=None
+        Further columns for each block, which go in front.
+    """
+    frames: Iterable[pl.DataFrame] = frames_of(stream, ".arff" not in Path(path).name.lower())
+    if truth is not None:
+        frames = (known.hstack(frame) for known, frame in zip(truth, frames, strict=True))
+    write_frames(frames, path)
+
+
+class StreamTable(Table):
+    """A stream as the table that it would be written as."""
+
+    line_word = "row"
+
+    def __init__(self, stream: Stream) -> None:
+        super().__init__(stream.name)
+        self.stream, self.target = stream, stream.schema.target
+        types = next(frames_of(stream)).schema
+        self.declare([Column(name, kind_of_type(dtype)) for name, dtype in types.items()])
+
+    def parts(self) -> Iterator[Cells]:
+        first = 1
+        for frame in frames_of(self.stream):
+            yield self.cells(frame, np.arange(first, first := first + len(frame)))

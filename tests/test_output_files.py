@@ -1,0 +1,122 @@
+"""Nothing of the user's is overwritten, and nothing stale is left beside new output."""
+
+import os
+import pty
+import subprocess
+import time
+
+import pytest
+
+import skewstream as ss
+from tests.helpers import command, payments
+
+DATA = payments(2_500)
+QUICK = "-m", "vfdt"
+
+
+def names_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("[!.]*"))
+
+
+def test_a_rerun_replaces_all_of_the_earlier_report_and_nothing_else(cli, write, tmp_path):
+    write(DATA.write_csv())
+    options = "--predictions", "--figures", "svg", "-d", "adwin"
+    cli("evaluate", "data.csv", *QUICK, "--out", "out", *options)
+    assert {"predictions.csv", "alarms.csv", "figures"} < set(names_in(tmp_path / "out"))
+    write("mine", "out/events.csv")
+    cli("evaluate", "data.csv", *QUICK, "--out", "out")
+    report = ["report.html", "summary.csv", "windows.csv", "windows.parquet"]
+    assert names_in(tmp_path / "out") == ["events.csv", *report]
+    assert (
+        "events.csv is in the way" in cli("diagnose", "data.csv", "--out", "out", status=1).stderr
+    )
+    assert (tmp_path / "out/events.csv").read_text() == "mine"
+
+
+def test_a_table_that_the_user_has_changed_is_the_users(tmp_path):
+    result = ss.evaluate(DATA, "vfdt", predictions=True)
+    ss.save_report(result, tmp_path)
+    for name in ("predictions.csv", "summary.csv"):
+        (tmp_path / name).write_text("with my remarks")
+    with pytest.raises(ss.InputError, match=r"summary\.csv is in the way"):
+        ss.save_report(ss.evaluate(DATA, "vfdt"), tmp_path)
+    ss.save_report(ss.diagnose(DATA), tmp_path)
+    assert names_in(tmp_path) == [
+        "blocks.csv",
+        "events.csv",
+        "predictions.csv",
+        "report.html",
+        "summary.csv",
+    ]
+
+
+def test_a_report_from_before_there_were_lists_of_contents_is_replaced_too(tmp_path, write):
+    def save_without_list(findings):
+        ss.save_report(findings, tmp_path, "svg")
+        (tmp_path / ".skewstream-report.json").unlink()
+        (tmp_path / "report.html").touch()
+
+    write("id,what\n", "alarms.csv")
+    result = ss.evaluate(DATA, "vfdt")
+    for findings in (ss.diagnose(DATA), ss.evaluate(DATA, "vfdt", predictions=True), result):
+        save_without_list(findings)
+    tables = [name for name in names_in(tmp_path) if name.endswith(".csv")]
+    assert tables == ["alarms.csv", "summary.csv", "windows.csv"]
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "failures.csv"])
+def test_a_study_does_not_write_over_its_input(tmp_path, name):
+    DATA.write_csv(tmp_path / name)
+    with pytest.raises(ss.InputError, match="would destroy an input"):
+        ss.run_study(ss.Study([tmp_path / name], ["vfdt"]), tmp_path, jobs=1)
+    assert names_in(tmp_path) == [name]
+
+
+def test_a_report_does_not_go_into_the_folder_that_is_read(cli, write):
+    write(DATA.write_csv())
+    assert "read as data" in cli("evaluate", ".", "--out", "out", status=1).stderr
+
+
+def test_predict_and_generate_replace_only_their_own_output(cli, write, tmp_path):
+    path = write(DATA.write_csv())
+    cli("learn", path, "--state", "state", *QUICK)
+    for _ in range(2):
+        cli("predict", path, "--state", "state", "-o", "answers.csv")
+        cli("generate", "Split5(n_rows=99)", "-o", "rows.csv")
+    predict = "predict", "-", "--state", "state", "-o", path
+    with path.open() as file:
+        done = subprocess.run(command(*predict), stdin=file, cwd=tmp_path, capture_output=True)
+    assert b"would destroy an input" in done.stderr
+    assert "in the way" in cli(*predict, stdin=DATA.write_csv(), status=1).stderr
+    assert "in the way" in cli("generate", "Split5", "-o", path, status=1).stderr
+    assert path.read_text() == DATA.write_csv()
+
+
+def test_escape_codes_do_not_reach_the_terminal(write, tmp_path):
+    code = "\x1b]0:title\x07\x9b2J"
+    frame = DATA[:99].rename({"amount": f"a{code}"}).with_columns(DATA[:99]["payment"] + code)
+    path = write(frame.write_csv() + "p,1", f"{code}.csv")
+    write("streams = [{path = '\\u001b]0:x.csv'}]\nmodels = ['vfdt']".replace("'", '"'), "s.toml")
+    terminal, other_end = pty.openpty()
+    for arguments in (
+        ["evaluate", path, *QUICK, "--ignore", f"a{code}"],
+        ["evaluate", path, "--target", "none"],
+        ["learn", path, "--state", "state", "--id", "payment", *QUICK],
+        ["predict", path, "--state", "state"],
+        ["status", "--state", code],
+        ["study", "s.toml", "--out", "out"],
+    ):
+        process = subprocess.Popen(
+            command(*arguments), stdout=other_end, stderr=other_end, cwd=tmp_path
+        )
+        shown = b""
+        os.set_blocking(terminal, False)
+        while (is_running := process.poll() is None) or not shown.endswith(b"END"):
+            if not is_running:
+                os.write(other_end, b"END")
+            try:
+                shown += os.read(terminal, 2**16)
+            except BlockingIOError:
+                time.sleep(0.05)
+        assert b"Traceback" not in shown and b"]0:" in shown
+        assert not any(part in shown for part in (b"\x1b]", b"\x07", "\x9b".encode()))
