@@ -1,4 +1,4 @@
-import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,15 +14,28 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--skip-nothing", action="store_true", help="fail where a test would skip")
+
+
+def _require(request, is_there, what):
+    if not is_there:
+        (pytest.fail if request.config.getoption("--skip-nothing") else pytest.skip)(
+            f"needs {what}"
+        )
+
+
 @pytest.fixture(scope="session")
-def shared():
+def shared(request):
     """The folder of reference figures and real streams, which is not part of the project."""
     folder = Path(__file__).parents[2] / "shared"
-    if not folder.is_dir():
-        if os.environ.get("CI"):
-            pytest.fail("../shared is missing, and CI must not skip the tests that need it")
-        pytest.skip("needs ../shared")
+    _require(request, folder.is_dir(), "../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def chromium(request):
+    _require(request, shutil.which("chromium"), "Chromium")
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import html
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -115,7 +114,7 @@ def test_users_text_stays_text_in_spreadsheets(reports):
     assert "'=1+1" in cells and not any(cell.startswith("=") for cell in cells)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.usefixtures("chromium")
 @pytest.mark.parametrize("kind", ["evaluation", "diagnosis", "study"])
 def test_reports_open_offline_without_errors(reports, tmp_path, kind):
     page = reports / kind / "report.html"

@@ -159,3 +159,20 @@ def test_other_marks_for_a_missing_value(write, mark):
 def test_the_message_on_a_strange_mark_names_the_option(write):
     with pytest.raises(ss.InputError, match=r"line 3, column 'a': '-' is not a number.*--missing"):
         ss.read(write("a,y\n1.5,0\n-,1\n2.5,0\n"))
+
+
+def test_typographic_forms_make_no_new_category_or_class(write):
+    rows = "Côte d'Or,45304.1,ok\nCôte\xa0d\u2019Or,45304.2,ok.\nDE,45304.3,\uff4f\uff4b\nDE,45304.4,bad\n"
+    header = "place,paid,y\n"
+    stream = ss.read(
+        write(header + "".join(sorted(rows.splitlines(True) * 9, key=lambda r: r.split(",")[1])))
+    )
+    assert stream.schema.features == (ss.Feature("place", ("Côte d'Or", "DE")),)
+    assert stream.schema.classes == ("ok", "bad")
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_key_that_the_first_row_lacks_does_not_become_the_label(write, as_array):
+    rows = [{"a": 0.5, "fraud": 0}, {"a": 0.1, "kind": "x", "fraud": 1}, {"kind": "z", "fraud": 0}]
+    text = json.dumps(rows) if as_array else "".join(json.dumps(row) + "\n" for row in rows)
+    assert ss.read(write(text)).to_numpy()[1].tolist() == [0, 1, 0]

@@ -11,6 +11,7 @@ import skewstream as ss
 from skewstream import registry
 from skewstream.checks import example_rows
 from skewstream.learners.elm.networks import new_networks
+from skewstream.online.dense import new_densifier
 from tests.helpers import blobs, gmean
 
 
@@ -59,7 +60,10 @@ def test_bagging_rates_follow_recent_class_sizes(name):
 
 def test_recursive_steps_give_the_least_squares_fit():
     X, y = blobs(400)
-    stepwise, at_once = (new_networks(1, 6, 3, 3, 2, np.random.default_rng(0)) for _ in range(2))
+    stepwise, at_once = (
+        new_networks(1, 6, new_densifier(ss.Schema.numeric(3)), 2, np.random.default_rng(0))
+        for _ in range(2)
+    )
     w = 1.0 + y
     stepwise.fit(0, X[:100], y[:100], w[:100])
     stepwise.run(X[100:], y[100:], w[None, 100:])

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import skewstream as ss
 from skewstream import checks, registry
@@ -63,29 +63,16 @@ def test_the_look_ahead_check_fails_by_itself(kind, monkeypatch):
         ss.check_learner(kind())
 
 
-def expected_failures(model):
-    """The checks of weights shuffle rows, whose order matters here.
-
-    They have too few rows for some models to learn anything, and those pass.
-    """
-    too_few_rows = (ss.ESOSELM, ss.OSELM, ss.WeightedELM, ss.UncorrelatedBagging, ss.SERA, ss.REA)
-    if isinstance(model, (*too_few_rows, ss.LearnCDS, ss.LearnNIE)):
-        return {}
-    return {
-        f"check_sample_weight_equivalence_on_{kind}_data": "It shuffles the rows."
-        for kind in ("dense", "sparse")
-    }
+def scikit_learns_checks():
+    """Without the two that shuffle rows, whose order matters here. `weights_count` stands in."""
+    for name in NAMES:
+        if name not in registry.CHUNK_STUDY_MODELS or name in ("awe", "o-aue-f"):
+            for model, check in estimator_checks_generator(ss.model(name), mark=None):
+                if not check.func.__name__.startswith("check_sample_weight_equivalence"):
+                    yield pytest.param(model, check, id=f"{name}-{check.func.__name__}")
 
 
-@parametrize_with_checks(
-    [
-        ss.model(name)
-        for name in NAMES
-        if name not in registry.CHUNK_STUDY_MODELS or name in ("awe", "o-aue-f")
-    ],
-    expected_failed_checks=expected_failures,
-    xfail_strict=True,
-)
+@pytest.mark.parametrize(("estimator", "check"), list(scikit_learns_checks()))
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

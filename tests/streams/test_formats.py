@@ -43,6 +43,7 @@ def workbook(rows):
     def write_to(file):
         with xlsxwriter.Workbook(file) as book:
             book.add_worksheet("empty")
+            book.add_worksheet("cover").write_row(0, 0, ["Exported", "today"])
             sheet = book.add_worksheet()
             for number, row in enumerate(rows):
                 sheet.write_row(number, 0, row)

@@ -1,6 +1,6 @@
 """From labels to classes, and which class is the positive one.
 
-"Yes ", "yes" and "'YES'" are one class, as are 1 and 1.0, unless a header or the user declares them
+"Yes ", "yes." and "'YES'" are one class, as are 1 and 1.0, unless a header or the user declares them
 as different ones.
 """
 
@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from skewstream.encoding.values import Marks, plain_text
+from skewstream.encoding.values import PLAIN_CHARACTERS, Marks, plain_text
 from skewstream.errors import InputError
 from skewstream.schema import POSITIVE, UNLABELLED, Label
 
@@ -31,7 +31,7 @@ def _bare(label: object) -> str:
 
 def label_key(label: object) -> str:
     """What all spellings of one label have in common."""
-    key = " ".join(_bare(label).casefold().split())
+    key = " ".join(_bare(label).translate(PLAIN_CHARACTERS).casefold().split()).removesuffix(".")
     return re.sub(r"^(?:\+|(-))?(\d+)(?:[.,]0+(?:e\+?0+)?)?$", r"\1\2", key)
 
 

@@ -25,6 +25,7 @@ _LAST_TIME_WORDS = {"date", "at", "ts"}
 _CLOCK_WORDS = {"time", "date", "day", "step", "t", "seconds", "sec", "tick", "period"}
 _LABEL_TIMING_WORDS = {"delay", "time", "lag", "latency", "days"}
 _UNIX_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
+_SPREADSHEET_DAYS = (32_500, 51_000)  # the same years
 
 
 def _words(name: str) -> list[str]:
@@ -151,7 +152,10 @@ class NumberProfiles:
             _UNIX_SECONDS[0] * unit < low < high < _UNIX_SECONDS[1] * unit
             for unit in (1, 1e3, 1e6, 1e9)
         )
-        return (moves_one_way and is_clock) or (in_unix_range and (is_clock or mostly_rises))
+        are_serial_days = _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1]
+        return (moves_one_way and (is_clock or are_serial_days)) or (
+            in_unix_range and (is_clock or mostly_rises)
+        )
 
 
 def gives_label_away(values: Floats, y: Ints, is_categorical: bool) -> bool:

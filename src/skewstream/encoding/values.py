@@ -23,6 +23,11 @@ NUMBER_PATTERNS = {
 _WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | {
     sign + word: math.inf for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")
 }
+# What word processors and input methods put in place of plain characters: spaces that do not break,
+# curly quotes, and full-width letters.
+PLAIN_CHARACTERS = str.maketrans("\xa0\u202f\u2018\u2019\u201c\u201d", "  ''\"\"") | {
+    0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)
+}
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0+")
 
 
@@ -53,7 +58,9 @@ class Marks:
         "NA" is not missing here, as it may be a country.
         """
         text = plain_text(value)
-        return None if text == "?" or text in self.missing else text
+        if text is None or text == "?" or text in self.missing:
+            return None
+        return text if text.isascii() else text.translate(PLAIN_CHARACTERS)
 
     def number(self, value: Any, decimal: str) -> float | None:
         """NaN if the value is missing, and None if it is no number. Infinity is left as it is."""

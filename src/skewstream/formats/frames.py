@@ -122,20 +122,26 @@ class KeyNames:
     """
 
     def __init__(self) -> None:
-        self.column_of: dict[str, str] = {}
+        self.columns: list[str] = []
+        self._column_of: dict[str, str] = {}
         self._by_loose_name: dict[str, str] = {}
 
     def add(self, keys: Mapping[str, Any]) -> None:
-        if keys.keys() <= self.column_of.keys():
+        """A new key goes before the next known one of its row, so that the last stays the last."""
+        if keys.keys() <= self._column_of.keys():
             return
+        new: list[str] = []
         for key in keys:
-            if key not in self.column_of:
+            if key not in self._column_of:
                 earlier = self._by_loose_name.setdefault(loose_name(key), key)
-                self.column_of[key] = key if earlier in keys else earlier
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(self.column_of.values()))
+                self._column_of[key] = key if earlier in keys else earlier
+                if self._column_of[key] == key:
+                    new.append(key)
+                    continue
+            if new:
+                place = self.columns.index(self._column_of[key])
+                self.columns[place:place], new = new, []
+        self.columns += new
 
 
 def columns_of_rows(

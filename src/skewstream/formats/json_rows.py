@@ -14,6 +14,7 @@ from skewstream.formats.table import Cells, Column, Table
 from skewstream.formats.text import Piece, Text
 from skewstream.schema import rows_per_block
 
+_SAMPLE_SIZE = 100
 _FLAT_OBJECTS = r"\A(?:\{[^{}\[\n]*\}\n)*\z"
 _TOO_LONG_FOR_POLARS = r"[^.0-9][0-9]{19}"
 
@@ -59,6 +60,9 @@ class JsonLinesTable(JsonTable):
         for piece in [Piece(text.opening(1), 1)] if text.is_pipe else text.pieces():
             frame = None if text.is_pipe else self._in_bulk(piece, None)
             if frame is not None and len(set(map(str.casefold, frame.columns))) == frame.width:
+                # Polars orders the keys as they first appear. The fullest row knows better.
+                lines = piece.text.split("\n", _SAMPLE_SIZE)[:_SAMPLE_SIZE]
+                keys.add(_parsed(max(lines, key=lambda line: line.count('":'))) or {})
                 keys.add(frame.schema)
                 self._types[piece.first_line] = frame.schema
             else:
@@ -70,7 +74,8 @@ class JsonLinesTable(JsonTable):
         for piece in self._text.pieces():
             types = self._types.get(piece.first_line)
             frame = self._in_bulk(piece, types) if types or self.is_pipe else None
-            if frame is not None and frame.columns == list(self.columns):
+            if frame is not None and set(frame.columns) == self.columns.keys():
+                frame = frame_of(map(frame.get_column, self.columns))
                 yield self.cells(frame, np.arange(len(frame)) + piece.first_line)
             elif numbered := list(self._rows(piece)):
                 lines, rows = zip(*numbered, strict=True)

@@ -16,7 +16,7 @@ from skewstream.formats.table import Cells, Column, Table
 
 
 class WorkbookTable(Table):
-    """The first sheet that holds anything. Its header is found as that of a CSV file is."""
+    """The sheet with the most cells in its first rows. Its header is found as that of a CSV file is."""
 
     line_word = "row"
 
@@ -29,6 +29,7 @@ class WorkbookTable(Table):
                 for sheet in book.sheet_names
             }
             filled = [sheet for sheet, opening in openings.items() if opening.width]
+            filled.sort(key=lambda sheet: -openings[sheet].height * openings[sheet].width)
             if not filled:
                 raise self.error("the workbook is empty")
             one_line_each = openings[filled[0]].select(pl.all().str.replace_all(r"[\r\n]", " "))
