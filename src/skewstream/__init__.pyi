@@ -10,6 +10,7 @@ from .diagnosis.result import Diagnosis as Diagnosis
 from .diagnosis.result import diagnose as diagnose
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
+from .evaluation.export import features as features
 from .evaluation.loop import evaluate as evaluate
 from .evaluation.result import Result as Result
 from .formats.options import ReadOptions as ReadOptions
@@ -50,6 +51,7 @@ from .streams.scenarios.difficulty.names import CATALOGUE as CATALOGUE
 from .streams.scenarios.difficulty.scenario import Scenario as Scenario
 from .streams.scenarios.lookup import scenario as scenario
 from .streams.scenarios.madelon import Madelon as Madelon
+from .streams.scenarios.payments import Payments as Payments
 from .streams.sources import read as read
 from .streams.sources import read_table as read_table
 from .streams.writing import write as write

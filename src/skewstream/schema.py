@@ -14,7 +14,7 @@ from skewstream.errors import InputError
 Label = str | int | float | bool
 
 UNLABELLED = -1
-POSITIVE = 1
+NEGATIVE, POSITIVE = 0, 1
 
 MAX_FEATURES = 50_000
 MAX_CLASSES = 1_000
@@ -34,10 +34,14 @@ class Feature:
     """A numeric column or, if it has `categories`, a categorical one.
 
     With an empty tuple of categories, a model numbers them itself as they first appear.
+
+    `switch` may name a feature that is 0 while this one seems to be of no use. A model is free to
+    pass over it then.
     """
 
     name: str
     categories: tuple[str, ...] | None = None
+    switch: str | None = None
 
     @property
     def slots(self) -> int:

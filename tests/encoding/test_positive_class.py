@@ -34,7 +34,7 @@ def test_row_by_row_a_budget_needs_its_class_named(name, labels):
             model.learn_one(x, labels[is_rare])
         return model
 
-    with pytest.raises(ss.InputError, match="must know which class.*positive="):
+    with pytest.raises(ss.InputError, match=r"must know which class.*positive="):
         learned(ss.model(name + ")"))
     assert flags_the_rare_class(learned(ss.model(name + ")", positive=labels[1])), labels[1], ROWS)
 

@@ -26,11 +26,11 @@ def test_a_column_of_numbers_is_read_as_its_single_values_are(decimal, texts):
     intake = live.intake(live.open(pl.DataFrame({"a": ["0", *texts]})))
     (cells,) = intake.table.parts()
     if any(number is None or 1e100 < abs(number) < np.inf for number in singly):
-        with pytest.raises(ss.InputError, match="is not a number|is beyond"):
-            intake.rows(cells, False)
+        with pytest.raises(ss.InputError, match=r"is not a number|is beyond"):
+            intake.rows(cells, None, False)
     else:
         expected = np.where(np.isinf(singly.astype(float)), np.nan, singly.astype(float))
-        np.testing.assert_array_equal(intake.rows(cells, False)[1:, 0], expected)
+        np.testing.assert_array_equal(intake.rows(cells, None, False).X[1:, 0], expected)
 
 
 def test_true_is_one_category_as_text_or_as_a_boolean(write):
@@ -162,11 +162,10 @@ def test_the_message_on_a_strange_mark_names_the_option(write):
 
 
 def test_typographic_forms_make_no_new_category_or_class(write):
-    rows = "Côte d'Or,45304.1,ok\nCôte\xa0d\u2019Or,45304.2,ok.\nDE,45304.3,\uff4f\uff4b\nDE,45304.4,bad\n"
-    header = "place,paid,y\n"
-    stream = ss.read(
-        write(header + "".join(sorted(rows.splitlines(True) * 9, key=lambda r: r.split(",")[1])))
-    )
+    places = ["Côte d'Or", "Côte\xa0d\u2019Or", "DE", "DE"]
+    labels = ["ok", "ok", "ok.", "\uff4f\uff4b", "bad"]
+    rows = (f"{places[i % 4]},{45_304 + i / 24},{labels[i % 5]}\n" for i in range(40))
+    stream = ss.read(write("place,paid,y\n" + "".join(rows)))
     assert stream.schema.features == (ss.Feature("place", ("Côte d'Or", "DE")),)
     assert stream.schema.classes == ("ok", "bad")
 

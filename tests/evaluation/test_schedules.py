@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -37,9 +38,10 @@ def scheduled(schedule, block, cuts):
                 ("predict" if c < 0 else "learn", int(x)) for (x,), c in zip(X, y, strict=True)
             )
 
-    pipeline = Pipeline([Member(Recorder().start(ss.Schema.numeric(1)))])
+    pipeline = Pipeline(1, [Member(Recorder().start(ss.Schema.numeric(1)))])
     edges = [0, *sorted({cut for cut in cuts if cut < len(block.y)}), len(block.y)]
     blocks = (block.take(slice(*pair)) for pair in pairwise(edges))
+    schedule = replace(schedule, has_label_times=block.label_times is not None)
     for step in schedule.steps(blocks, pipeline.waiting):
         pipeline.advance(step.events)
     return events

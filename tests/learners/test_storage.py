@@ -90,11 +90,11 @@ def test_a_file_outlives_a_change_of_tuning_constants(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["auto", "oob", "os-elm(n_hidden=9)"])
 def test_a_file_holds_no_padding(tmp_path, name):
-    ss.model(name).fit(X[:200], Y[:200]).save(tmp_path / "m.skew")
+    ss.model(name, random_state=1).fit(X[:50], Y[:50]).save(tmp_path / "m.skew")
     shapes = {
         path.split("state.")[-1]: a.shape for path, a in contents(tmp_path / "m.skew")[1].items()
     }
-    n_frauds = (Y[:200] == "fraud").sum()
+    n_frauds = (Y[:50] == "fraud").sum()
     expected = {
         "auto": {"0.rows.1": (n_frauds, 3), "0.scaler.moments": (4, 3)},
         "oob": {"committee.statistics": (15, 2, 7, 3), "committee.counts": (15, 2, 2 + 3)},

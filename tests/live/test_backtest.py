@@ -82,7 +82,7 @@ class Remembering(ss.Learner):
 def test_a_stage_sees_each_arrival_once_and_a_row_is_learned_as_it_was_served():
     stream, stage = ss.read(payments(500)), Counting()
     learners = [Remembering().start(stream.schema) for _ in range(2)]
-    pipeline = Pipeline(list(map(Member, learners)), [stage])
+    pipeline = Pipeline(3, list(map(Member, learners)), [stage])
     for step in Schedule(delay=30).steps(stream.blocks_of(64), pipeline.waiting):
         pipeline.advance(step.events)
     assert (stage.n_arrivals, len(pipeline.waiting)) == (500, 31)

@@ -209,3 +209,8 @@ def test_a_name_leaves_a_column_out_only_if_its_values_fit_it():
     counters = {"PolicyNumber": np.r_[np.arange(250), np.arange(249, 499)], "n": np.arange(n) % 100}
     stream = ss.read(pl.DataFrame(features | counters | {"y": random.random(n) < 0.1}))
     assert stream.schema.names == list(features)
+
+
+def test_an_id_of_digits_may_have_letters_now_and_then(write):
+    rows = "".join(f"{i * 7 % 1_000}{'x' * (i == 90)},0.{i},{i % 9 == 0}\n" for i in range(99))
+    assert ss.read(write("order_id,a,y\n" + rows)).schema.names == ["a"]

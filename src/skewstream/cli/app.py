@@ -6,7 +6,7 @@ import warnings
 import typer
 
 import skewstream
-from skewstream.cli import diagnose, evaluate, generate, listing, live, study
+from skewstream.cli import diagnose, evaluate, features, generate, listing, live, study
 from skewstream.errors import InputError, InputWarning, printable
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     evaluate.evaluate,
     diagnose.diagnose,
+    features.features,
     generate.generate,
     study.study,
     live.learn,

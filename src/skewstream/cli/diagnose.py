@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from skewstream.cli.options import Figures, Out, Source, reads_tables
+from skewstream.cli.options import Delay, Figures, Out, Source, reads_tables
 
 
 @reads_tables
@@ -15,6 +15,7 @@ def diagnose(
     distance: Annotated[
         Literal["hvdm", "euclidean", "standardised"], Option(help="For example types.")
     ] = "hvdm",
+    delay: Delay = "0",
     out: Out = None,
     figures: Figures = None,
 ) -> None:
@@ -30,7 +31,7 @@ def diagnose(
         ReportFolder(out).prepare(DIAGNOSIS_FILES, [source])
     stream = as_stream(source, ss.ReadOptions(**reading))
     output.introduce(stream)
-    diagnosis = ss.diagnose(stream, block, distance)
+    diagnosis = ss.diagnose(stream, block, distance, delay=delay)
     output.say("", *diagnosis.summary)
     if diagnosis.found:
         output.show(events_table(diagnosis))

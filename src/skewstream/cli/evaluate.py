@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from skewstream.cli.options import SOURCE_HELP, Figures, Models, Out, Seed, reads_tables
+from skewstream.cli.options import SOURCE_HELP, Delay, Figures, Models, Out, Seed, reads_tables
 
 _SHOWN = ("gmean", "recall", "specificity", "precision", "f1", "pr_auc")
 
@@ -19,7 +19,7 @@ def evaluate(
         int | None, Option(metavar="N", min=1, help="Rows per window: 1,000, or the chunk.")
     ] = None,
     seed: Seed = 1,
-    delay: Annotated[int, Option(metavar="N", min=0, help="Labels come N rows late.")] = 0,
+    delay: Delay = "0",
     chunk: Annotated[
         int | None, Option(metavar="N", min=1, help="Predict N rows, then learn them.")
     ] = None,

@@ -6,22 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from skewstream.cli.options import OutputFile
+
 
 def generate(
     scenario: Annotated[
         str,
         Argument(metavar="SCENARIO", help="A name, with any (name=value, ...), or a TOML file."),
     ],
-    file: Annotated[
-        Path,
-        Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            dir_okay=False,
-            help=".csv, .tsv, .jsonl, .parquet or .arff; add .gz to compress.",
-        ),
-    ],
+    file: OutputFile,
     truth: Annotated[
         bool,
         Option("--truth", help="Add each row's true type and cluster. They give the label away."),
@@ -39,6 +32,8 @@ def generate(
     stream = ss.scenario(scenario)
     if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ss.InputError("the name after --plot must end in .png, .pdf or .svg")
+    if plot and isinstance(stream, ss.Payments):
+        raise ss.InputError("payments have no picture; `skewstream diagnose` draws them")
     if truth and not isinstance(stream, ss.Scenario):
         raise ss.InputError("only the difficulty scenarios have true types and clusters")
     require_replaceable(file, [scenario], _look_generated)
@@ -54,4 +49,13 @@ def generate(
 
 
 def _look_generated(columns: list[str]) -> bool:
-    return all(re.fullmatch(r"x\d+|y|type|cluster", name) for name in columns)
+    is_log = columns == [
+        "payment",
+        "paid_at",
+        "customer",
+        "terminal",
+        "amount",
+        "known_at",
+        "fraud",
+    ]
+    return is_log or all(re.fullmatch(r"x\d+|y|type|cluster", name) for name in columns)

@@ -1,12 +1,13 @@
 """skewstream learn, predict and status"""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from skewstream.cli.options import MODEL_HELP, Source, reads_tables
+from skewstream.cli.options import DELAY_HELP, MODEL_HELP, Source, reads_tables
 from skewstream.errors import InputError
 
 State = Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The model's state file.")]
@@ -16,6 +17,7 @@ _COUNTED = {
     "repeated": "Skipped, as they were learned before",
     "unlabelled": "Not learned, as they have no label",
     "unknown": "Skipped, as their ids were never predicted or have expired",
+    "held": "Labels held back until a row arrives at or after their time",
     "predicted": "Rows predicted",
     "expired": "Rows that expired without a label",
     "alarms": "Drift alarms",
@@ -40,6 +42,7 @@ def learn(
     seed: Annotated[
         int | None, Option(metavar="N", min=0, help="For a new state's random draws; 1 by default.")
     ] = None,
+    delay: Annotated[str | None, Option(metavar="DURATION", help=DELAY_HELP)] = None,
     max_waiting: Annotated[
         int | None,
         Option(
@@ -58,12 +61,16 @@ def learn(
 
     output.announce_compilation()
     live = LiveModel(
-        model or "auto", max_waiting=max_waiting, seed=1 if seed is None else seed, **reading
+        model or "auto",
+        max_waiting=max_waiting,
+        seed=1 if seed is None else seed,
+        delay=delay or 0,
+        **reading,
     )
     table = live.open(named_source(source))  # A pipe is read to its end before the lock is taken.
     with lock_on(state):
         if state.exists():
-            wanted, live = live, LiveModel.load(state, **reading)
+            wanted, live = live, LiveModel.load(state, delay, **reading)
             settings = {
                 "model": (model and registry.name_of(wanted.model), registry.name_of(live.model)),
                 "max-waiting": (max_waiting, live.max_waiting),
@@ -74,7 +81,9 @@ def learn(
                     raise refusal(state, option, settled, given)
         counts = live.learn(table)
         live.save(state)
-    output.say(*live.notes, *_counted(counts) or ["There was nothing to learn."])
+    output.say(
+        *live.notes, *_counted({**counts, "held": live.n_held}) or ["There was nothing to learn."]
+    )
 
 
 @reads_tables
@@ -88,6 +97,9 @@ def predict(
             "-o", "--output", metavar="FILE", dir_okay=False, help="Standard output by default."
         ),
     ] = None,
+    features: Annotated[
+        bool, Option("--features", help="Add the history features that each row was served.")
+    ] = False,
 ) -> None:
     """Predict rows with a saved model. With --id, they wait in the state for their labels."""
     from skewstream.cli import output
@@ -108,7 +120,7 @@ def predict(
         require_replaceable(file, [source, state], _are_answers)
     server = Server(state, reading)
     table = server.live.open(named_source(source), once=True)
-    answers = server.answers(table)
+    answers = server.answers(table, features)
     if file:
         write_frames(answers, file, FORMULA_WITH_CALL)
     elif isinstance(table, JsonTable):
@@ -119,10 +131,10 @@ def predict(
 
 
 def _are_answers(columns: list[str]) -> bool:
-    first = columns.index("prediction") if "prediction" in columns[:2] else len(columns)
-    return len(columns) > first + 1 and all(
-        c.startswith("probability") for c in columns[first + 1 :]
-    )
+    """After any id, ours have only these columns, and then perhaps history features."""
+    own = columns[columns.index("prediction") + 1 :] if "prediction" in columns[:2] else []
+    is_ours = (re.match("probability|hour of day$|day of week$|.*: ", name) for name in own)
+    return bool(own) and all(is_ours)
 
 
 def status(state: State) -> None:
@@ -136,7 +148,8 @@ def status(state: State) -> None:
     schema, positive = live.model.schema_, live.model.encoder_.classes.labels[1]
     output.say(
         f"{name_of(live.model)}: {schema.target!r} = {positive!r}",
-        *_counted(live.totals),
+        *_counted({**live.totals, "held": live.n_held}),
+        *(live.setup.history.notes() if live.setup.history else ()),
         f"Rows waiting for a label: {live.n_waiting:,} of at most {live.max_waiting:,}",
     )
     output.show(Table(live.measures().drop("bac", "kappa")))

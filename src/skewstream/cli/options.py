@@ -19,6 +19,18 @@ Out = Annotated[
     Path | None,
     Option(metavar="DIR", file_okay=False, help="Where to write the tables and report.html."),
 ]
+OutputFile = Annotated[
+    Path,
+    Option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        dir_okay=False,
+        help=".csv, .tsv, .jsonl or .parquet, or .arff for a scenario; add .gz to compress.",
+    ),
+]
+DELAY_HELP = "Labels come that late: a number of rows or, with --time, a time such as 7d."
+Delay = Annotated[str, Option(metavar="DURATION", help=DELAY_HELP)]
 Figures = Annotated[
     Literal["png", "pdf", "svg"] | None, Option(help="Also save each figure to DIR/figures.")
 ]
@@ -38,6 +50,17 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "id": (str, "COL", "The rows' ids."),
     "time": (str, "COL", "When each row arrived."),
     "label_time": (str, "COL", "When each row's label became known."),
+    "negative_after": (str, "DURATION", "A row without a label by then, as in 30d, is negative."),
+    "entity": (
+        list[str],
+        "COL",
+        "A customer or terminal that was not found by itself. Repeatable.",
+    ),
+    "history": (
+        bool,
+        None,
+        "Whether to make features from entities' past and the time; yes by default.",
+    ),
     "sort": (bool, None, "Put the rows in the order of --time."),
     "time_format": (str, "FORMAT", "Such as %d/%m/%Y, where dates are ambiguous."),
     "separator": (str, "CHAR", "Between fields, if it is not found by itself."),
@@ -60,7 +83,9 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
     parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
     for name, (kind, metavar, text) in _READING.items():
-        flag = "--header/--no-header" if name == "header" else "--" + name.replace("_", "-")
+        flag = "--" + name.replace("_", "-")
+        if name in ("header", "history"):
+            flag += f"/--no-{name}"
         option = Option(flag, metavar=metavar, help=text, show_default=False)
         annotation: Any = Annotated[kind | None, option]
         parameters.append(

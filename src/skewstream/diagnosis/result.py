@@ -15,9 +15,12 @@ from skewstream.diagnosis.events import Event, find_events
 from skewstream.diagnosis.example_types import DISTANCES, TYPES
 from skewstream.diagnosis.findings import Findings
 from skewstream.diagnosis.sample import Sampler
+from skewstream.durations import AnyDuration
 from skewstream.errors import InputError
+from skewstream.pipeline.schedules import Schedule
+from skewstream.pipeline.served import as_served
 from skewstream.progress import progress_bar
-from skewstream.streams.sources import as_stream
+from skewstream.streams.sources import as_stream, reading_options
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,13 +75,36 @@ class Diagnosis(Findings):
 
 
 def diagnose(
-    source: Any, block: int = 2_000, distance: str = "hvdm", progress: bool = True
+    source: Any,
+    block: int = 2_000,
+    distance: str = "hvdm",
+    progress: bool = True,
+    *,
+    delay: AnyDuration = 0,
+    **options: Any,
 ) -> Diagnosis:
     """Measure a stream's difficulty factors in blocks of rows, and find and name its drifts.
 
-    The `distance` for example types is "hvdm", which suits mixed, unscaled and missing data,
-    "euclidean" on the values as they are, or "standardised".
+    The rows have the history features that a model would be served.
 
+    Parameters
+    ----------
+    source : stream, name, path, data frame or pair (X, y)
+        The rows.
+    block : int, default=2_000
+        The rows over which each factor is measured.
+    distance : {"hvdm", "euclidean", "standardised"}, default="hvdm"
+        For example types. "hvdm" suits mixed, unscaled and missing data, and "euclidean" takes the
+        values as they are.
+    progress : bool, default=True
+        Whether to show a bar on a terminal.
+    delay : int, str or timedelta, default=0
+        How late labels reach the history: a number of rows, or a time such as "7d".
+    **options
+        The fields of `ReadOptions`, for a source that is a table.
+
+    Examples
+    --------
     >>> events = diagnose("StaticIm20_Im5(n_rows=20000)").events
     >>> events.filter(criterion="ratio")["value"].to_list()
     ['dynamic']
@@ -87,7 +113,7 @@ def diagnose(
         raise InputError(f"a block must be 10 rows or more, not {block!r}")
     if distance not in DISTANCES:
         raise InputError(f"the distance must be one of {', '.join(DISTANCES)}, not {distance!r}")
-    stream = as_stream(source)
+    stream = as_served(as_stream(source, reading_options(options, "diagnose")), Schedule(delay))
     stream.require_two_classes()
     sampler, mapped = Sampler(stream), []
     rows: list[dict[str, Any]] = []

@@ -1,7 +1,7 @@
 """From labels to classes, and which class is the positive one.
 
-"Yes ", "yes." and "'YES'" are one class, as are 1 and 1.0, unless a header or the user declares them
-as different ones.
+"Yes ", "yes." and "'YES'" are one class, as are 1 and 1.0, unless a header or the user declares
+them as different ones.
 """
 
 import math
@@ -143,6 +143,32 @@ def rank_against(counts: Mapping[Label, int], negative: Label, positive: Label |
     name, n_negative = (negative, 0) if found is None else (found, counts[found])
     labels = [name, f"not {typed_labels([name])[0]}" if positive is None else positive]
     return Ranking(labels, [n_negative, sum(counts.values()) - n_negative], True)
+
+
+def rank_with_unreported(
+    counts: Mapping[Label, int], n_unreported: int, positive: Label | None
+) -> Ranking:
+    """The classes of rows among which those without a label are negative.
+
+    The reported labels alone do not show which class is rare, as mostly positives are reported.
+    """
+    labels = list(counts)
+    if positive is None and follows_convention(labels):
+        positive = next((own for own in labels if label_key(own) in _USUALLY_POSITIVE), None)
+    if len(labels) == 1 and (positive is not None or not follows_convention(labels)):
+        reported = labels[0] if positive is None else positive
+        if label_key(reported) == label_key(labels[0]):
+            partners = (usual for usual, rare in _CONVENTIONS if rare == label_key(reported))
+            negative = next(partners, f"not {_bare(reported)}")
+            return Ranking([negative, labels[0]], [n_unreported, counts[labels[0]]], True)
+    if len(labels) > 1 and positive is None and n_unreported > max(counts.values()):
+        raise InputError(
+            "most rows have no label, so the others do not show which class is the usual one; name "
+            "it with --negative, or the other with --positive"
+        )
+    ranking = rank_classes(counts, positive if len(labels) > 1 else None)
+    ranking.counts[:1] = [count + n_unreported for count in ranking.counts[:1]]
+    return ranking
 
 
 def require_label(label: Label, among: Collection[Label]) -> Label:

@@ -95,7 +95,8 @@ class ColumnReader:
         if not types <= {pl.Float64, pl.Float32, pl.Int64, pl.String}:
             raw = pl.DataFrame([_castable(cells, name) for name in names])
         floats = raw.cast(pl.Float64, strict=False)
-        texts = {name: raw[:, j] for j, name in enumerate(names) if raw.dtypes[j] == pl.String}
+        columns = zip(names, raw.get_columns(), strict=True)
+        texts = {name: column for name, column in columns if column.dtype == pl.String}
         n_nulls = dict(zip(names, floats.null_count().row(0), strict=True)) if texts else {}
         odd = {name: text for name, text in texts.items() if n_nulls[name] > text.null_count()}
         decimal = self._decimal_mark(cells, texts, odd)

@@ -1,5 +1,6 @@
 """The encoder, which turns dicts, tables and arrays into a model's rows, and labels into codes."""
 
+import copy
 import math
 import struct
 from collections.abc import Collection, Mapping
@@ -11,12 +12,15 @@ import numpy as np
 import polars as pl
 
 from skewstream.arrays import Bools, Floats, Ints
+from skewstream.durations import SECONDS_IN
 from skewstream.encoding.classes import Classes
 from skewstream.encoding.columns import ColumnReader, Distinct
 from skewstream.encoding.first_rows import FirstRows
+from skewstream.encoding.times import TimeReader, TimeStyle
 from skewstream.encoding.values import Marks
 from skewstream.errors import InputError
-from skewstream.formats.frames import flat_row, is_null, with_names
+from skewstream.formats.frames import FrameTable, flat_row, is_null, with_names
+from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind, Table, find_name
 from skewstream.schema import CATEGORY_SLOTS, LARGEST_NUMBER, Feature, Schema
 
@@ -56,6 +60,7 @@ class Encoder:
         self.classes = classes or Classes(schema.classes)
         self.blank, self.left_out = set(blank), set(left_out)
         self.has_names = True  # False if the features were the columns of an array
+        self.time_styles: dict[str, TimeStyle] = {}  # A feature among these is a number of days.
         self.first_rows: FirstRows | None = None
         self.vocabularies: dict[str, dict[str, int]] = {}
         self._most_categories = most_categories
@@ -72,8 +77,15 @@ class Encoder:
         self._positions = {name: j for j, name in enumerate(self.names)}
         self._numeric = [j for j, name in enumerate(self.names) if name not in self.room]
         self._categorical = [(self._positions[name], self.vocabularies[name]) for name in self.room]
-        self._values_of = itemgetter(*self.names)
+        self._values_of = itemgetter(*self.names or [""])
         self._layout = f"{len(self.names)}d"
+
+    def without_last(self, n_features: int) -> "Encoder":
+        """For rows that have yet to get their last features from a stage. It shares all codes."""
+        view = copy.copy(self)
+        kept = self.schema.features[: len(self.names) - n_features]
+        view._set_schema(replace(self.schema, features=kept))
+        return view
 
     @property
     def follows_rarest(self) -> bool:
@@ -151,6 +163,10 @@ class Encoder:
         return np.array(values, np.float64)
 
     def _number(self, name: str, value: Any) -> float:
+        if name in self.time_styles:
+            table = FrameTable("the row", [(name, [value])], None)
+            reader = ColumnReader(table, ReadOptions(), self.marks)
+            return float(self._days(reader, next(table.parts()), name, name)[0])
         usual = self.marks.decimal or "."
         number = self.marks.number(value, usual)
         if number is None and usual == ",":  # Like a file, it may show that it has the other mark.
@@ -200,13 +216,20 @@ class Encoder:
             j: column
             for j in self._numeric
             if (column := columns[j]) is not None
+            and self.names[j] not in self.time_styles
             and (self.names[j] not in self.blank or reader.kind(cells, column) is Kind.NUMBER)
         }
         X = reader.numbers(cells, list(numeric.values()))
         if len(numeric) < len(columns):
             numbers, X = X, np.full((len(cells), len(columns)), np.nan)
             X[:, list(numeric)] = numbers
+        for name in self.time_styles.keys() & self._positions.keys():
+            j = self._positions[name]
+            X[:, j] = self._days(reader, cells, name, str(columns[j]))
         return X, {j: reader.categories(cells, columns[j], known) for j, known in self._categorical}  # type: ignore[arg-type]
+
+    def _days(self, reader: ColumnReader, cells: Cells, name: str, column: str) -> Floats:
+        return TimeReader(reader, column, self.time_styles[name]).read(cells) / SECONDS_IN["d"]
 
     def encode_cells(self, reader: ColumnReader, cells: Cells, arriving: Bools | bool) -> Floats:
         """The rows' codes. Columns are matched by name, and only `arriving` rows add categories."""

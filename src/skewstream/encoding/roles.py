@@ -18,6 +18,9 @@ class Roles:
     candidates: dict[str, Kind | None]  # with their kind, if the user gave it
     demanded: set[str]  # features, whatever they look like
     left_out: dict[str, str]  # with the reason
+    row_id: str | None
+    entities: list[str]  # those that the user named
+    kept: set[str]  # plain features, which are never taken for entities
 
 
 def assign_roles(table: Table, options: ReadOptions) -> Roles:
@@ -35,7 +38,12 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
         raise table.error(f"it cannot be both the label and {left_out[target]}", column=target)
 
     categorical = set(map(table.require, options.categorical))
-    demanded = categorical | set(map(table.require, options.keep))
+    kept = set(map(table.require, options.keep))
+    demanded = categorical | kept
+    entities = list(dict.fromkeys(map(table.require, options.entity)))
+    for entity in entities:
+        if other_role := "the label" if entity == target else left_out.get(entity):
+            raise table.error(f"it cannot be both an entity and {other_role}", column=entity)
     candidates: dict[str, Kind | None] = {}
     for name, column in table.columns.items():
         if name == target or name in left_out:
@@ -48,7 +56,7 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
             left_out[name] = "not among the file's @inputs"
         else:
             candidates[name] = Kind.CATEGORY if name in categorical else None
-    return Roles(target, time, label_time, candidates, demanded, left_out)
+    return Roles(target, time, label_time, candidates, demanded, left_out, row_id, entities, kept)
 
 
 def _guess_target(table: Table, taken: dict[str, str]) -> str:

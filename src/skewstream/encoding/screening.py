@@ -8,6 +8,7 @@ import numpy as np
 
 from skewstream.arrays import Floats, Ints
 from skewstream.encoding.columns import Distinct
+from skewstream.encoding.times import UNIX_SECONDS, UNIX_UNITS_PER_SECOND
 from skewstream.formats.header import UNNAMED
 from skewstream.schema import POSITIVE, UNLABELLED
 
@@ -24,21 +25,20 @@ _TIME_WORDS = {"timestamp", "datetime", "epoch", "unix"}
 _LAST_TIME_WORDS = {"date", "at", "ts"}
 _CLOCK_WORDS = {"time", "date", "day", "step", "t", "seconds", "sec", "tick", "period"}
 _LABEL_TIMING_WORDS = {"delay", "time", "lag", "latency", "days"}
-_UNIX_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
-_SPREADSHEET_DAYS = (32_500, 51_000)  # the same years
+_SPREADSHEET_DAYS = (32_500, 51_000)  # 1989 to 2039
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold()) or [""]
 
 
-def _is_named_like_an_id(name: str) -> bool:
-    words = _words(name)
+def is_named_like_an_id(name: str) -> bool:
+    words = words_of(name)
     return bool({words[0], words[-1]} & _ID_WORDS) or " ".join(words) in _ID_NAMES
 
 
 def _is_named_like_label_timing(name: str) -> bool:
-    words = set(_words(name))
+    words = set(words_of(name))
     return "label" in words and bool(_LABEL_TIMING_WORDS & words)
 
 
@@ -79,7 +79,7 @@ class CategoryProfile:
     def reason_by_name(self, name: str) -> str | None:
         """A name counts only if the values fit it."""
         is_flag = _are_few(len(self.first_seen), self.n_present)
-        if name.startswith(UNNAMED) or (_is_named_like_an_id(name) and not is_flag):
+        if name.startswith(UNNAMED) or (is_named_like_an_id(name) and not is_flag):
             return "an id"
         return "the label's timing" if _is_named_like_label_timing(name) and not is_flag else None
 
@@ -89,13 +89,20 @@ class CategoryProfile:
             return "empty"
         if reason := self.reason_by_name(name):
             return reason
-        n_words = np.mean([text.count(" ") + 1 for text in self.first_seen])
         mostly_distinct = self.n_present >= _ENOUGH_ROWS and 2 * n_categories > self.n_present
-        if n_words >= 6 and n_categories > _ENOUGH_ROWS:
+        if self.holds_sentences:
             return "free text"
         if mostly_distinct or self.is_over_limit:
-            return "free text" if n_words >= 2 else "an id"
+            return "free text" if self._mean_words >= 2 else "an id"
         return None
+
+    @property
+    def holds_sentences(self) -> bool:
+        return len(self.first_seen) > _ENOUGH_ROWS and self._mean_words >= 6
+
+    @property
+    def _mean_words(self) -> float:
+        return sum(text.count(" ") + 1 for text in self.first_seen) / len(self.first_seen)
 
 
 class NumberProfiles:
@@ -126,18 +133,21 @@ class NumberProfiles:
             return "empty"
         is_whole = not self.has_fractions[j]
         is_flag = is_whole and high <= _FEW_VALUES and _are_few(high - low + 1, n_present)
-        if _is_named_like_an_id(name) and is_whole and not is_flag:
+        if is_named_like_an_id(name) and is_whole and not is_flag:
             return "an id"
         if _is_named_like_label_timing(name) and low >= 0 and high > 1:
             return "the label's timing"
         if not (is_flag and high <= 1) and self._looks_like_a_time(name):
             return "a time"
-        n_steps = max(self.n_rises[j], self.n_falls[j])
-        counts_rows = n_present >= _ENOUGH_ROWS and n_steps >= _COUNTER_STEPS * (n_present - 1)
-        return "an id" if counts_rows and is_whole else None
+        return "an id" if is_whole and self.counts_rows(name) else None
+
+    def counts_rows(self, name: str) -> bool:
+        j = self.index[name]
+        n_steps, n_present = max(self.n_rises[j], self.n_falls[j]), self.n_present[j]
+        return bool(n_present >= _ENOUGH_ROWS and n_steps >= _COUNTER_STEPS * (n_present - 1))
 
     def _looks_like_a_time(self, name: str) -> bool:
-        j, words = self.index[name], _words(name)
+        j, words = self.index[name], words_of(name)
         low, high = self.low[j], self.high[j]
         mostly_rises = self.n_rises[j] > 3 * self.n_falls[j]
         if _TIME_WORDS & set(words) and (mostly_rises or high > 1_000 or not self.has_fractions[j]):
@@ -149,8 +159,8 @@ class NumberProfiles:
         moves_one_way = min(self.n_rises[j], self.n_falls[j]) == 0 and low < high
         is_clock = bool(_CLOCK_WORDS & set(words))
         in_unix_range = any(
-            _UNIX_SECONDS[0] * unit < low < high < _UNIX_SECONDS[1] * unit
-            for unit in (1, 1e3, 1e6, 1e9)
+            UNIX_SECONDS[0] * unit < low < high < UNIX_SECONDS[1] * unit
+            for unit in UNIX_UNITS_PER_SECOND
         )
         are_serial_days = _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1]
         return (moves_one_way and (is_clock or are_serial_days)) or (

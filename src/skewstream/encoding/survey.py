@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,21 +14,24 @@ from skewstream.encoding.classes import (
     Classes,
     Ranking,
     count_classes,
+    find_label,
     label_key,
     rank_against,
     rank_classes,
+    rank_with_unreported,
     typed_labels,
 )
 from skewstream.encoding.columns import ColumnReader, Distinct, whole_rows
 from skewstream.encoding.encoder import Encoder
+from skewstream.encoding.entity_search import EntitySearch, is_named_like_an_entity
 from skewstream.encoding.roles import assign_roles
 from skewstream.encoding.screening import MAX_CATEGORIES, CategoryProfile, NumberProfiles
-from skewstream.encoding.times import TimeReader
+from skewstream.encoding.times import GOES_BACK, NO_LABEL_TIME, TimeReader, TimeStyle
 from skewstream.errors import InputError
 from skewstream.formats.header import UNNAMED
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind, Table
-from skewstream.schema import CATEGORY_SLOTS, MAX_CLASSES, POSITIVE, Feature, Schema
+from skewstream.schema import CATEGORY_SLOTS, MAX_CLASSES, NEGATIVE, POSITIVE, Feature, Schema
 
 _REASONS = {None: "empty", Kind.TIME: "a time", Kind.OTHER: "neither numbers nor categories"}
 _MOST_GUESSED_CLASSES = 30
@@ -44,14 +47,21 @@ class Survey:
         self.roles = roles = assign_roles(table, options)
         self.reader = ColumnReader(table, options)
         self.times, self.label_times = (
-            TimeReader(self.reader, name, options.time_format) if name else None
+            TimeReader(self.reader, name, TimeStyle(options.time_format)) if name else None
             for name in (roles.time, roles.label_time)
         )
         self.n_rows, self.is_sorted, self._latest = 0, True, -np.inf
         self._kinds = dict(roles.candidates)
         self._numbers = NumberProfiles(list(roles.candidates))
         self._categories = {name: CategoryProfile() for name in roles.candidates}
+        self._ids = {*roles.entities, *filter(is_named_like_an_entity, table.columns)} - roles.kept
+        self._codes_with_letters: set[str] = set()
         self._labels: Counter[str] = Counter()
+        self._untimed_labels: dict[str, InputError] = {}  # what to say if one proves positive
+        self._dates: dict[str, TimeReader] = {}  # for the times that the user keeps as numbers
+        self.seconds_per_unit: float | None = None
+        searched = roles.candidates.keys() - roles.kept if options.history else ()
+        self._search = EntitySearch(c for name, c in table.columns.items() if name in searched)
 
         is_last = roles.target == next(reversed(table.columns))
         for cells in whole_rows(table, self._labels if is_last else ()):
@@ -59,11 +69,16 @@ class Survey:
         if not self.n_rows:
             raise table.error("there are no rows of data")
         self.ranking = self._rank_classes()
+        self._require_times_of_positives()
+        found = self._search.found(
+            self._kinds, self._numbers, self._categories, bool(self.times), bool(roles.entities)
+        )
+        self.entities = tuple(n for n in table.columns if n in found or n in roles.entities)
         classes = tuple(typed_labels(self.ranking.labels))
         self.schema = Schema(
             self._choose_features(), classes, roles.target, self.ranking.positive_is_known
         )
-        del self._numbers, self._categories
+        del self._numbers, self._categories, self._search, self._untimed_labels
 
     def _add(self, cells: Cells) -> None:
         labels = self.reader.texts(cells, self.roles.target)
@@ -71,8 +86,12 @@ class Survey:
         times = self._checked_times(cells, self.times, labels) if self.times else None
         for name, kind in self._kinds.items():
             self._kinds[name] = kind or self.reader.kind(cells, name)
+            if self._kinds[name] is Kind.NUMBER and self._holds_codes_with_letters(cells, name):
+                self._kinds[name] = Kind.CATEGORY
+                self._codes_with_letters.add(name)
         numeric = [name for name, kind in self._kinds.items() if kind is Kind.NUMBER]
-        self._numbers.add(numeric, self.reader.numbers(cells, numeric))
+        self._numbers.add(numeric, X := self.reader.numbers(cells, numeric))
+        self._search.add_numbers(cells, numeric, X, self._numbers)
         for name, kind in self._kinds.items():
             profile = self._categories[name]
             # While its kind is open, a column's "NA" may yet turn out to be a category.
@@ -80,9 +99,24 @@ class Survey:
             if (kind is Kind.CATEGORY or may_be_text) and not profile.is_over_limit:
                 found = self.reader.categories(cells, name)
                 profile.add(found, self.n_rows, times if self.options.sort else None)
+            if kind is Kind.CATEGORY:
+                self._search.add_categories(cells, name, profile, self.n_rows)
+            if kind is Kind.TIME and name in self.roles.kept:
+                style = TimeStyle(self.options.time_format if not self.times else None)
+                self._dates.setdefault(name, TimeReader(self.reader, name, style)).read(cells)
             if profile.is_over_limit and name in self.roles.demanded:
                 raise self.table.error(f"it has over {MAX_CATEGORIES:,} categories", column=name)
         self.n_rows += len(cells)
+
+    def _holds_codes_with_letters(self, cells: Cells, name: str) -> bool:
+        """Among ids that are mostly digits, one such as "A17" is no mistake."""
+        if name not in self._ids or cells[name].dtype != pl.String:
+            return False
+        try:
+            self.reader.numbers(cells, [name])
+        except InputError:
+            return True
+        return False
 
     def _count_labels(self, labels: Distinct) -> None:
         self._labels.update({k: n for k, n in labels.counts().items() if k is not None and k == k})
@@ -91,25 +125,41 @@ class Survey:
             raise self.table.error(problem, column=self.roles.target)
 
     def _checked_times(self, cells: Cells, clock: TimeReader, labels: Distinct) -> Floats:
-        times = clock.read(cells)
-        cells.reject(clock.name, pl.Series(np.isnan(times)), "is no time; each row needs one")
+        times = clock.read_all(cells)
+        if not self.n_rows:
+            self.seconds_per_unit = clock.seconds_per_unit(times[0])
         goes_back = np.diff(times, prepend=self._latest) < 0
         self._latest, self.is_sorted = times[-1], self.is_sorted and not goes_back.any()
         if not self.options.sort:
-            problem = "is earlier than the row above; pass --sort to order the rows by time"
-            cells.reject(clock.name, pl.Series(goes_back), problem)
+            cells.reject(clock.name, pl.Series(goes_back), GOES_BACK)
         if self.label_times:
-            known_at, name = self.label_times.read(cells), self.label_times.name
-            if self.label_times.is_date not in (None, clock.is_date):
-                raise self.table.error("it must be written like the rows' times", column=name)
-            cells.reject(name, pl.Series(known_at < times), "is earlier than the row's own time")
-            is_label = [
-                self.reader.marks.category(label) and label_key(label) not in NO_LABEL_WORDS
-                for label in labels.values
-            ]
-            untimed = np.isnan(known_at) & labels.spread(is_label, bool)
-            cells.reject(name, pl.Series(untimed), "should say when this row's label was known")
+            self._check_label_times(cells, self.label_times, clock, times, labels)
         return times
+
+    def _check_label_times(
+        self, cells: Cells, own: TimeReader, clock: TimeReader, times: Floats, labels: Distinct
+    ) -> None:
+        kind = self.reader.kind(cells, own.name) if own.is_date is None else None
+        if kind and (kind is not Kind.NUMBER) != clock.is_date:
+            raise self.table.error("it must be written like the rows' times", column=own.name)
+        is_label = [
+            self.reader.marks.category(label) and label_key(label) not in NO_LABEL_WORDS
+            for label in labels.values
+        ]
+        is_labelled = labels.spread(is_label, bool)
+        is_needed = is_labelled & (self.options.negative_after is None)
+        untimed = np.isnan(own.read_label_times(cells, times, is_needed)) & is_labelled
+        for place, first in zip(*np.unique(labels.places[untimed], return_index=True), strict=True):
+            error = cells.table.error(
+                f"the blank {NO_LABEL_TIME}", cells.lines[untimed][first], own.name
+            )
+            self._untimed_labels.setdefault(label_key(labels.values[place]), error)
+
+    def _require_times_of_positives(self) -> None:
+        """With `negative_after`, only the negative class may lack the time of its label."""
+        for key, error in self._untimed_labels.items():
+            if key != label_key(self.ranking.labels[NEGATIVE]):
+                raise error
 
     def _rank_classes(self) -> Ranking:
         options, target = self.options, self.roles.target
@@ -117,9 +167,14 @@ class Survey:
         named = [label for label in self._labels if label in (options.positive, options.negative)]
         counts = +count_classes(self._labels, self.reader.marks, declared or named)
         is_guessed = not (options.target or declared or self.table.target)
+        n_blank = 0 if options.negative_after is None else self.n_rows - counts.total()
         try:
             if options.negative is not None:
-                return rank_against(counts, options.negative, options.positive)
+                found = find_label(options.negative, counts)
+                counts[options.negative if found is None else found] += n_blank
+                return rank_against(+counts, options.negative, options.positive)
+            if n_blank:
+                return rank_with_unreported(counts, n_blank, options.positive)
             if is_guessed and len(counts) > _MOST_GUESSED_CLASSES:
                 raise InputError(
                     f"its {len(counts)} values do not look like labels; name the label with "
@@ -140,24 +195,43 @@ class Survey:
                 feature, reason = Feature(name, profile.categories), profile.reason(name)
                 if feature.categories and self.table.columns[name].categories:
                     reason = profile.reason_by_name(name)
-            is_demanded = name in self.roles.demanded and kind not in (Kind.TIME, Kind.OTHER)
-            if reason is None or is_demanded:
+            if name in self._codes_with_letters:
+                reason = "an id"
+            is_usable = name in self._dates or kind not in (Kind.TIME, Kind.OTHER)
+            if name in self.entities and not self._serves_as_it_is(name, feature):
+                reason = "an entity"
+            if reason == "an id" and name in self.entities:
+                reason = "an entity"
+            if reason is None or (is_usable and name in self.roles.demanded):
                 features.append(feature)
             else:
                 self.roles.left_out[name] = reason
-        if not features:
+        if not (features or self.entities):
             raise self.table.error(f"no column can serve as a feature. {self._left_out_note()}")
         return tuple(features)
+
+    def _serves_as_it_is(self, entity: str, feature: Feature) -> bool:
+        """Whether an entity's column may be a feature too, beside its history."""
+        if feature.categories is None:  # Its numbers may have been mistaken for codes.
+            return entity not in self.roles.entities and not is_named_like_an_entity(entity)
+        return True
 
     def stream_encoder(self) -> Encoder:
         """For this very table, all of whose categories are known."""
         classes = Classes(self.schema.classes, None, self.options.negative is not None)
-        return Encoder(self.schema, self.reader.marks, classes, most_categories=MAX_CATEGORIES)
+        encoder = Encoder(self.schema, self.reader.marks, classes, most_categories=MAX_CATEGORIES)
+        encoder.time_styles = self._time_styles()
+        return encoder
 
-    def model_encoder(self) -> Encoder:
+    def _time_styles(self) -> dict[str, TimeStyle]:
+        readers = [*self._dates.values(), self.times, self.label_times]
+        return {reader.name: reader.style for reader in readers if reader}
+
+    def model_encoder(self, widen: Callable[[Schema], Schema]) -> Encoder:
         """For a model of which this table is only the start.
 
-        It is open to new categories, and takes up the columns that are blank so far.
+        It is open to new categories, and takes up the columns that are blank so far. `widen` adds
+        the features that stages make.
         """
         left_out, kept = self.roles.left_out, {f.name: f for f in self.schema.features}
         blank = [
@@ -174,7 +248,9 @@ class Survey:
         schema = replace(self.schema, features=features, classes=self._both_classes())
         classes = Classes(schema.classes, None, self.options.negative is not None)
         others = {self.roles.target, *left_out} - set(blank)
-        return Encoder(schema, self.reader.marks, classes, blank, others)
+        encoder = Encoder(widen(schema), self.reader.marks, classes, blank, others)
+        encoder.time_styles = self._time_styles()
+        return encoder
 
     def _both_classes(self) -> tuple:
         """The classes, where the positive one may have no row yet but must be known."""
@@ -224,11 +300,16 @@ class Survey:
             hint = " Bring one back with --keep or --categorical." if is_unasked else ""
             yield self._left_out_note() + hint
         for feature in schema.features:
-            if len(feature.categories or ()) >= CATEGORY_SLOTS:
+            if (
+                len(feature.categories or ()) >= CATEGORY_SLOTS
+                and feature.name not in self.entities
+            ):
                 yield (
                     f"{feature.name!r} has {len(feature.categories or ()):,} categories; models "
                     f"tell the first {CATEGORY_SLOTS - 1} apart, and take the others as one."
                 )
+        if self.times and not self.seconds_per_unit:
+            yield "The times are plain numbers, which a duration such as 7d takes for seconds."
         if not self.is_sorted:
             yield f"The rows were sorted by {self.roles.time!r}."
 

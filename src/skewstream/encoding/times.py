@@ -1,10 +1,12 @@
 """Reading the column of rows' times, or of their labels' times."""
 
 import re
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from skewstream.arrays import Floats
+from skewstream.arrays import Bools, Floats
 from skewstream.encoding.columns import ColumnReader
 from skewstream.encoding.kinds import stripped
 from skewstream.formats.table import Cells, Kind
@@ -14,14 +16,43 @@ _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y
 _CLOCKS = (" %H:%M:%S%.f", "", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I:%M %p")
 
 
-class TimeReader:
-    """Numbers as they are, dates as seconds since 1970; a time without a zone counts as UTC."""
+NO_LABEL_TIME = "should say when this row's label was known"
+GOES_BACK = "is earlier than the row above; pass --sort to order the rows by time"
 
-    def __init__(self, reader: ColumnReader, name: str, pattern: str | None) -> None:
-        self.reader, self.name = reader, name
-        self.pattern = pattern or reader.table.columns[name].time_format
-        self.is_date: bool | None = True if self.pattern else None
+UNIX_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
+UNIX_UNITS_PER_SECOND = (1, 1e3, 1e6, 1e9)
+
+
+class TimeStyle(NamedTuple):
+    """How a column's times are written, as far as that is known."""
+
+    pattern: str | None = None  # from the user or from a header
+    is_date: bool | None = None
+    date_pattern: str | None = None  # of the date alone, as it was found
+
+
+class TimeReader:
+    """Numbers as they are, dates as seconds since 1970; a time without a zone counts as UTC.
+
+    `usual` is the style that the column had in a model's first rows, or the user's pattern.
+    """
+
+    def __init__(self, reader: ColumnReader, name: str, usual: TimeStyle) -> None:
+        self.reader, self.name, self._usual = reader, name, usual
+        self.pattern = usual.pattern or reader.table.columns[name].time_format
+        self.is_date: bool | None = True if self.pattern else usual.is_date
         self._date_pattern: str | None = None
+
+    @property
+    def style(self) -> TimeStyle:
+        return TimeStyle(self._usual.pattern, self.is_date, self._date_pattern)
+
+    def seconds_per_unit(self, a_time: float) -> float | None:
+        """None for numbers that are not Unix times, whose unit is anybody's guess."""
+        if self.is_date:
+            return 1.0
+        units = (n for n in UNIX_UNITS_PER_SECOND if UNIX_SECONDS[0] < a_time / n < UNIX_SECONDS[1])
+        return next((1 / n for n in units), None)
 
     def read(self, cells: Cells) -> Floats:
         column = cells[self.name]
@@ -39,6 +70,19 @@ class TimeReader:
             cells.reject(self.name, column.is_null() & text.is_not_null(), problem)
         return (column.dt.epoch("us") / 1e6).to_numpy()
 
+    def read_all(self, cells: Cells) -> Floats:
+        """The rows' own times, of which none may be missing."""
+        times = self.read(cells)
+        cells.reject(self.name, pl.Series(np.isnan(times)), "is no time; each row needs one")
+        return times
+
+    def read_label_times(self, cells: Cells, times: Floats, is_needed: Bools) -> Floats:
+        known_at = self.read(cells)
+        cells.reject(self.name, pl.Series(known_at < times), "is earlier than the row's own time")
+        hint = ". If only positives are ever reported, pass --negative-after, as in 30d"
+        cells.reject(self.name, pl.Series(np.isnan(known_at) & is_needed), NO_LABEL_TIME + hint)
+        return known_at
+
     def _by_pattern(self, text: pl.Series, pattern: str) -> pl.Series:
         if re.search("%[HI]", pattern) and "%M" not in pattern:  # Polars wants the minutes too.
             text, pattern = text + " 00", pattern + " %M"
@@ -50,21 +94,25 @@ class TimeReader:
 
     def _guessed(self, cells: Cells, text: pl.Series) -> pl.Series:
         text = text.str.replace(r"(\d)T(\d)", "$1 $2")
-        if self._date_pattern is None:
-            sample = text.drop_nulls().str.extract(r"^(\S+( \w+,? \d{4})?)").unique()
-            n_read = {
-                pattern: _parsed(sample, pattern).count()
-                for pattern in (*_DATES, _DAY_FIRST, _MONTH_FIRST)
-            }
-            self._date_pattern = max(n_read, key=n_read.__getitem__)
-            if n_read[_DAY_FIRST] == n_read[_MONTH_FIRST] > 0:
-                problem = "may have the day or the month first; pass e.g. --time-format '%d/%m/%Y'"
-                cells.reject(self.name, text.is_not_null(), problem)
-        times = _parsed(text, self._date_pattern + _CLOCKS[0])
+        if self._date_pattern is None and text.count():
+            self._date_pattern = self._find_date_pattern(cells, text)
+        date_pattern = self._date_pattern or _DATES[0]
+        times = _parsed(text, date_pattern + _CLOCKS[0])
         for clock in _CLOCKS[1:]:
             if times.null_count() > text.null_count():
-                times = times.fill_null(_parsed(text, self._date_pattern + clock))
+                times = times.fill_null(_parsed(text, date_pattern + clock))
         return times
+
+    def _find_date_pattern(self, cells: Cells, text: pl.Series) -> str:
+        dates = text.drop_nulls().str.extract(r"^(\S+( \w+,? \d{4})?)").unique()
+        if (usual := self._usual.date_pattern) and _parsed(dates, usual).count() == len(dates):
+            return usual
+        patterns = *_DATES, _DAY_FIRST, _MONTH_FIRST
+        n_read = {pattern: _parsed(dates, pattern).count() for pattern in patterns}
+        if n_read[_DAY_FIRST] == n_read[_MONTH_FIRST] > 0:
+            problem = "may have the day or the month first; pass e.g. --time-format '%d/%m/%Y'"
+            cells.reject(self.name, text.is_not_null(), problem)
+        return max(n_read, key=n_read.__getitem__)
 
 
 def _parsed(text: pl.Series, pattern: str) -> pl.Series:

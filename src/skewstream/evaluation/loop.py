@@ -14,16 +14,18 @@ from threadpoolctl import ThreadpoolController
 from skewstream import registry
 from skewstream.adapters.any_model import agreed_positive, as_learner, is_foreign
 from skewstream.arrays import Floats, Ints
+from skewstream.durations import AnyDuration
 from skewstream.errors import InputError
 from skewstream.evaluation.result import Result, Run
 from skewstream.evaluation.scoreboard import Scoreboard
 from skewstream.formats.frames import is_frame
-from skewstream.pipeline.pipeline import Member, Outcome, Pipeline
+from skewstream.pipeline.pipeline import Member, Outcome
 from skewstream.pipeline.schedules import Schedule, Step
+from skewstream.pipeline.served import pipeline_for, served_schema
 from skewstream.progress import progress_bar
 from skewstream.schema import UNLABELLED, rows_per_block
 from skewstream.streams.base import Stream
-from skewstream.streams.sources import as_stream
+from skewstream.streams.sources import as_stream, reading_options
 
 DEFAULT_WINDOW = 1_000
 
@@ -36,21 +38,43 @@ def evaluate(
     *,
     window: int | None = None,
     seed: int = 1,
-    delay: int = 0,
+    delay: AnyDuration = 0,
     chunk: int | None = None,
     detectors: Any = (),
     predictions: bool | Callable[[pl.DataFrame], None] = False,
     jobs: int | None = None,
     progress: bool = True,
+    **options: Any,
 ) -> Result:
     """Have fresh copies of the models predict each row of each stream, and only then learn it.
 
-    `streams` is a stream, a name, a path, a frame, a pair (X, y), or a list of those. `models` and
-    `detectors` are names or instances: one, a list, or a dict by label. `seed` serves the models
-    that have none. Labels come `delay` rows late, or at the end of each `chunk`, whose size is then
-    the default `window`. `predictions` keeps every row's prediction or, if it is a function, hands
-    them to it in parts. `jobs` threads share the models, with the same results as one.
+    Parameters
+    ----------
+    streams : stream, name, path, data frame, pair (X, y), or a list of those
+        The rows.
+    models : name, estimator, a list of those, or a dict of them by label, default=None
+        By default, `auto` and the leading models of the two studies.
+    window : int, default=None
+        The rows over which each measure is taken: 1,000, or the chunk.
+    seed : int, default=1
+        Serves the models that have no `random_state`.
+    delay : int, str or timedelta, default=0
+        How late labels come: a number of rows or, if the rows have times, a time such as "7d".
+    chunk : int, default=None
+        Labels come at the end of each chunk of this many rows.
+    detectors : name, detector, a list of those, or a dict of them by label, default=()
+        Drift detectors, which watch each model.
+    predictions : bool or callable, default=False
+        Whether to keep every row's prediction. A function gets them in parts instead.
+    jobs : int, default=None
+        How many threads share the models, with the same results as one. By default, one per core.
+    progress : bool, default=True
+        Whether to show a bar on a terminal.
+    **options
+        The fields of `ReadOptions`, for sources that are tables.
 
+    Examples
+    --------
     >>> result = evaluate("StaticIm10_Split5(n_rows=20000)", ["vfdt", "uob"])
     >>> result.summary["model"].to_list()
     ['uob', 'vfdt']
@@ -62,7 +86,7 @@ def evaluate(
     positive = agreed_positive(templates.values())
     is_list_of_sources = isinstance(streams, list) and not is_frame(streams)
     for source in streams if is_list_of_sources else [streams]:
-        stream = as_stream(source, positive=positive)
+        stream = as_stream(source, reading_options(options, "evaluate"), positive)
         sources[registry.unique_name(stream.name, sources)] = stream
     if models is None:
         n_classes = max((stream.schema.n_classes for stream in sources.values()), default=2)
@@ -76,7 +100,7 @@ def evaluate(
     runs = []
     for name, stream in sources.items():
         trials = [_Trial(name, stream, *item, watchers, window, seed) for item in templates.items()]
-        _run(stream, trials, schedule, window, sink, jobs, progress)
+        _run(stream, trials, schedule.for_stream(stream), window, sink, jobs, progress)
         runs += [trial.finish(unscored=chunk or 0) for trial in trials]
     settings = {"window": window, "seed": seed, "delay": delay, "chunk": chunk}
     return Result(runs, sources, settings, pl.concat(kept) if kept else None)
@@ -104,13 +128,10 @@ class _Trial:
         seed: int,
     ) -> None:
         stream.require_two_classes()
-        self.stream_name, self.name, self.schema = stream_name, name, stream.schema
+        self.stream_name, self.name, self.schema = stream_name, name, served_schema(stream)
         self.member = Member(
-            as_learner(template).start(stream.schema, seed),
-            {
-                key: clone(detector).start(stream.schema, seed)
-                for key, detector in detectors.items()
-            },
+            as_learner(template).start(self.schema, seed),
+            {key: clone(detector).start(self.schema, seed) for key, detector in detectors.items()},
         )
         self.alarms: dict[str, list[int]] = {key: [] for key in detectors}
         self.scoreboard = Scoreboard(window, stream.schema.n_classes)
@@ -155,11 +176,12 @@ def _run(
     jobs: int | None,
     progress: bool,
 ) -> None:
-    pipeline = Pipeline([trial.member for trial in trials])
+    pipeline = pipeline_for(stream, [trial.member for trial in trials])
     # Other people's models go row by row in Python: slowly, and perhaps with global random state.
     foreign = any(is_foreign(trial.member.learner) for trial in trials)
     size = (
-        max((2_000 if foreign else rows_per_block(stream.schema.n_features)) // window, 1) * window
+        max((2_000 if foreign else rows_per_block(trials[0].schema.n_features)) // window, 1)
+        * window
     )
     n_threads = 1 if foreign else min(jobs or os.cpu_count() or 1, len(trials))
     with (
@@ -169,7 +191,7 @@ def _run(
     ):
         map_trials: Any = threads.map if n_threads > 1 else map
         for step in schedule.steps(stream.blocks_of(size), pipeline.waiting):
-            outcomes = pipeline.advance(step.events, map_trials)
+            outcomes = pipeline.advance(step.events, map_trials).outcomes
             answers = map_trials(partial(_Trial.record, step=step), trials, outcomes)
             for trial, own in zip(trials, answers, strict=True):
                 if sink:

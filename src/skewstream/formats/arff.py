@@ -135,7 +135,9 @@ class ArffTable(LineTable):
             return None
         return text.replace(",\n", "\n")  # MOA ends each row with a comma.
 
-    def _from_bulk(self, cells: Cells) -> Cells:
+    def _from_bulk(self, cells: Cells, text: str) -> Cells:
+        if "?" not in text:
+            return cells
         marked = cells.frame.select(pl.all().str.contains("?", literal=True).any())
         columns = [pl.col(flag.name) for flag in marked.get_columns() if flag.item()]
         cleared = (pl.when(column.str.strip_chars() != "?").then(column) for column in columns)

@@ -30,7 +30,7 @@ class LineTable(Table):
         """The piece as plain CSV, or None if it needs `_records`."""
         return text
 
-    def _from_bulk(self, cells: Cells) -> Cells:
+    def _from_bulk(self, cells: Cells, text: str) -> Cells:
         """Make the cells that were read as plain CSV what `_records` would have given."""
         return cells
 
@@ -74,7 +74,7 @@ class LineTable(Table):
                 surplus -= sum(frame.select(quoted).row(0))
             if not surplus and len(frame) == len(lengths):
                 lines = np.arange(len(frame)) + piece.first_line
-                return self._from_bulk(without_blank_rows(self.cells(frame, lines)))
+                return self._from_bulk(without_blank_rows(self.cells(frame, lines)), text)
         return None
 
     def _one_by_one(self, piece: Piece, following: Iterator[Piece]) -> Cells:

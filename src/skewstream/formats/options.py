@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from skewstream.durations import AnyDuration, parse_duration
 from skewstream.errors import InputError
 from skewstream.parameters import require_choice
 from skewstream.schema import Label
@@ -35,6 +36,12 @@ class ReadOptions:
         The column that says when each row arrived.
     label_time : str, default=None
         The column that says when each row's label became known.
+    negative_after : int, str or timedelta, default=None
+        A row that has no label after this many rows, or this long, such as "30d", is negative.
+    entity : sequence of str, default=()
+        Columns of customers, terminals and their like, besides those that are found.
+    history : bool, default=True
+        Whether rows get features from their entities' past and from their time.
     sort : bool, default=False
         Whether to put the rows in the order of `time`.
     time_format : str, default=None
@@ -67,9 +74,12 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     negative: Label | None = None
     missing: Sequence[str] = ()
+    entity: Sequence[str] = ()
+    history: bool = True
+    negative_after: AnyDuration | None = None
 
     def __post_init__(self) -> None:
-        for name in ("ignore", "categorical", "keep", "missing"):
+        for name in ("ignore", "categorical", "keep", "missing", "entity"):
             given = getattr(self, name)
             if isinstance(given, str | int | float):
                 given = [given]
@@ -81,6 +91,10 @@ class ReadOptions:
             raise InputError(f"the separator must be one plain character, not {self.separator!r}")
         if (self.label_time or self.sort) and not self.time:
             raise InputError("--label-time and --sort need --time, the column of each row's time")
+        if self.entity and not self.history:
+            raise InputError("--entity does not go with --no-history")
+        if self.negative_after is not None:
+            parse_duration(self.negative_after, "--negative-after")
         try:
             if codecs.lookup(self.encoding).name == "utf-8":
                 object.__setattr__(self, "encoding", "utf-8-sig")

@@ -16,7 +16,7 @@ from skewstream.formats.table import Cells, Column, Table
 
 
 class WorkbookTable(Table):
-    """The sheet with the most cells in its first rows. Its header is found as that of a CSV file is."""
+    """The sheet with the most cells in its first rows. Its header is found as in a CSV file."""
 
     line_word = "row"
 

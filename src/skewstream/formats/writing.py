@@ -75,6 +75,8 @@ def _write_arff(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
             if isinstance(dtype, pl.Enum):
                 words = pl.Series([_arff_word(category) for category in dtype.categories])
                 column, kind = words.gather(column.to_physical()), "{" + ",".join(words) + "}"
+            elif dtype == pl.Datetime:
+                column, kind = column.dt.to_string("%Y-%m-%dT%H:%M:%S"), "date"
             header.append(f"@attribute {_arff_word(name)} {kind}")
             cells.append(column)
         if i == 0:

@@ -1,47 +1,51 @@
 """Handing a live model's tables and dicts to its encoder."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from skewstream.arrays import Bools, Floats, Ints
+from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
 from skewstream.encoding.columns import ColumnReader, whole_rows
 from skewstream.encoding.encoder import Encoder
+from skewstream.encoding.entities import hashed, keys_of_columns, scrambled
+from skewstream.encoding.times import TimeReader, TimeStyle
 from skewstream.encoding.values import plain_text
 from skewstream.errors import InputError
 from skewstream.formats.frames import as_series, flat_row, frame_of, with_names
 from skewstream.formats.opening import open_table
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind, Table, find_name, no_column_message
-from skewstream.streams.base import Stream
-from skewstream.streams.writing import StreamTable
+from skewstream.live.setup import Setup
+from skewstream.schema import NEGATIVE, UNLABELLED
+from skewstream.streams.base import Block, Stream
+from skewstream.streams.writing import FramesTable, table_frames
 
 
 def as_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
     """Of a file, a frame, a stream, a dict for one row, or a list of dicts."""
-    if options.sort:
-        raise InputError("a live model takes rows in the order in which they come; drop --sort")
     if isinstance(source, Table):
         return source
     if isinstance(source, Stream):
-        return StreamTable(source)
+        return FramesTable(source.name, partial(table_frames, source), source.schema.target)
     return open_table([source] if isinstance(source, Mapping) else source, options, once)
 
 
 def read_row(
-    row: Mapping[str, Any], encoder: Encoder, options: ReadOptions
+    row: Mapping[str, Any], encoder: Encoder, id_column: str | None, options: ReadOptions
 ) -> tuple[dict[str, Any], pl.Series | None, list[str]]:
     """A dict's features, its id as a column of the answer, and that id as text, if it has one."""
     flat = flat_row(row)
     named = with_names(flat, dict.fromkeys(encoder.names))
-    id_key = find_name(options.id, flat) if options.id else None
+    id_key = find_name(id_column, flat) if id_column else None
     absent = [name for name in encoder.names if name not in named]
-    if absent or (options.id and id_key is None):
+    if absent or (id_column and id_key is None):
         raise InputError(
-            f"data: {no_column_message(absent[0] if absent else str(options.id), flat)}"
+            f"data: {no_column_message(absent[0] if absent else str(id_column), flat)}"
         )
     features = {
         name: None if isinstance(value, str) and value.strip() in options.missing else value
@@ -60,6 +64,7 @@ class Intake:
 
     reader: ColumnReader
     model: Learner
+    setup: Setup
     options: ReadOptions
 
     @property
@@ -68,25 +73,66 @@ class Intake:
 
     @property
     def _encoder(self) -> Encoder:
-        return self.model.encoder_
+        history = self.setup.history
+        return (
+            self.model.encoder_.without_last(len(history.names)) if history else self.model.encoder_
+        )
 
     def has_rows(self) -> bool:
         """False for just ids and labels. A table that has any of the features must have all."""
-        if self.options.id and not any(self._encoder.columns_in(self.table)):
+        columns = self._encoder.columns_in(self.table) or map(self.table.find, self.setup.entities)
+        if self.setup.id and not any(columns):
             return False
         self.require_columns()
         return True
 
     def require_columns(self) -> None:
+        setup = self.setup
         self._encoder.require_columns(self.table)
-        if self.options.id:
-            self.table.require(self.options.id)
+        for name in (setup.id, *setup.entities, setup.time if setup.needs_times else None):
+            if name:
+                self.table.require(name)
 
     def labelled_parts(self, target: str) -> Iterator[tuple[Cells, Ints]]:
-        column, classes = self.table.require(target), self._encoder.classes
+        column, encoder = self.table.require(target), self.model.encoder_
         is_last = column == next(reversed(self.table.columns))
-        for cells in whole_rows(self.table, classes.codes if is_last else ()):
-            yield cells, self._encoder.encode_label_cells(self.reader, cells, column)
+        parts = whole_rows(self.table, encoder.classes.codes if is_last else ())
+        is_sorted = self.options.sort and self.setup.time and self.table.find(self.setup.time)
+        for cells in self._in_time_order(list(parts)) if is_sorted else parts:
+            yield cells, encoder.encode_label_cells(self.reader, cells, column)
+
+    def _in_time_order(self, parts: list[Cells]) -> Iterator[Cells]:
+        """In memory, and before anything is encoded, since categories are numbered as they come."""
+        if not parts:
+            return
+        order = np.argsort(np.concatenate([self._times(cells) for cells in parts]), kind="stable")
+        frame = pl.concat([cells.frame for cells in parts], how="vertical_relaxed")
+        lines = np.concatenate([cells.lines for cells in parts])
+        for rows in np.array_split(order, len(parts)):
+            yield replace(parts[0], frame=frame[rows], lines=lines[rows])
+
+    @cached_property
+    def _clocks(self) -> dict[str, TimeReader]:
+        clocks = {}
+        for name in filter(None, (self.setup.time, self.setup.label_time)):
+            style = self.model.encoder_.time_styles.get(name, TimeStyle())
+            if (column := self.table.find(name)) is not None:
+                style = style._replace(pattern=self.options.time_format or style.pattern)
+                clocks[name] = TimeReader(self.reader, column, style)
+        return clocks
+
+    def _times(self, cells: Cells) -> Floats:
+        return self._clocks[str(self.setup.time)].read_all(cells)
+
+    def timing(self, cells: Cells, y: Ints) -> tuple[Floats | None, Floats | None]:
+        """The rows' times and those of their labels, where the state has a use for them."""
+        if not self.setup.needs_times:
+            return None, None
+        times, clock = self._times(cells), self._clocks.get(self.setup.label_time or "")
+        if clock is None or (y == UNLABELLED).all():
+            return times, None
+        may_lack = (y == UNLABELLED) | ((y == NEGATIVE) & (self.setup.negative_after is not None))
+        return times, clock.read_label_times(cells, times, ~may_lack)
 
     def take_up_blank_features(self, cells: Cells, is_learning: bool) -> None:
         encoder, kinds = self._encoder, {}
@@ -103,8 +149,10 @@ class Intake:
                 raise self.table.error(problem, column=name)
             self.table.warn(f"the column {name!r} is not used: {problem}")
 
-    def rows(self, cells: Cells, arriving: Bools | bool) -> Floats:
-        return self._encoder.encode_cells(self.reader, cells, arriving)
+    def rows(self, cells: Cells, y: Ints, arriving: bool) -> Block:
+        entities = keys_of_columns(self.reader, cells, self.setup.entities)
+        timing = self.timing(cells, y)
+        return Block(self._encoder.encode_cells(self.reader, cells, arriving), y, *timing, entities)
 
     def checked_text(self, cells: Cells, is_wanted: bool) -> bytes:
         """Check the rows' features and, if that `is_wanted`, give them in one standard spelling.
@@ -120,14 +168,24 @@ class Intake:
         )
         return frame_of(columns).write_csv(include_header=False).encode()
 
-    def ids(self, cells: Cells) -> list[str]:
-        return (
-            self.reader.ids(cells, self.table.require(self.options.id)) if self.options.id else []
-        )
+    def id_keys(self, cells: Cells) -> list[int] | None:
+        if not self.setup.id:
+            return None
+        return hashed(self.reader.ids(cells, self.table.require(self.setup.id))).tolist()
 
     def id_column(self, cells: Cells) -> pl.Series | None:
         """The ids as they came."""
-        if not self.options.id:
+        if not self.setup.id:
             return None
-        name = self.table.require(self.options.id)
+        name = self.table.require(self.setup.id)
         return cells[name].alias(name)
+
+
+def keys_of_rows(rows: Block) -> list[int]:
+    """Without ids, a row that was predicted is known again by its values, entities and time."""
+    numbers = rows.X if rows.times is None else np.c_[rows.X, rows.times]
+    columns = [*(np.nan_to_num(numbers, nan=np.inf) + 0.0).view(np.int64).T]
+    keys = np.zeros(len(rows.y), np.int64)
+    for column in columns if rows.entities is None else [*columns, *rows.entities.T]:
+        keys = scrambled(keys ^ column)
+    return keys.tolist()

@@ -3,9 +3,7 @@
 Ids are kept as 64-bit hashes: they take a fixed room, and the state file does not reveal them.
 """
 
-import hashlib
 from collections import Counter, deque
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -19,11 +17,6 @@ from skewstream.storage.states import Stored
 _LEARNED_IDS_KEPT = 1_000_000
 
 
-def hashed(ids: Iterable[str]) -> list[int]:
-    digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in ids)
-    return np.frombuffer(digests, "<i8").tolist()
-
-
 class Ledger:
     """Gives out the places of `waiting` by id. A row waits until `max_waiting` newer ones have."""
 
@@ -35,13 +28,19 @@ class Ledger:
         self._waiting_line: deque[int | None] = deque()
         self._learned_line: deque[int] = deque()
 
-    def admit(self, keys: list[int]) -> Ints:
-        """A place for each id. One that waits keeps its own, and one that was learned gets none."""
+    def admit(self, keys: list[int]) -> tuple[Ints, Bools]:
+        """A place for each id, and whether it is new.
+
+        One that waits keeps its place, and one that has been learned gets none.
+        """
         places, learned = self.places, self.learned
+        first_rows = {key: i for i, key in reversed(list(enumerate(keys)))}
         new = [key for key in dict.fromkeys(keys) if key not in places and key not in learned]
         places.update(zip(new, self.waiting.reserve(len(new)).tolist(), strict=True))
         self._waiting_line.extend(new)
-        return np.array([places.get(key, NOWHERE) for key in keys], np.int64)
+        is_new = np.zeros(len(keys), bool)
+        is_new[[first_rows[key] for key in new]] = True
+        return np.array([places.get(key, NOWHERE) for key in keys], np.int64), is_new
 
     def expire(self) -> int:
         """Let go of the rows that have waited too long, and return how many those were."""
@@ -52,31 +51,40 @@ class Ledger:
         return len(places)
 
     def sort_out(
-        self, keys: list[int], y: Ints, has_rows: bool, counts: Counter[str]
+        self, keys: list[int], y: Ints, has_rows: bool, has_ids: bool, counts: Counter[str]
     ) -> tuple[Bools, Bools, Ints]:
         """Book rows that are given to `learn`, and add to `counts` those that it must skip.
 
-        Returns which of them are events, which of those are arrivals, and their places.
+        Without ids, the keys come from the rows' values, and two rows may well have the same.
+        Returns which of the rows are events, which of those are arrivals, and their places.
         """
-        is_event, is_arrival = np.zeros((2, len(keys)), bool)
-        places = np.full(len(keys), NOWHERE)
+        rows, is_arrival, places = [], [], []
         for i, (key, label) in enumerate(zip(keys, y.tolist(), strict=True)):
-            if key in self.learned:
+            is_waiting = key in self.places
+            if not is_waiting and has_ids and key in self.learned:
                 counts["repeated"] += label != UNLABELLED
-            elif label == UNLABELLED:
-                if has_rows and key not in self.places:
-                    is_event[i], is_arrival[i], places[i] = True, True, self.admit([key])[0]
-            elif key in self.places:
-                is_event[i], places[i] = True, self.places.pop(key)
-                self.mark_learned(key)
-            elif has_rows:
-                is_event[i] = is_arrival[i] = True
-                self.mark_learned(key)
-            else:
-                counts["unknown"] += 1
-        return is_event, is_arrival[is_event], places[is_event]
+            elif not is_waiting and not has_rows:
+                counts["unknown"] += label != UNLABELLED
+            elif label != UNLABELLED or not is_waiting:
+                rows.append(i)
+                is_arrival.append(not is_waiting)
+                if label == UNLABELLED:
+                    places.append(self._reserve(key))
+                else:
+                    places.append(self.places.pop(key, NOWHERE))
+                    self.mark_learned(key)
+        is_event = np.zeros(len(keys), bool)
+        is_event[rows] = True
+        return is_event, np.array(is_arrival, bool), np.array(places, np.int64)
+
+    def _reserve(self, key: int) -> int:
+        self.places[key] = int(self.waiting.reserve(1)[0])
+        self._waiting_line.append(key)
+        return self.places[key]
 
     def mark_learned(self, key: int) -> None:
+        if key in self.learned:
+            return
         self.learned.add(key)
         self._learned_line.append(key)
         if len(self._learned_line) > _LEARNED_IDS_KEPT:

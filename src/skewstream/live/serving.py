@@ -38,17 +38,17 @@ class Server:
         if (version := self._current_version()) != self._version:
             self.live, self._version = LiveModel.load(self.state, **self.reading), version
 
-    def answers(self, table: Table) -> Iterator[pl.DataFrame]:
-        """Rows with ids are saved whenever the input pauses, and the lock is free while it does."""
+    def answers(self, table: Table, features: bool = False) -> Iterator[pl.DataFrame]:
+        """Rows that wait are saved whenever the input pauses, and the lock is free meanwhile."""
         intake = self.live.intake(table)
         intake.require_columns()
-        waits = bool(self.live.options.id)
+        waits = self.live.setup.keeps_rows
         for burst in _bursts(table):
             with lock_on(self.state) if waits else nullcontext():
                 self._refresh()
                 intake.model, n_expired = self.live.model, self.live.totals["expired"]
                 try:
-                    yield from (self.live.answer(intake, cells) for cells in burst)
+                    yield from (self.live.answer(intake, cells, features) for cells in burst)
                 finally:  # An answer that went out must be able to take its label.
                     if waits:
                         self.live.save(self.state)

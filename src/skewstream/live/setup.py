@@ -1,28 +1,150 @@
-"""What the first rows settled cannot be changed by a later option, and must not seem to be."""
+"""What a state's first rows and options have settled.
 
+A later option cannot change that, and must not seem to.
+"""
+
+import dataclasses
+from dataclasses import dataclass, replace
+from typing import Any
+
+from skewstream.durations import AnyDuration, format_duration
 from skewstream.encoding.classes import find_label
 from skewstream.encoding.encoder import Encoder
-from skewstream.errors import InputError
+from skewstream.errors import InputError, InvalidStateError
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import find_name, loose_name
+from skewstream.pipeline.schedules import Schedule
 from skewstream.schema import POSITIVE
+from skewstream.storage.encoders import listed
+from skewstream.streams.history_plan import N_SCALES, Entity, HistoryPlan
+from skewstream.streams.table import TableStream
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The columns that are not features, when labels come, and which history is kept."""
+
+    id: str | None = None
+    time: str | None = None
+    label_time: str | None = None
+    delay: str = "0"
+    negative_after: str | None = None
+    seconds_per_unit: float | None = None
+    history: HistoryPlan | None = None
+
+    @staticmethod
+    def of(stream: TableStream, delay: AnyDuration) -> "Setup":
+        Schedule(delay).for_stream(stream)
+        roles, after = stream.survey.roles, stream.negative_after
+        return Setup(
+            roles.row_id,
+            roles.time,
+            roles.label_time,
+            format_duration(delay),
+            None if after is None else format_duration(after),
+            stream.seconds_per_unit,
+            stream.history,
+        )
+
+    @property
+    def schedule(self) -> Schedule:
+        has_label_times, unit = self.label_time is not None, self.seconds_per_unit or 1.0
+        return Schedule(self.delay, None, self.negative_after, has_label_times, unit)
+
+    @property
+    def entities(self) -> list[str]:
+        return [entity.name for entity in self.history.entities] if self.history else []
+
+    @property
+    def needs_times(self) -> bool:
+        return bool(self.time and (self.history or self.schedule.goes_by_time))
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether a predicted row changes the state. Without an id it is known by its values."""
+        return bool(self.id or self.entities or not self.schedule.is_immediate)
+
+    def described(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @staticmethod
+    def from_description(description: Any, encoder: Encoder) -> "Setup":
+        match description:
+            case {
+                "id": str() | None,
+                "time": str() | None,
+                "label_time": str() | None,
+                "delay": str(),
+                "negative_after": str() | None,
+                "seconds_per_unit": float() | None,
+                "history": history,
+                **others,
+            } if not others:
+                return Setup(**description | {"history": history and _plan(history, encoder)})
+        raise InvalidStateError("its live part is incomplete")
+
+    def agreed_with(
+        self, state: object, encoder: Encoder, options: ReadOptions, delay: AnyDuration | None
+    ) -> "Setup":
+        """This setup, if the options agree with it. Messages call the state `state`."""
+        _require_same_classes(state, encoder, options)
+        _require_same_features(state, encoder, options, self.entities)
+        # A state without ids may take some up. One without times has no use for any.
+        columns: dict[str, tuple] = {"id": (self.id, options.id)} if self.id else {}
+        if self.time:
+            columns |= {"time": (self.time, options.time)}
+            columns |= {"label-time": (self.label_time, options.label_time)}
+        for option, (settled, given) in columns.items():
+            if given and loose_name(given) != loose_name(settled or ""):
+                raise refusal(state, option, settled, given)
+        durations = {
+            "delay": (self.delay, delay),
+            "negative-after": (self.negative_after, options.negative_after),
+        }
+        for option, (own, wanted) in durations.items():
+            if wanted is not None and format_duration(wanted) != own:
+                raise refusal(state, option, own, wanted)
+        if self.history and not options.history:
+            raise InputError(f"{state} keeps a history; for --no-history, start a new state")
+        return replace(self, id=self.id or options.id)
 
 
 def refusal(state: object, option: str, settled: object, given: object) -> InputError:
-    return InputError(
-        f"{state} was started with --{option} {settled}; for {given}, start a new state"
-    )
+    how = f"without --{option}" if settled is None else f"with --{option} {settled}"
+    return InputError(f"{state} was started {how}; for {given}, start a new state")
 
 
-def require_same_reading(
-    state: object, encoder: Encoder, id_column: str | None, options: ReadOptions
+def _plan(description: Any, encoder: Encoder) -> HistoryPlan:
+    match description:
+        case {
+            "entities": list(entities),
+            "numbers": numbers,
+            "are_sizes": are_sizes,
+            "has_times": bool(has_times),
+            "seconds_per_unit": float() | None as unit,
+        }:
+            numbers, are_sizes = listed(numbers, str), listed(are_sizes, bool)
+            plan = HistoryPlan(tuple(map(_entity, entities)), numbers, are_sizes, has_times, unit)
+            given = encoder.names[: max(len(encoder.names) - len(plan.names), 0)]
+            fits = len(plan.names) <= len(encoder.names) and set(numbers) <= set(given)
+            if fits and len(numbers) == len(are_sizes):
+                return plan
+    raise InvalidStateError("its history does not fit its features")
+
+
+def _entity(description: Any) -> Entity:
+    match description:
+        case {"name": str(name), "scales": list(scales)} if len(scales) == N_SCALES:
+            return Entity(name, listed(scales, float))
+    raise InvalidStateError("one of its entities is incomplete")
+
+
+def _require_same_features(
+    state: object, encoder: Encoder, options: ReadOptions, entities: list[str]
 ) -> None:
-    """`state` is what messages call the state."""
-    if id_column and options.id and loose_name(options.id) != loose_name(id_column):
-        raise refusal(state, "id", id_column, options.id)
-    _require_same_classes(state, encoder, options)
+    used = [*(name for name in encoder.names if name not in encoder.blank), *entities]
     for column in options.ignore:
-        if (name := find_name(column, encoder.names)) and name not in encoder.blank:
+        if name := find_name(column, set(used)):
             raise InputError(f"{state} uses the column {name!r}; to ignore it, start a new state")
     for column in (*options.keep, *options.categorical):
         if find_name(column, encoder.names) is None:
@@ -33,6 +155,9 @@ def require_same_reading(
             raise InputError(
                 f"{state} takes {name!r} as numbers; for categories, start a new state"
             )
+    for column in options.entity:
+        if find_name(column, entities) is None:
+            raise InputError(f"{state} has no entity {column!r}; to use it, start a new state")
 
 
 def _require_same_classes(state: object, encoder: Encoder, options: ReadOptions) -> None:
@@ -45,7 +170,7 @@ def _require_same_classes(state: object, encoder: Encoder, options: ReadOptions)
         elif found is None or found != positive:
             raise refusal(state, "positive", positive, options.positive)
     if options.negative is not None:
-        if not classes.others_are_positive:
-            raise InputError(f"{state} was started without --negative; for that, start a new state")
-        if find_label(options.negative, classes.codes) != negative:
-            raise refusal(state, "negative", negative, options.negative)
+        is_same = find_label(options.negative, classes.codes) == negative
+        if not (is_same and classes.others_are_positive):
+            settled = negative if classes.others_are_positive else None
+            raise refusal(state, "negative", settled, options.negative)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints
-from skewstream.schema import UNLABELLED
+from skewstream.streams.base import Block
 
 NOWHERE = -1  # the place of a row that does not wait
 
@@ -13,16 +13,19 @@ NOWHERE = -1  # the place of a row that does not wait
 class Events(NamedTuple):
     """An event is a row's arrival, the label of a waiting row, or an arrival with its label."""
 
-    X: Floats  # the rows that arrive, of shape (n_arrivals, n_features)
-    is_arrival: Bools  # of shape (n_events,), as are the others
+    # Of each event.
+    is_arrival: Bools
     y: Ints  # the label to be learned, if any
     places: Ints  # where the row is to wait, or where it has waited
+    # Of each arrival.
+    X: Floats
+    times: Floats | None = None
+    entities: Ints | None = None
+    is_new: Bools | None = None  # False for a row that has been here before; None if none has
 
     @staticmethod
-    def at_once(X: Floats, y: Ints) -> "Events":
+    def of(rows: Block) -> "Events":
         """Rows that do not wait: they come with their labels, or never get any."""
-        return Events(X, np.ones(len(y), bool), y, np.full(len(y), NOWHERE))
-
-    @staticmethod
-    def waiting(X: Floats, places: Ints) -> "Events":
-        return Events(X, np.ones(len(X), bool), np.full(len(X), UNLABELLED), places)
+        n_rows = len(rows.y)
+        places = np.full(n_rows, NOWHERE)
+        return Events(np.ones(n_rows, bool), rows.y, places, rows.X, rows.times, rows.entities)

@@ -45,23 +45,39 @@ class Outcome(NamedTuple):
     alarms: dict[str, Ints]  # the events at which each detector fired
 
 
+class Advance(NamedTuple):
+    rows: Floats  # the arrivals, with the features that they were served
+    outcomes: list[Outcome]
+
+
 class Pipeline:
-    """Several members may share the stages and the waiting rows, as they do in a backtest."""
+    """Several members may share the stages and the waiting rows, as they do in a backtest.
 
-    def __init__(self, members: Sequence[Member], stages: Sequence[Stage] = ()) -> None:
+    `n_features` is the width of a row after the stages, and `n_entities` its number of entities.
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        members: Sequence[Member],
+        stages: Sequence[Stage] = (),
+        n_entities: int = 0,
+    ) -> None:
         self.members, self.stages = members, stages
-        self.waiting = WaitingRows(members[0].learner.schema_.n_features, len(members))
+        self.waiting = WaitingRows(n_features, len(members), n_entities)
 
-    def advance(self, events: Events, map_members: Callable[..., Iterable] = map) -> list[Outcome]:
+    def advance(self, events: Events, map_members: Callable[..., Iterable] = map) -> Advance:
         """Answer the arrivals and learn the labels. `map_members` may be a thread pool's `map`."""
         for stage in self.stages:
             events = events._replace(X=stage.take_in(events, self.waiting))
+        if not len(events.X):
+            events = events._replace(X=self.waiting.rows[:0])
         X, late = events.X, np.flatnonzero(~events.is_arrival)
         waits = np.flatnonzero(events.is_arrival & (events.places != NOWHERE))
         if len(waits):
             has_place = events.places[events.is_arrival] != NOWHERE
             self.waiting.rows[events.places[waits]] = X if has_place.all() else X[has_place]
-        if len(late):
+        if len(late) and self.members:
             X = self.waiting.rows.take(events.places, axis=0)
             if len(waits) < len(events.X):
                 passing = events.places == NOWHERE
@@ -69,7 +85,7 @@ class Pipeline:
         run = partial(self._run, X, events, waits, late)
         outcomes = list(map_members(run, range(len(self.members))))
         self.waiting.release(events.places[late])
-        return outcomes
+        return Advance(events.X, outcomes)
 
     def _run(self, X: Floats, events: Events, waits: Ints, late: Ints, number: int) -> Outcome:
         member, started = self.members[number], working_seconds()

@@ -1,18 +1,21 @@
-"""When the labels of a recorded stream come."""
+"""When labels come."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Ints
+from skewstream.arrays import Floats, Ints
+from skewstream.durations import AnyDuration, Duration, parse_duration
 from skewstream.errors import InputError
 from skewstream.parameters import require_count
 from skewstream.pipeline.events import NOWHERE, Events
+from skewstream.pipeline.label_queue import HeldLabels, LabelQueue
 from skewstream.pipeline.waiting import WaitingRows
-from skewstream.schema import UNLABELLED
-from skewstream.streams.base import Block
+from skewstream.schema import NEGATIVE, UNLABELLED
+from skewstream.streams.base import Block, Stream
 
 
 class Step(NamedTuple):
@@ -23,72 +26,126 @@ class Step(NamedTuple):
     truth: Ints  # the labels by which the block's rows are scored
 
 
-class _Pending(NamedTuple):
-    """Labels that have yet to come."""
-
-    y: Ints
-    due: np.ndarray
-    rows: Ints  # their rows' numbers in the stream
-    places: Ints  # and among the waiting rows
-
-    def take(self, which: np.ndarray) -> "_Pending":
-        return _Pending._make(column[which] for column in self)
-
-    def join(self, later: "_Pending") -> "_Pending":
-        return _Pending._make(map(np.concatenate, zip(self, later, strict=True)))
-
-
 @dataclass(frozen=True)
 class Schedule:
-    """Labels come at once, `delay` rows late, at the end of each `chunk`, or at their own times."""
+    """Labels come at once, after a `delay`, at the end of each `chunk`, or at their own times.
 
-    delay: int = 0
+    A row whose label has not come within `negative_after` is learned as negative then, and not
+    again. A duration in time is turned into the units of the rows' times by `seconds_per_unit`.
+    """
+
+    delay: AnyDuration = 0
     chunk: int | None = None
+    negative_after: AnyDuration | None = None
+    has_label_times: bool = False
+    seconds_per_unit: float = 1.0
 
     def __post_init__(self) -> None:
-        require_count(self, delay=(0, 2**50))
         if self.chunk is not None:
             require_count(self, chunk=(1, 2**50))
+        if self.has_label_times and (self._delay.amount or self.chunk):
+            raise InputError("labels that have their own times take no delay or chunk")
+        if self.goes_by_time and (self.chunk or any(d.counts_rows for d in self._durations)):
+            raise InputError(
+                "a number of rows does not go with times; give --delay and --negative-after as "
+                "times, such as 7d, and no --chunk"
+            )
+
+    def for_stream(self, stream: Stream) -> "Schedule":
+        schedule = replace(
+            self,
+            negative_after=stream.negative_after,
+            has_label_times=stream.has_label_times,
+            seconds_per_unit=stream.seconds_per_unit or 1.0,
+        )
+        if schedule.goes_by_time and not stream.has_times:
+            raise InputError(
+                f"{stream.name}: a duration such as 7d needs --time, the column of each row's "
+                "time; a bare number counts rows"
+            )
+        return schedule
+
+    @cached_property
+    def _delay(self) -> Duration:
+        return parse_duration(self.delay, "the delay")
+
+    @cached_property
+    def _patience(self) -> Duration | None:
+        after = self.negative_after
+        return None if after is None else parse_duration(after, "--negative-after")
+
+    @property
+    def _durations(self) -> list[Duration]:
+        return [own for own in (self._delay, self._patience) if own and own.amount]
+
+    @cached_property
+    def goes_by_time(self) -> bool:
+        return self.has_label_times or not all(own.counts_rows for own in self._durations)
+
+    @property
+    def is_immediate(self) -> bool:
+        return not (self.has_label_times or self._delay.amount or self.chunk or self._patience)
 
     def steps(self, blocks: Iterable[Block], waiting: WaitingRows) -> Iterator[Step]:
         """Each step must have gone through the pipeline before the next is asked for."""
-        first, pending = 0, None
+        queue = LabelQueue()
         for block in blocks:
-            rows = np.arange(first, first := first + len(block.y))
-            if block.label_times is None and not (self.delay or self.chunk):
-                yield Step(Events.at_once(block.X, block.y), rows, block.y)
+            events, truth = Events.of(block), block.y
+            rows = queue.count_arrivals(events)
+            if self.is_immediate:
+                yield Step(events, rows, truth)
                 continue
-            now, due = self._clock(block, rows)
-            labelled, places = block.y != UNLABELLED, np.full(len(rows), NOWHERE)
-            places[labelled] = waiting.reserve(int(labelled.sum()))
-            new = _Pending(block.y, due, rows, places).take(labelled)
-            pending = pending.join(new) if pending else new
+            events = self.hold_back(events, rows, block.label_times, queue, waiting)
+            events = queue.release_into(events, rows, self.clock(events, rows))
+            if self._patience:
+                truth = np.where(truth == UNLABELLED, NEGATIVE, truth)
+            if self.chunk:  # The first chunk is only learned.
+                truth = np.where(rows < self.chunk, UNLABELLED, truth)
+            yield Step(events, rows[0] + np.cumsum(events.is_arrival) - events.is_arrival, truth)
 
-            # A label comes just before the first later row that arrives when it is due, or after.
-            before = np.maximum(np.searchsorted(now, pending.due), pending.rows - rows[0] + 1)
-            coming = np.flatnonzero(before < len(rows))
-            coming = coming[np.lexsort((pending.due[coming], before[coming]))]
-            events = _interleaved(block, places, pending.take(coming), before[coming])
-            pending = pending.take(before >= len(rows))
-            stream_rows = rows[0] + np.cumsum(events.is_arrival) - events.is_arrival
-            # The first chunk is only learned.
-            yield Step(events, stream_rows, np.where(rows < (self.chunk or 0), UNLABELLED, block.y))
+    def clock(self, events: Events, rows: Ints) -> Floats:
+        """When each row arrives: at its time, or at its number."""
+        if not self.goes_by_time:
+            return rows.astype(np.float64)
+        assert events.times is not None
+        return np.maximum.accumulate(events.times)
 
-    def _clock(self, block: Block, rows: Ints) -> tuple[np.ndarray, np.ndarray]:
-        """When each row arrives, and when its label does."""
-        if block.times is not None and block.label_times is not None:
-            if self.delay or self.chunk:
-                raise InputError("labels that have their own times take no delay or chunk")
-            return block.times, block.label_times
-        size = self.chunk or 1
-        return rows, ((rows + self.delay) // size + 1) * size
+    def deadlines(self, now: Floats) -> Floats | None:
+        """When rows that arrive `now` count as negative, if they ever do."""
+        return None if self._patience is None else self._after(now, self._patience)
 
+    def _after(self, now: Floats, duration: Duration) -> Floats:
+        if self.goes_by_time:
+            return now + duration.amount / self.seconds_per_unit
+        return now + duration.amount + 1
 
-def _interleaved(block: Block, row_places: Ints, labels: _Pending, before: Ints) -> Events:
-    """The block's rows, with each of `labels` just `before` one of them."""
-    at = before + np.arange(len(before))
-    is_arrival = np.ones(len(block.y) + len(at), bool)
-    is_arrival[at] = False
-    y, places = np.full(len(is_arrival), UNLABELLED), np.empty(len(is_arrival), np.int64)
-    y[at], places[at], places[is_arrival] = labels.y, labels.places, row_places
-    return Events(block.X, is_arrival, y, places)
+    def hold_back(
+        self,
+        events: Events,
+        rows: Ints,
+        label_times: Floats | None,
+        queue: LabelQueue,
+        waiting: WaitingRows,
+    ) -> Events:
+        """The events in which rows come without their labels, which go into the queue.
+
+        This leaves alone the rows that have a place to wait in already, and those that are not new.
+        """
+        arrivals, now = np.flatnonzero(events.is_arrival), self.clock(events, rows)
+        y, due = events.y[arrivals], self._after(now, self._delay)
+        if label_times is not None:
+            due = label_times
+        elif self.chunk:
+            due = np.ceil(due / self.chunk) * self.chunk
+        if (deadlines := self.deadlines(now)) is not None:
+            is_presumed = (y == UNLABELLED) | ~(due <= deadlines)
+            y, due = np.where(is_presumed, NEGATIVE, y), np.where(is_presumed, deadlines, due)
+        is_held = (y != UNLABELLED) & (events.places[arrivals] == NOWHERE)
+        if events.is_new is not None:
+            is_held &= events.is_new
+        held = slice(None) if is_held.all() else is_held
+        all_y, places = events.y.copy(), events.places.copy()
+        all_y[arrivals[held]] = UNLABELLED
+        places[arrivals[held]] = reserved = waiting.reserve(int(is_held.sum()))
+        queue.hold(HeldLabels(y[held], due[held], rows[held], reserved))
+        return events._replace(y=all_y, places=places)

@@ -8,6 +8,7 @@ import numpy as np
 from skewstream.encoding.classes import Classes
 from skewstream.encoding.encoder import Encoder
 from skewstream.encoding.first_rows import FirstRows
+from skewstream.encoding.times import TimeStyle
 from skewstream.encoding.values import Marks
 from skewstream.errors import InvalidStateError
 from skewstream.online.recent import require_encoded
@@ -29,6 +30,7 @@ def pack_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:
         "blank": sorted(encoder.blank),
         "left_out": sorted(encoder.left_out),
         "has_names": encoder.has_names,
+        "time_styles": encoder.time_styles,
     }
     if encoder.first_rows is None:
         return description, {}
@@ -49,12 +51,14 @@ def unpack_encoder(description: Any) -> Encoder:
             "blank": blank,
             "left_out": left_out,
             "has_names": bool(has_names),
+            "time_styles": dict(time_styles),
         }:
             schema = _schema(stored_schema)
             classes = Classes(listed(labels, *_LABEL_TYPES), positive, others_are_positive)
             marks = Marks(decimal, listed(missing, str))
             encoder = Encoder(schema, marks, classes, listed(blank, str), listed(left_out, str))
             encoder.has_names = has_names
+            encoder.time_styles = {name: _time_style(own) for name, own in time_styles.items()}
         case _:
             raise InvalidStateError("its encoder is incomplete")
     numeric = set(schema.names) - set(encoder.vocabularies)
@@ -92,10 +96,17 @@ def _schema(description: Any) -> Schema:
     raise InvalidStateError("its schema is incomplete")
 
 
+def _time_style(description: Any) -> TimeStyle:
+    match description:
+        case [str() | None as pattern, bool() | None as is_date, str() | None as date_pattern]:
+            return TimeStyle(pattern, is_date, date_pattern)
+    raise InvalidStateError("it does not say how its times are written")
+
+
 def _feature(description: Any) -> Feature:
     match description:
-        case {"name": str(name), "categories": categories}:
-            return Feature(name, None if categories is None else listed(categories, str))
+        case {"name": str(name), "categories": categories, "switch": str() | None as switch}:
+            return Feature(name, None if categories is None else listed(categories, str), switch)
     raise InvalidStateError("one of its features is incomplete")
 
 

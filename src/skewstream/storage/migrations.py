@@ -44,6 +44,9 @@ def _from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
             names = [feature.get("name") for feature in features if isinstance(feature, dict)]
         case _:
             raise InvalidStateError("its manifest is incomplete")
+    for feature in features:
+        if isinstance(feature, dict):
+            feature["switch"] = None
     manifest["encoder"] = {
         "schema": {**schema, "positive_is_known": True},
         "categories": known,
@@ -54,6 +57,7 @@ def _from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
         "missing": [],
         "blank": [],
         "left_out": [],
+        "time_styles": {},
         "has_names": names != [f"x{j}" for j in range(len(names))],
     }
     del manifest["schema"], manifest["labels"], manifest["categories"]
@@ -70,6 +74,10 @@ def _from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
     for prefix in _prefixes(arrays, ".scaler.moments"):
         _unpad_memory(arrays, prefix, len(features))
     if isinstance(live := manifest.get("live"), dict):
+        unused = dict.fromkeys(
+            ("time", "label_time", "negative_after", "seconds_per_unit", "history")
+        )
+        live["setup"] = {"id": live.pop("id", None), "delay": "0", **unused}
         live["positive_is_confirmed"] = True
         _unwind_rings(arrays, live.get("max_waiting"))
 
@@ -137,13 +145,25 @@ def _unwind_rings(arrays: Contents, max_waiting: Any) -> None:
         if len(keys) != len(ages):
             raise InvalidStateError("its ids do not fit their places")
         order = np.argsort(-ages)
-        arrays[f"ledger.{name}"] = keys[order]
+        arrays[f"timeline.ledger.{name}"] = keys[order]
         if name == "waiting":
             if len(rows := _take(arrays, "waiting.rows", 2)) != len(keys) or rows.shape[1] < 2:
                 raise InvalidStateError("its waiting rows do not fit their ids")
-            arrays["ledger.ages"], arrays["waiting.rows"] = ages[order], rows[order, :-2]
-            arrays["waiting.chosen"] = rows[order, -2:-1].astype(np.int64)
-            arrays["waiting.scores"] = rows[order, -1:]
+            own = {
+                "ledger.ages": ages[order],
+                "waiting.rows": rows[order, :-2],
+                "waiting.chosen": rows[order, -2:-1].astype(np.int64),
+                "waiting.scores": rows[order, -1:],
+                "waiting.entities": np.empty((len(keys), 0), np.int64),
+                "waiting.times": np.zeros(len(keys)),
+                "waiting.probes": np.empty((len(keys), 0, 4)),
+                "held.y": np.empty(0, np.int64),
+                "held.due": np.empty(0),
+                "held.rows": np.empty(0, np.int64),
+                "n_arrived": np.array(0),
+                "deadlines": np.empty(0, [("due", "f8"), ("row", "i8"), ("key", "i8")]),
+            }
+            arrays.update({f"timeline.{part}": array for part, array in own.items()})
 
     arrays["monitor.overall.counts"] = counts = _take(arrays, "monitor.overall.counts", 2)
     recent = _take(arrays, "monitor.recent", 2)

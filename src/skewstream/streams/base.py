@@ -10,17 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skewstream.arrays import Floats, Ints
+from skewstream.durations import AnyDuration
 from skewstream.errors import InputError
 from skewstream.schema import UNLABELLED, Schema
+from skewstream.streams.history_plan import HistoryPlan
 
 
 class Block(NamedTuple):
-    """Consecutive encoded rows. Times are numbers, or seconds since 1970 for dates."""
+    """Consecutive encoded rows. Times are numbers, or seconds since 1970 for dates.
+
+    `entities` has a column of keys for each of the stream's `entities`.
+    """
 
     X: Floats
     y: Ints
     times: Floats | None = None
     label_times: Floats | None = None
+    entities: Ints | None = None
 
     def take(self, rows: slice | NDArray) -> "Block":
         return Block._make(None if column is None else column[rows] for column in self)
@@ -60,7 +66,13 @@ class Stream(ABC):
     drift_spans: tuple[DriftSpan, ...] = ()
     notes: tuple[str, ...] = ()  # what was decided for the user, such as the columns left out
     path: Path | None = None  # of the file or folder that it is read from
-    has_dates: bool = False  # whether `Block.times` are dates
+    entities: tuple[str, ...] = ()  # the columns that name customers, terminals and their like
+    history: HistoryPlan | None = None
+    has_times: bool = False
+    has_label_times: bool = False
+    has_dates: bool = False  # whether `Block.times` were written as dates
+    seconds_per_unit: float | None = None  # of `Block.times`, if they are dates or Unix times
+    negative_after: AnyDuration | None = None
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]:
@@ -109,11 +121,23 @@ class Stream(ABC):
         return X, np.array([*self.schema.classes, None] if unlabelled else self.schema.classes)[y]
 
 
+_FACTS = (
+    "entities",
+    "history",
+    "has_times",
+    "has_label_times",
+    "seconds_per_unit",
+    "negative_after",
+)
+
+
 class InMemory(Stream):
     """A copy of a stream that no longer needs its file."""
 
     def __init__(self, stream: Stream) -> None:
         self.name, self.schema, self.n_rows = stream.name, stream.schema, stream.require_end()
+        for name in _FACTS:
+            setattr(self, name, getattr(stream, name))
         self._blocks, self._fingerprint = list(stream.blocks()), stream.fingerprint()
 
     def blocks(self) -> Iterator[Block]:

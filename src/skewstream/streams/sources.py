@@ -15,6 +15,7 @@ from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind
 from skewstream.schema import Label
 from skewstream.streams.base import Stream
+from skewstream.streams.scenarios import payments
 from skewstream.streams.scenarios.lookup import PUBLISHED, is_scenario, scenario
 from skewstream.streams.table import TableStream
 
@@ -36,7 +37,11 @@ def read(source: Any, y: Any = None, **options: Any) -> TableStream:
     >>> read([[0.2, "web"], [0.9, "shop"], [0.1, "web"]], ["ok", "fraud", "ok"]).schema.positive
     'fraud'
     """
-    return _read(source, y, call_with(ReadOptions, options, "read"))
+    return _read(source, y, reading_options(options, "read"))
+
+
+def reading_options(options: dict[str, Any], caller: str) -> ReadOptions:
+    return call_with(ReadOptions, options, caller)
 
 
 def _read(source: Any, y: Any, options: ReadOptions) -> TableStream:
@@ -95,6 +100,8 @@ def as_stream(
     """
     options = options or ReadOptions()
     if isinstance(source, Stream):
+        if options != ReadOptions():
+            raise InputError(f"{source.name} has been read already; give the options to `read`")
         return source
     if isinstance(source, str | os.PathLike) and names_scenario(source := os.fspath(source)):
         if options != ReadOptions():
@@ -118,11 +125,11 @@ def as_streams(sources: list[str], options: ReadOptions, positive: Label | None)
 def names_scenario(text: str) -> bool:
     """A data file goes before a scenario of the same name, and that before a folder.
 
-    A folder of that name most likely holds the scenario's report.
+    A folder of that name most likely holds the scenario's report, unless it is "payments".
     """
     # Unlike pathlib, these take a long scenario's name for what it is: no file.
     if os.path.isdir(text):  # noqa: PTH112
-        return is_scenario(text)
+        return is_scenario(text) and text.lower() != payments.NAME.lower()
     if text == STANDARD_INPUT or os.path.exists(text):  # noqa: PTH110
         return text.lower().endswith(".toml")
     if not is_scenario(text):

@@ -8,13 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from skewstream.encoding.entities import keys_of_columns
+from skewstream.encoding.entity_search import FIRST_ROWS
 from skewstream.encoding.screening import gives_label_away
 from skewstream.encoding.survey import Survey
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Table
 from skewstream.schema import POSITIVE, rows_per_block
 from skewstream.streams.base import Block, Stream
+from skewstream.streams.history_plan import HistoryPlan, plan_history
+
+_MOST_FIRST_ROWS = 200_000
 
 
 class TableStream(Stream):
@@ -31,9 +37,35 @@ class TableStream(Stream):
             survey.schema,
             survey.n_rows,
         )
-        self.notes = tuple(survey.notes())
+        self.entities, self.negative_after = survey.entities, options.negative_after
+        self.has_times, self.has_label_times = bool(survey.times), bool(survey.label_times)
         self.has_dates = bool(survey.times and survey.times.is_date)
+        self.seconds_per_unit = survey.seconds_per_unit
+        self.history = self._plan_history() if options.history else None
+        self.notes = (*survey.notes(), *(self.history.notes() if self.history else ()))
         self._warn_of_leaks()
+
+    def _plan_history(self) -> HistoryPlan | None:
+        first = Block(np.empty((0, self.schema.n_features)), np.empty(0, np.int64))
+        if self.entities:
+            first = first_rows(self.blocks())
+        return plan_history(
+            self.schema, self.entities, first.X, first.times, first.entities, self.seconds_per_unit
+        )
+
+    def key_columns(self) -> pl.DataFrame:
+        """The places of the stream's rows in the table, and their ids and times as they stand."""
+        roles = self.survey.roles
+        names = [name for name in (roles.row_id, roles.time) if name]
+        frame = pl.DataFrame({"row": np.arange(self.n_rows)})
+        if names:
+            parts = [cells.select(names) for cells in self.table.parts()]
+            frame = frame.hstack(pl.concat(parts, how="vertical_relaxed")[: self.n_rows])
+            frame.columns = ["row_" if "row" in names else "row", *names]
+        if self.survey.is_sorted:
+            return frame
+        times = np.concatenate([block.times for block in self._in_file_order()])
+        return frame[np.argsort(times, kind="stable")]
 
     def blocks(self) -> Iterator[Block]:
         return self._in_file_order() if self.survey.is_sorted else self._in_time_order()
@@ -43,7 +75,8 @@ class TableStream(Stream):
 
     @cached_property
     def _fingerprint(self) -> str:
-        digests = [hashlib.sha256(repr(self.schema).encode()) for _ in Block._fields]
+        facts = self.schema, self.history, self.seconds_per_unit, self.negative_after
+        digests = [hashlib.sha256(repr(facts).encode()) for _ in Block._fields]
         for block in self.blocks():
             for digest, column in zip(digests, block, strict=True):
                 digest.update(b"" if column is None else np.ascontiguousarray(column).data)
@@ -63,23 +96,27 @@ class TableStream(Stream):
         X = self._encoder.encode_cells(survey.reader, cells, arriving=False)
         y = self._encoder.encode_label_cells(survey.reader, cells, self.schema.target)
         clocks = survey.times, survey.label_times
-        return Block(X, y, *(clock.read(cells) if clock else None for clock in clocks))
+        times, label_times = (clock.read(cells) if clock else None for clock in clocks)
+        return Block(X, y, times, label_times, keys_of_columns(survey.reader, cells, self.entities))
 
     def _in_time_order(self) -> Iterator[Block]:
         """Through a file of encoded rows; only the times are held in memory."""
-        width = self.schema.n_features
         times: list[Any] = []
         with tempfile.TemporaryFile() as file:
-            for X, *others in self._in_file_order():
-                file.write(np.column_stack([X, *(c for c in others if c is not None)]).data)
-                times.append(others[1])
+            for block in self._in_file_order():
+                columns = {name: own for name, own in block._asdict().items() if own is not None}
+                layout = np.dtype([(n, own.dtype, own.shape[1:]) for n, own in columns.items()])
+                records = np.empty(len(block.y), layout)
+                for name, own in columns.items():
+                    records[name] = own
+                file.write(records.data)
+                times.append(block.times)
             file.flush()
-            order, size = np.argsort(np.concatenate(times), kind="stable"), rows_per_block(width)
+            order = np.argsort(np.concatenate(times), kind="stable")
+            size = rows_per_block(self.schema.n_features)
             for first in range(0, self.n_rows, size):
-                rows = np.memmap(file, np.float64, "r").reshape(self.n_rows, -1)
-                rows = np.array(rows[order[first : first + size]])
-                y, *timing = rows[:, width:].T
-                yield Block(rows[:, :width].copy(), y.astype(np.int64), *timing)
+                rows = np.memmap(file, layout, "r")[order[first : first + size]]
+                yield Block(**{name: np.array(rows[name], order="C") for name in columns})
 
     def _warn_of_leaks(self) -> None:
         """Judged on the first rows of each class."""
@@ -100,3 +137,20 @@ class TableStream(Stream):
                     f"the column {feature.name!r} all but gives the label away. If it is not known "
                     "when a row is to be predicted, leave it out with --ignore"
                 )
+
+
+def first_rows(blocks: Iterator[Block]) -> Block:
+    """The rows that settle the history's scales.
+
+    Where times are coarse, such as dates alone, they go on until time has moved twice.
+    """
+    parts: list[Block] = []
+    for block in blocks:
+        rows = Block.join(parts := [*parts, block])
+        n_wanted = FIRST_ROWS
+        if rows.times is not None:
+            moves = np.flatnonzero(np.diff(rows.times) > 0)
+            n_wanted = max(n_wanted, moves[1] + 2 if len(moves) > 1 else _MOST_FIRST_ROWS)
+        if len(rows.y) >= (n_wanted := min(n_wanted, _MOST_FIRST_ROWS)):
+            break
+    return rows.take(slice(n_wanted))

@@ -1,6 +1,6 @@
 """A stream's rows with their names, categories and labels back: as frames, a table or a file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,24 +49,34 @@ def write(stream: Stream, path: AnyPath, truth: Iterable[pl.DataFrame] | None = 
     truth : iterable of DataFrame, default=None
         Further columns for each block, which go in front.
     """
-    frames: Iterable[pl.DataFrame] = frames_of(stream, ".arff" not in Path(path).name.lower())
+    frames: Iterable[pl.DataFrame] = table_frames(stream, ".arff" not in Path(path).name.lower())
     if truth is not None:
         frames = (known.hstack(frame) for known, frame in zip(truth, frames, strict=True))
     write_frames(frames, path)
 
 
-class StreamTable(Table):
-    """A stream as the table that it would be written as."""
+def table_frames(stream: Stream, whole_labels_as_numbers: bool = False) -> Iterator[pl.DataFrame]:
+    """The raw log of a scenario that has one, and else `frames_of` the stream."""
+    return stream.log() if hasattr(stream, "log") else frames_of(stream, whole_labels_as_numbers)
+
+
+class FramesTable(Table):
+    """The frames that `make_frames` gives each time that it is called."""
 
     line_word = "row"
 
-    def __init__(self, stream: Stream) -> None:
-        super().__init__(stream.name)
-        self.stream, self.target = stream, stream.schema.target
-        types = next(frames_of(stream)).schema
+    def __init__(
+        self,
+        name: str,
+        make_frames: Callable[[], Iterator[pl.DataFrame]],
+        target: str | None = None,
+    ) -> None:
+        super().__init__(name)
+        self._make_frames, self.target = make_frames, target
+        types = next(make_frames()).schema
         self.declare([Column(name, kind_of_type(dtype)) for name, dtype in types.items()])
 
     def parts(self) -> Iterator[Cells]:
         first = 1
-        for frame in frames_of(self.stream):
+        for frame in self._make_frames():
             yield self.cells(frame, np.arange(first, first := first + len(frame)))

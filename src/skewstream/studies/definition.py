@@ -9,6 +9,7 @@ from typing import Any
 from skewstream import registry
 from skewstream.calls import call_with, suggestion
 from skewstream.disk import AnyPath, read_toml
+from skewstream.durations import AnyDuration
 from skewstream.errors import InputError
 from skewstream.schema import Label
 from skewstream.streams.base import Stream
@@ -30,7 +31,7 @@ class Study:
     models: Sequence[Any] | dict[str, Any]
     seeds: Sequence[int] = (1,)
     window: int | None = None
-    delay: int = 0
+    delay: AnyDuration = 0
     chunk: int | None = None
     name: str = "study"
 

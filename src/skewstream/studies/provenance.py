@@ -22,7 +22,7 @@ _WHAT_RUNS = (
     "base/*.py",
     "adapters/*.py",
     "learners/**/*.py",
-    "pipeline/*.py",
+    "pipeline/**/*.py",
     "evaluation/*.py",
     "*.py",
 )

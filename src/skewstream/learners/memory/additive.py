@@ -32,10 +32,12 @@ def _between_knots(value: float) -> tuple[int, float]:
 
 
 @inlined
-def additive_log_odds(model: Additive, z: Floats32) -> tuple[float, float]:
+def additive_log_odds(model: Additive, z: Floats32, relevance: Floats32) -> tuple[float, float]:
     """Of the linear model, and with the curves."""
     linear, curved = model.slopes[len(z)], 0.0
     for j in range(len(z)):
+        if not relevance[j]:
+            continue
         knot, part = _between_knots(z[j])
         linear += model.slopes[j] * z[j] if z[j] == z[j] else 0.0
         curved += model.knots[j, knot] * (1.0 - part) + model.knots[j, knot + 1] * part
@@ -44,13 +46,25 @@ def additive_log_odds(model: Additive, z: Floats32) -> tuple[float, float]:
 
 @inlined
 def learn_additive(
-    model: Additive, z: Floats32, linear: float, curved: float, y: int, w: float, n_scarce: int
+    model: Additive,
+    z: Floats32,
+    relevance: Floats32,
+    linear: float,
+    curved: float,
+    y: int,
+    w: float,
+    n_scarce: int,
 ) -> None:
-    w = min(w, 10.0) * min(_FEW_FEATURES / len(z), 1.0)
+    n_in_use = 0
+    for j in range(len(z)):
+        n_in_use += relevance[j] > 0.0
+    w = min(w, 10.0) * min(_FEW_FEATURES / max(n_in_use, 1), 1.0)
     linear_error, curved_step = w * (y - sigmoid(linear)), _CURVE_STEP * w * (y - sigmoid(curved))
     linear_step = max(_LINEAR_STEP, 1.5 / (n_scarce + 30)) * linear_error
     model.slopes[len(z)] += 3 * _LINEAR_STEP * linear_error
     for j in range(len(z)):
+        if not relevance[j]:
+            continue
         knot, part = _between_knots(z[j])
         model.slopes[j] += linear_step * z[j] if z[j] == z[j] else 0.0
         model.knots[j, knot] += curved_step * (1.0 - part)

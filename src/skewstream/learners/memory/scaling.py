@@ -21,11 +21,12 @@ _MEDIAN, _SPREAD, _MEAN, _DEVIATION = range(4)
 
 class Scaler(NamedTuple):
     offsets: DerivedInts  # of each feature's categories, the last of which stands for "missing"
+    switches: DerivedInts  # the place of each feature's switch, or -1
     counts: Floats  # [class, offset + category]
     evidence: Floats
     moments: Floats  # [statistic, feature padded to whole lanes]
     divergences: Floats  # between the classes, per feature
-    relevance: Floats32  # their weights, with a mean square of one
+    relevance: Floats32  # their weights: 0 for those passed over, a mean square of 1 for the others
 
     def stored_parts(self) -> dict[str, np.ndarray]:
         return stored_fields(self) | {"moments": self.moments[:, : len(self.relevance)]}
@@ -37,7 +38,10 @@ def new_scaler(schema: Schema) -> Scaler:
     moments = np.zeros((4, padded(n)))
     moments[_SPREAD], moments[_DEVIATION] = 1.0, np.inf  # All is 0 until the first `refit`.
     counts, evidence = np.zeros((2, offsets[-1])), np.zeros(offsets[-1])
-    scaler = Scaler(offsets, counts, evidence, moments, np.zeros(n), np.ones(n, np.float32))
+    places = {name: j for j, name in enumerate(schema.names)}
+    switches = np.array([places.get(feature.switch or "", -1) for feature in schema.features])
+    relevance = (switches != np.arange(n)).astype(np.float32)
+    scaler = Scaler(offsets, switches, counts, evidence, moments, np.zeros(n), relevance)
     _hide_blank_features(scaler)
     return scaler
 
@@ -88,6 +92,14 @@ def refit(scaler: Scaler, X: Floats, y: Ints, n_new: int, rate: float) -> None:
         _weigh_features(scaler, means, variances + 0.05, max(rate, 0.2))
 
 
+def follow_switches(scaler: Scaler, row: Floats) -> None:
+    """Pass over the features that this row's switches turn off, and over the switches themselves."""
+    switched = np.flatnonzero((scaler.switches >= 0) & (scaler.switches != np.arange(len(row))))
+    weights = scaler.relevance[switched]
+    is_on = row[scaler.switches[switched]] != 0
+    scaler.relevance[switched] = is_on * np.where(weights > 0, weights, 1.0)
+
+
 def _median_and_spread(X: Floats) -> tuple[Floats, Floats]:
     """The spread is the median deviation or, if most values are equal, a low one of the rest."""
     columns, features = np.sort(X.T), np.arange(X.shape[1])
@@ -118,8 +130,11 @@ def _weigh_features(scaler: Scaler, means: Floats, variances: Floats, rate: floa
         both / 2 / np.sqrt(variances.prod(axis=0))
     ) / 2
     scaler.divergences[:] += rate * (distances - scaler.divergences)
-    weights = np.maximum(scaler.divergences, 0) / (scaler.divergences.mean() + 1e-9) + 0.2
-    scaler.relevance[:] = np.sqrt(weights / weights.mean())
+    in_use = scaler.relevance > 0
+    if not len(divergences := scaler.divergences[in_use]):
+        return
+    weights = np.maximum(divergences, 0) / (divergences.mean() + 1e-9) + 0.2
+    scaler.relevance[in_use] = np.sqrt(weights / weights.mean())
 
 
 @inlined

@@ -24,7 +24,14 @@ from skewstream.learners.memory.network import (
     new_network,
     take_step,
 )
-from skewstream.learners.memory.scaling import Scaler, count_categories, new_scaler, refit, scaled
+from skewstream.learners.memory.scaling import (
+    Scaler,
+    count_categories,
+    follow_switches,
+    new_scaler,
+    refit,
+    scaled,
+)
 from skewstream.online.logistic import (
     Logistic,
     balancing_weight,
@@ -126,6 +133,7 @@ def score_then_learn(stack: Stack, key: int, X: Floats, y: Ints, w: Floats) -> F
         )
         count_categories(stack.scaler, X[rows], y[rows])
         if sum(stack.n_seen.tolist()) == due:
+            follow_switches(stack.scaler, X[done - 1])
             _rescale(stack, period, rate=max(period / due, 0.05))
     return proba
 
@@ -195,7 +203,7 @@ def _score_then_learn(
     units, opinions = stack_array(N_UNITS, np.float32), stack_array(len(stack.heard), np.float64)
     for i in range(len(y)):
         _represent(stack.scaler, Z[i], point, inputs)
-        linear, curved = additive_log_odds(stack.additive, Z[i])
+        linear, curved = additive_log_odds(stack.additive, Z[i], stack.scaler.relevance)
         _opinions(
             stack, point, forward(stack.network, AVERAGE, inputs, units), linear, curved, opinions
         )
@@ -209,7 +217,14 @@ def _score_then_learn(
         stack.share[0] = followed_share(stack.share[0], c, n_learned - 1)
         update(stack.stacker, opinions, log_odds, c, balanced)
         learn_additive(
-            stack.additive, Z[i], linear, curved, c, balanced, min(stack.n_seen[c], n_other)
+            stack.additive,
+            Z[i],
+            stack.scaler.relevance,
+            linear,
+            curved,
+            c,
+            balanced,
+            min(stack.n_seen[c], n_other),
         )
 
         # Each row is paired with one of the other class from memory, mostly a recent one.

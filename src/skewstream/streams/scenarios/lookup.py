@@ -8,7 +8,7 @@ from typing import Any
 from skewstream.calls import call_with, format_call, parse_call, suggestion
 from skewstream.disk import AnyPath, read_toml
 from skewstream.errors import InputError
-from skewstream.streams.scenarios import madelon
+from skewstream.streams.scenarios import madelon, payments
 from skewstream.streams.scenarios.difficulty import names
 from skewstream.streams.scenarios.difficulty.drift import Drift
 from skewstream.streams.scenarios.difficulty.scenario import Scenario
@@ -16,17 +16,22 @@ from skewstream.streams.scenarios.madelon import Madelon
 
 PUBLISHED = (*names.CATALOGUE, *madelon.STUDY_STREAMS)
 
+_GENERATORS = ("difficulty", "madelon", "payments")
 _DRIFT_PART_OF_STREAM = (0.35, 0.5)
 
 
 def is_scenario(text: str) -> bool:
     name = text.partition("(")[0].strip()
     return text.lower().endswith(".toml") or bool(
-        names.parts_of(name) or madelon.described_by(name)
+        names.parts_of(name) or madelon.described_by(name) or _names_payments(name)
     )
 
 
-def scenario(description: AnyPath, /, **parameters: Any) -> Scenario | Madelon:
+def _names_payments(name: str) -> bool:
+    return name.lower() == payments.NAME.lower()
+
+
+def scenario(description: AnyPath, /, **parameters: Any) -> Scenario | Madelon | payments.Payments:
     """The scenario of a name or of a TOML file, with any of its parameters changed.
 
     A name with a drift also takes `span`, the first and last row of that drift.
@@ -47,13 +52,16 @@ def scenario(description: AnyPath, /, **parameters: Any) -> Scenario | Madelon:
         raise InputError(f"{text}: {error}") from None
 
 
-def from_table(table: Mapping[str, Any]) -> Scenario | Madelon:
-    """`like` names a scenario to start from; without it, `generator` may say "madelon"."""
+def from_table(table: Mapping[str, Any]) -> Scenario | Madelon | payments.Payments:
+    """`like` names a scenario to start from; without it, `generator` names the kind."""
     changes = dict(table)
     like, generator = str(changes.pop("like", "")), changes.pop("generator", "difficulty")
-    if generator not in ("difficulty", "madelon"):
-        raise InputError(f"generator must be 'difficulty' or 'madelon', not {generator!r}")
+    if generator not in _GENERATORS:
+        raise InputError(f"generator must be one of {', '.join(_GENERATORS)}, not {generator!r}")
     label = {key: value for key, value in changes.items() if key != "drifts"}
+    if generator == "payments" or _names_payments(like):
+        name = format_call(payments.NAME, label)
+        return call_with(payments.Payments, {"name": name} | changes, "the scenario")
 
     described = madelon.described_by(like) or {}
     kind: Any = Madelon if described or generator == "madelon" else Scenario

@@ -1,0 +1,235 @@
+"""What is kept of an entity's past, and the features that follow from it.
+
+Each sum fades by a factor of e in one scale's time, and is brought up to date only when its entity
+is touched. So an entity takes a fixed room, and a row a fixed time.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import Bools, DerivedFloats, Floats, Ints
+from skewstream.encoding.entities import NO_ENTITY
+from skewstream.jit import entry_kernel, inlined
+from skewstream.jit.stack import stack_array
+from skewstream.pipeline.events import NOWHERE
+from skewstream.pipeline.history.entity_table import ABSENT, EntityTable, find, touch
+from skewstream.pipeline.history.evidence import N_PROBES, Evidence, add_product, change_of
+from skewstream.schema import POSITIVE, UNLABELLED
+from skewstream.streams.history_plan import N_SCALES
+
+# An entity's values start with times: when they were last brought up to date, when its last row
+# came, when its last labels of each class and the first of its current run of positives became
+# known, and the times of its latest rows that are known to be positive and negative.
+_UPDATED, _LAST_ROW, _LAST_POSITIVE, _LAST_NEGATIVE, _RUN_START, _POSITIVE_ROW, _NEGATIVE_ROW = (
+    range(7)
+)
+_RUN_LENGTH, _SUMS = 7, 8
+# From _SUMS on there are these, each for every scale. Each number has a weight and then a total.
+_LABELS, _POSITIVES, _ROWS, _NUMBERS = (_SUMS + N_SCALES * i for i in range(4))
+
+# Its features, in the order of `HistoryPlan.names_for`.
+_RATES, _POSITIVE_COUNTS, _ROW_COUNTS, _TIMES_SINCE = (N_SCALES * i for i in range(4))
+_RUN, _SWITCH, _COMPARISONS = range(_TIMES_SINCE + 4, _TIMES_SINCE + 7)
+_PROBED_FEATURES = _RATES + 1, _RATES + N_SCALES - 1, _ROW_COUNTS + N_SCALES - 1, _TIMES_SINCE
+
+# An entity's rate starts from the stream's, which counts for this many labels.
+PRIOR_LABELS = 2.0
+# What lies further back than this many of the longest scale is as if it had never been.
+HORIZON = 4.0
+# Times since are told apart down to this part of the shortest scale: a minute, for an hour.
+TICKS_IN_SHORTEST_SCALE = 60.0
+
+
+def n_values(n_numbers: int) -> int:
+    return _NUMBERS + 2 * N_SCALES * n_numbers
+
+
+class Moments(NamedTuple):
+    """What the kernel needs to know of each event. All have shape (n_events,)."""
+
+    is_arrival: Bools
+    counts: Bools  # False for an arrival that is only asked about
+    y: Ints
+    places: Ints
+    now: Floats  # the time of the latest arrival
+    row_times: Floats
+    priors: Floats  # the positive rate of all earlier labels
+    is_on_trial: Bools  # Too few labels have come to judge any column.
+
+
+class Track(NamedTuple):
+    """All that the stage keeps for one entity column."""
+
+    scales: DerivedFloats  # of shape (N_SCALES,)
+    table: EntityTable
+    evidence: Evidence
+
+
+@entry_kernel
+def serve_then_update(
+    track: Track,
+    moments: Moments,
+    keys: Ints,
+    numbers: Floats,
+    are_sizes: Bools,
+    probes: Floats,
+    column: int,
+    X: Floats,
+    first_feature: int,
+) -> None:
+    """Give each arrival its entity's features, and only then let it and any label count.
+
+    Parameters
+    ----------
+    keys : shape (n_events,)
+    numbers : shape (n_arrivals, n_numbers)
+    are_sizes : shape (n_numbers,)
+    probes : shape (n_waiting_places, n_entity_columns, N_PROBES)
+        Where waiting rows keep what their labels will be tested against, at this `column`.
+    X : shape (n_arrivals, n_features)
+        The entity's features are written to it, from `first_feature` on.
+    """
+    scales, table, evidence = track
+    n_features, arrival = _COMPARISONS + N_SCALES * numbers.shape[1], 0
+    scratch, own_probes = (
+        stack_array(table.values.shape[1], np.float64),
+        stack_array(N_PROBES, np.float64),
+    )
+    for i in range(len(keys)):
+        counts, values = keys[i] != NO_ENTITY and moments.counts[i], scratch
+        if counts:
+            place, is_new = touch(table, keys[i])
+            values = table.values[place]
+        else:
+            place = np.uint32(find(table, keys[i]))
+            is_new = place == ABSENT
+            for j in range(len(scratch)):
+                scratch[j] = table.values[place, j]
+        if is_new:
+            _clear(values, moments.now[i])
+        _fade(values, scales, moments.now[i])
+
+        waiting_place = moments.places[i]
+        row_probes = own_probes if waiting_place == NOWHERE else probes[waiting_place, column]
+        if moments.is_arrival[i]:
+            features = X[arrival, first_feature : first_feature + n_features]
+            _write_activity(values, scales, moments.now[i], moments.priors[i], features)
+            _write_comparisons(values, numbers[arrival], are_sizes, features[_COMPARISONS:])
+            if keys[i] == NO_ENTITY:
+                for j in range(n_features):
+                    features[j] = math.nan
+            features[_SWITCH] = evidence.is_shown[0] or moments.is_on_trial[i]
+            if counts and not evidence.is_shown[0]:
+                _test_row(evidence, values, features, numbers[arrival], row_probes)
+            _add_row(values, numbers[arrival], moments.now[i])
+            arrival += 1
+        if moments.y[i] != UNLABELLED:
+            is_positive = moments.y[i] == POSITIVE
+            for test in range(N_PROBES if counts and not evidence.is_shown[0] else 0):
+                add_product(evidence, test, row_probes[test] * (is_positive - moments.priors[i]))
+            _add_label(values, is_positive, moments.row_times[i], moments.now[i])
+
+
+@inlined
+def _test_row(
+    evidence: Evidence, values: Floats, features: Floats, numbers: Floats, probes: Floats
+) -> None:
+    """Test its numbers against their usual values, and fill `probes` for its label."""
+    for test, feature in enumerate(_PROBED_FEATURES):
+        probes[test] = change_of(evidence, test, 0, features[feature])
+    for n in range(len(numbers)):
+        test, usual = N_PROBES + n, _usual(values, n, N_SCALES - 1)
+        product = change_of(evidence, test, 0, usual) * change_of(evidence, test, 1, numbers[n])
+        add_product(evidence, test, np.sign(product))  # Amounts have heavy tails.
+
+
+@inlined
+def _clear(values: Floats, now: float) -> None:
+    for j in range(len(values)):
+        values[j] = -math.inf if j < _RUN_LENGTH else 0.0
+    values[_UPDATED] = now
+
+
+@inlined
+def _fade(values: Floats, scales: Floats, now: float) -> None:
+    """A time that goes back fades nothing, and so one wrong date does no lasting harm."""
+    elapsed, values[_UPDATED] = now - values[_UPDATED], now
+    if elapsed > 0.0:
+        for s in range(N_SCALES):
+            # The floors keep the sums from the subnormal numbers, on which processors crawl.
+            factor = math.exp(-min(elapsed / scales[s], 200.0))
+            for j in range(_SUMS + s, len(values), N_SCALES):
+                values[j] = values[j] * factor if abs(values[j]) > 1e-100 else 0.0
+
+
+@inlined
+def _write_activity(
+    values: Floats, scales: Floats, now: float, prior: float, features: Floats
+) -> None:
+    for s in range(N_SCALES):
+        positives = values[_POSITIVES + s]
+        rate = (positives + PRIOR_LABELS * prior) / (values[_LABELS + s] + PRIOR_LABELS)
+        features[_RATES + s] = rate
+        features[_POSITIVE_COUNTS + s] = math.log1p(positives)
+        features[_ROW_COUNTS + s] = math.log1p(values[_ROWS + s])
+    for k, then in enumerate((_LAST_ROW, _LAST_POSITIVE, _LAST_NEGATIVE, _RUN_START)):
+        features[_TIMES_SINCE + k] = _since(values[then], now, scales)
+    features[_RUN] = math.log1p(values[_RUN_LENGTH])
+
+
+@inlined
+def _since(then: float, now: float, scales: Floats) -> float:
+    elapsed = min(max(now - then, 0.0), HORIZON * scales[N_SCALES - 1])
+    return math.log1p(elapsed / scales[0] * TICKS_IN_SHORTEST_SCALE)
+
+
+@inlined
+def _usual(values: Floats, number: int, scale: int) -> float:
+    """The entity's mean of this number, or NaN if it has none."""
+    weights = _NUMBERS + 2 * N_SCALES * number
+    weight = values[weights + scale]
+    return values[weights + N_SCALES + scale] / weight if weight > 1e-50 else math.nan
+
+
+@inlined
+def _write_comparisons(values: Floats, numbers: Floats, are_sizes: Bools, features: Floats) -> None:
+    """Each is 0 for a usual value, or where there is no usual one."""
+    for n in range(len(numbers)):
+        for s in range(N_SCALES):
+            value, usual = numbers[n], _usual(values, n, s)
+            gap = value - usual if usual == usual else 0.0 * value
+            if are_sizes[n] and abs(gap) > 0.0:
+                gap /= abs(value) + abs(usual)
+            features[N_SCALES * n + s] = gap
+
+
+@inlined
+def _add_row(values: Floats, numbers: Floats, now: float) -> None:
+    values[_LAST_ROW] = now
+    for s in range(N_SCALES):
+        values[_ROWS + s] += 1.0
+    for n in range(len(numbers)):
+        if numbers[n] == numbers[n]:
+            weights = _NUMBERS + 2 * N_SCALES * n
+            for s in range(N_SCALES):
+                values[weights + s] += 1.0
+                values[weights + N_SCALES + s] += numbers[n]
+
+
+@inlined
+def _add_label(values: Floats, is_positive: bool, row_time: float, now: float) -> None:
+    """A run goes by the order of the rows, since their labels may come in any other."""
+    for s in range(N_SCALES):
+        values[_LABELS + s] += 1.0
+        values[_POSITIVES + s] += is_positive
+    if is_positive:
+        values[_LAST_POSITIVE], values[_POSITIVE_ROW] = now, max(values[_POSITIVE_ROW], row_time)
+        if row_time >= values[_NEGATIVE_ROW]:
+            values[_RUN_START] = values[_RUN_START] if values[_RUN_LENGTH] else now
+            values[_RUN_LENGTH] += 1.0
+    else:
+        values[_LAST_NEGATIVE], values[_NEGATIVE_ROW] = now, max(values[_NEGATIVE_ROW], row_time)
+        if row_time >= values[_POSITIVE_ROW]:
+            values[_RUN_START], values[_RUN_LENGTH] = -math.inf, 0.0

@@ -1,0 +1,181 @@
+"""Which history features a stream gets. Its first rows settle that, without their labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.durations import SECONDS_IN, format_seconds, parse_duration
+from skewstream.encoding.entities import NO_ENTITY
+from skewstream.encoding.entity_search import FIRST_ROWS
+from skewstream.schema import Feature, Schema
+
+N_SCALES = 4
+_SWITCH = "may carry a signal"
+
+_MOST_COMPARED_NUMBERS = 3
+_FEWEST_VALUES_TO_COMPARE = 20
+
+# A scale holds at least so many of the stream's rows, and so many of a typical entity's.
+_ROWS_IN_SHORTEST, _VISITS_IN_SHORTEST = 30, 0.05
+_ROWS_IN_LONGEST, _VISITS_IN_LONGEST = 20_000, 60
+
+_ROUND_DURATIONS = "1ms 10ms 100ms 1s 10s 1min 10min 1h 6h 1d 7d 30d 90d 365d 3650d 36500d"
+_ROUND_SECONDS = np.array([parse_duration(text, "").amount for text in _ROUND_DURATIONS.split()])
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A column that names entities, and the scales over which their past fades."""
+
+    name: str
+    scales: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class HistoryPlan:
+    """The history features of a stream.
+
+    Parameters
+    ----------
+    entities : tuple of Entity
+        Their scales are in the clock's units.
+    numbers : tuple of str
+        The features that are compared with each entity's usual values.
+    are_sizes : tuple of bool
+        Whether each of those is never negative, and so is compared by ratio.
+    has_times : bool
+        If not, the clock counts rows.
+    seconds_per_unit : float or None
+        The length of the clock's unit, if its times are dates.
+    """
+
+    entities: tuple[Entity, ...]
+    numbers: tuple[str, ...]
+    are_sizes: tuple[bool, ...]
+    has_times: bool
+    seconds_per_unit: float | None
+
+    @property
+    def calendar_names(self) -> list[str]:
+        return ["hour of day", "day of week"] if self.seconds_per_unit else []
+
+    def names_for(self, entity: Entity) -> list[str]:
+        """In the order in which the stage computes them."""
+        scales = [self._scale_name(scale) for scale in entity.scales]
+        since = "time since" if self.has_times else "rows since"
+        names = [
+            *(
+                f"{what} over {scale}"
+                for what in ("positive rate", "positives", "rows")
+                for scale in scales
+            ),
+            *(f"{since} last {what}" for what in ("row", "positive", "negative")),
+            f"{since} run of positives began",
+            "positives in a row",
+            _SWITCH,
+            *(f"{name} against usual over {scale}" for name in self.numbers for scale in scales),
+        ]
+        return [f"{entity.name}: {name}" for name in names]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*self.calendar_names, *(n for e in self.entities for n in self.names_for(e))]
+
+    def widened(self, schema: Schema) -> Schema:
+        """The schema of the rows that come out of the stage."""
+        taken = {*schema.names, schema.target}
+
+        def unique(name: str) -> str:
+            return f"{name} (made)" if name in taken else name
+
+        made = [Feature(unique(name)) for name in self.calendar_names]
+        for entity in self.entities:
+            switch = unique(f"{entity.name}: {_SWITCH}")
+            made += [Feature(unique(name), switch=switch) for name in self.names_for(entity)]
+        return replace(schema, features=(*schema.features, *made))
+
+    def _scale_name(self, scale: float) -> str:
+        if self.seconds_per_unit:
+            return format_seconds(round(scale * self.seconds_per_unit, 3))
+        return f"{scale:g}" if self.has_times else f"{scale:,.0f} rows"
+
+    def notes(self) -> Iterator[str]:
+        if self.calendar_names:
+            yield "From the time: the hour of day and the day of week."
+        for entity in self.entities:
+            scales = ", ".join(map(self._scale_name, entity.scales))
+            yield f"{entity.name!r} is an entity, with a history over {scales}."
+        if self.entities:
+            compared = "".join(f"{name} against its usual, " for name in self.numbers)
+            yield (
+                f"History features ({len(self.names)}): for each entity its rows, {compared}its "
+                "known positives and their rate, and the times since. "
+                "See `skewstream features`, --entity and --no-history."
+            )
+
+
+def plan_history(
+    schema: Schema,
+    entity_names: tuple[str, ...],
+    X: Floats,
+    times: Floats | None,
+    keys: Ints | None,
+    seconds_per_unit: float | None,
+) -> HistoryPlan | None:
+    """The plan for a stream with these first rows, or None if it would make no feature."""
+    if not entity_names:
+        return HistoryPlan((), (), (), True, seconds_per_unit) if seconds_per_unit else None
+    pace = 1.0
+    if times is not None and times[-1] > times[0]:
+        pace = (times[-1] - times[0]) / (len(times) - 1)
+    elif seconds_per_unit:
+        pace = SECONDS_IN["min"] / seconds_per_unit  # The rows show none, so any will do.
+    entities = tuple(
+        Entity(name, _scales(pace, _rows_between_visits(own), seconds_per_unit))
+        for name, own in zip(entity_names, () if keys is None else keys.T, strict=True)
+    )
+    compared = _numbers_to_compare(schema, X[:FIRST_ROWS], entity_names)
+    numbers, are_sizes = tuple(compared), tuple(compared.values())
+    return HistoryPlan(entities, numbers, are_sizes, times is not None, seconds_per_unit)
+
+
+def _rows_between_visits(keys: Ints) -> float:
+    """One over the chance that two rows are of the same entity."""
+    keys = keys[:FIRST_ROWS]
+    counts = np.unique(keys[keys != NO_ENTITY], return_counts=True)[1]
+    return max(len(keys) * (len(keys) - 1) / max((counts * (counts - 1)).sum(), 2), 1.0)
+
+
+def _scales(pace: float, rows_between_visits: float, seconds_per_unit: float | None) -> tuple:
+    """Evenly spaced in logarithm, and rounded so that similar streams get the same ones."""
+    longest = max(_ROWS_IN_LONGEST, _VISITS_IN_LONGEST * rows_between_visits)
+    shortest = max(_ROWS_IN_SHORTEST, _VISITS_IN_SHORTEST * rows_between_visits)
+    wanted = pace * np.geomspace(shortest, longest, N_SCALES)
+    if seconds_per_unit:
+        ladder = _ROUND_SECONDS / seconds_per_unit
+    else:
+        ladder = 10.0 ** (np.floor(np.log10(wanted[0])) + np.arange(12))
+    places: list[int] = []
+    for number, scale in enumerate(wanted):
+        nearest = int(np.abs(np.log(ladder / scale)).argmin())
+        lowest, highest = max(places, default=-1) + 1, len(ladder) - N_SCALES + number
+        places.append(min(max(nearest, lowest), highest))
+    return tuple(ladder[places].tolist())
+
+
+def _numbers_to_compare(
+    schema: Schema, X: Floats, entity_names: tuple[str, ...]
+) -> dict[str, bool]:
+    """Those most like an amount, by their skew; each with whether it is never negative."""
+    skews, are_sizes = {}, {}
+    for feature, column in zip(schema.features, X.T, strict=True):
+        values = column[column == column]
+        is_number = feature.categories is None and feature.name not in entity_names
+        if is_number and len(np.unique(values)) >= min(_FEWEST_VALUES_TO_COMPARE, len(X) / 2 + 1):
+            skews[feature.name] = abs(values.mean() - np.median(values)) / (values.std() or 1.0)
+            are_sizes[feature.name] = bool(np.quantile(values, 0.1) >= 0)
+    chosen = sorted(skews, key=skews.__getitem__, reverse=True)[:_MOST_COMPARED_NUMBERS]
+    return {name: is_size for name, is_size in are_sizes.items() if name in chosen}
