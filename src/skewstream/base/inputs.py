@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from skewstream.arrays import Bools, Floats
-from skewstream.encoding.columns import ColumnReader, Distinct
+from skewstream.encoding.columns import ColumnReader, Distinct, distinct_in
 from skewstream.encoding.encoder import Encoder
 from skewstream.encoding.first_sight import Kinds, kinds_in
 from skewstream.errors import InputError
@@ -134,9 +134,10 @@ def distinct_labels(y: ArrayLike) -> Distinct:
     if labels.dtype != object:
         values, places = np.unique(labels, return_inverse=True)
         return Distinct(values.tolist(), places)
-    place_of: dict[Any, int] = {}
-    places = np.array([place_of.setdefault(label, len(place_of)) for label in labels], np.int64)
-    return Distinct([v.item() if isinstance(v, np.generic) else v for v in place_of], places)
+    found = distinct_in(labels.tolist())
+    return found._replace(
+        values=[v.item() if isinstance(v, np.generic) else v for v in found.values]
+    )
 
 
 def checked_weights(weights: ArrayLike, n_rows: int) -> Floats:

@@ -19,6 +19,9 @@ from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind, Table
 from skewstream.schema import LARGEST_NUMBER
 
+# For this many rows, Python is done before Polars has set up its work.
+FEW_ROWS = 2_000
+
 
 class Distinct(NamedTuple):
     """A column as its distinct values, in the order of their first rows, and each row's place."""
@@ -38,18 +41,26 @@ class Distinct(NamedTuple):
         return dict(zip(self.values, counts, strict=True))
 
 
+def distinct_in(values: Sequence[Any]) -> Distinct:
+    place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    places = np.fromiter(map(place_of.__getitem__, values), np.int64, len(values))
+    return Distinct(list(place_of), places)
+
+
 def distinct(column: pl.Series) -> Distinct:
     """The values are text or, from a column of floats, floats. None stands for null."""
-    text = column.cast(pl.String)
-    values = text.unique(maintain_order=True).drop_nulls()
-    places = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64)
-    found: list[Any] = values.to_list()
+    text = column if column.dtype == pl.String else column.cast(pl.String)
+    if len(text) <= FEW_ROWS:
+        found = distinct_in(text.to_list())
+    else:
+        values = text.unique(maintain_order=True).drop_nulls()
+        places = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64)
+        found = Distinct(values.to_list(), places.fill_null(len(values)).to_numpy())
+        if places.has_nulls():
+            found.values.append(None)
     if column.dtype.is_float():
-        found = [float(value) for value in found]
-    if places.has_nulls():
-        places = places.fill_null(len(found))
-        found.append(None)
-    return Distinct(found, places.to_numpy())
+        return found._replace(values=[value and float(value) for value in found.values])
+    return found
 
 
 class ColumnReader:
@@ -147,9 +158,10 @@ class ColumnReader:
 
     def texts(self, cells: Cells, name: str) -> Distinct:
         """A column's values as they are spelled. A header's list of them must be complete."""
-        if cells[name].dtype.is_nested() or cells[name].dtype == pl.Duration:
+        column = cells[name]
+        if column.dtype.is_nested() or column.dtype == pl.Duration:
             raise self.table.error("it holds neither numbers nor categories", column=name)
-        found = distinct(cells[name])
+        found = distinct(column)
         if (declared := self.table.columns[name].categories) is not None:
             allowed = {None, *map(plain_text, declared)}
             strange = [plain_text(value) not in allowed for value in found.values]

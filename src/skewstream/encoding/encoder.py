@@ -1,15 +1,16 @@
 """The encoder, which turns dicts, tables and arrays into a model's rows, and labels into codes."""
 
-import copy
 import math
 import struct
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from math import hypot
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy import frombuffer
 
 from skewstream.arrays import Bools, Floats, Ints
 from skewstream.durations import SECONDS_IN
@@ -78,11 +79,21 @@ class Encoder:
         self._numeric = [j for j, name in enumerate(self.names) if name not in self.room]
         self._categorical = [(self._positions[name], self.vocabularies[name]) for name in self.room]
         self._values_of = itemgetter(*self.names or [""])
-        self._layout = f"{len(self.names)}d"
+        self._pack = struct.Struct(f"{len(self.names)}d").pack
+        # How many keys a row has if it can be packed as it is. One key gives no tuple to pack.
+        self._n_plain = len(self.names) if len(self.names) > 1 and not self.marks.missing else -1
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pack": None}  # It cannot be pickled.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._set_schema(self.schema)
 
     def without_last(self, n_features: int) -> "Encoder":
         """For rows that have yet to get their last features from a stage. It shares all codes."""
-        view = copy.copy(self)
+        view = Encoder.__new__(Encoder)
+        vars(view).update(vars(self))
         kept = self.schema.features[: len(self.names) - n_features]
         view._set_schema(replace(self.schema, features=kept))
         return view
@@ -121,15 +132,15 @@ class Encoder:
     def encode_row(self, row: Mapping[Any, Any], arrives: bool) -> Floats:
         """The row's values in the model's order. An absent key is a missing value."""
         # The usual row has every feature, plain numbers and known categories, and is quick to pack.
-        if len(row) == len(self.names) > 1 and not self.marks.missing:
+        if len(row) == self._n_plain:
             try:
                 values = self._values_of(row)
                 if self._categorical:
                     values = list(values)
                     for j, vocabulary in self._categorical:
                         values[j] = vocabulary[values[j]]
-                if math.hypot(*values) <= LARGEST_NUMBER:
-                    return np.frombuffer(bytearray(struct.pack(self._layout, *values)))
+                if hypot(*values) <= LARGEST_NUMBER:
+                    return frombuffer(bytearray(self._pack(*values)))
             except (LookupError, TypeError, ValueError, OverflowError):
                 pass
         return self._encode_any_row(self.by_feature(row), arrives)

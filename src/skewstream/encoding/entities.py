@@ -17,6 +17,8 @@ from skewstream.formats.table import Cells
 
 NO_ENTITY = 0  # the key of a missing value
 
+_FEW_ROWS = 50  # are not worth setting up the work in bulk
+
 
 def hashed(texts: Iterable[str]) -> Ints:
     digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
@@ -60,13 +62,19 @@ def _keys_of_column(reader: ColumnReader, cells: Cells, name: str) -> Ints:
     column = cells[name]
     if column.dtype.is_nested():
         raise reader.table.error("it holds lists, which cannot name an entity", column=name)
-    is_plain = np.zeros(len(column), bool)
-    keys = np.empty(len(column), np.int64)
-    if (column.dtype.is_integer() or column.dtype == pl.String) and not reader.marks.missing:
-        numbers = column.cast(pl.Int64, strict=False)
-        is_plain = (numbers.cast(column.dtype) == column).fill_null(False).to_numpy()
-        keys = scrambled(numbers.fill_null(0).to_numpy())
-    if not is_plain.all():
-        others = distinct(column.filter(~is_plain))
-        keys[~is_plain] = keys_of_values(others.values, reader.marks)[others.places]
+    may_be_plain = (
+        column.dtype.is_integer() or column.dtype == pl.String
+    ) and not reader.marks.missing
+    if len(column) <= _FEW_ROWS or not may_be_plain:
+        return _keys_one_by_one(column, reader.marks)
+    numbers = column.cast(pl.Int64, strict=False)
+    is_other = ~(numbers.cast(column.dtype) == column).fill_null(False).to_numpy()
+    keys = scrambled(numbers.fill_null(0).to_numpy())
+    if is_other.any():
+        keys[is_other] = _keys_one_by_one(column.filter(is_other), reader.marks)
     return keys
+
+
+def _keys_one_by_one(column: pl.Series, marks: Marks) -> Ints:
+    found = distinct(column)
+    return keys_of_values(found.values, marks)[found.places]

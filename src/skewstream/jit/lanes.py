@@ -158,6 +158,21 @@ def store(array: np.ndarray, start: int, value: Lanes) -> None:
     array[np.arange(start, start + _BYTES // array.itemsize)] = value
 
 
+def _prefetch(_: Any, array: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        to_write, to_keep, is_data = (ir.Constant(ir.IntType(32), flag) for flag in (1, 3, 1))
+        address = builder.bitcast(data, cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_write, to_keep, is_data)
+
+    return types.none(array, types.intp), generate
+
+
+@_compiled_as(_prefetch)
+def prefetch(array: np.ndarray, start: int) -> None:
+    """Have the processor fetch this item of a vector into its cache, without waiting for it."""
+
+
 def _spread(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _repeat(builder, args[0], signature.return_type.width)

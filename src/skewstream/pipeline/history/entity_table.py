@@ -7,6 +7,7 @@ import numpy as np
 from skewstream.arrays import Floats, Ints, Records
 from skewstream.errors import InvalidStateError
 from skewstream.jit import entry_kernel, inlined
+from skewstream.jit.lanes import prefetch
 from skewstream.storage.states import Stored
 
 ABSENT = 0  # No entity has this place, so a table starts as zeros, which take no memory.
@@ -50,6 +51,11 @@ def new_entity_table(capacity: int, n_values: int) -> EntityTable:
 @inlined
 def _bucket(table: EntityTable, key: int) -> int:
     return key & (len(table.buckets) - 1)
+
+
+@inlined
+def prefetch_bucket(table: EntityTable, key: int) -> None:
+    prefetch(table.buckets, _bucket(table, key))
 
 
 @inlined

@@ -12,9 +12,17 @@ import numpy as np
 from skewstream.arrays import Bools, DerivedFloats, Floats, Ints
 from skewstream.encoding.entities import NO_ENTITY
 from skewstream.jit import entry_kernel, inlined
+from skewstream.jit.lane_math import exp, log
+from skewstream.jit.lanes import WIDTH, load, prefetch, store
 from skewstream.jit.stack import stack_array
 from skewstream.pipeline.events import NOWHERE
-from skewstream.pipeline.history.entity_table import ABSENT, EntityTable, find, touch
+from skewstream.pipeline.history.entity_table import (
+    ABSENT,
+    EntityTable,
+    find,
+    prefetch_bucket,
+    touch,
+)
 from skewstream.pipeline.history.evidence import N_PROBES, Evidence, add_product, change_of
 from skewstream.schema import POSITIVE, UNLABELLED
 from skewstream.streams.history_plan import N_SCALES
@@ -40,6 +48,8 @@ PRIOR_LABELS = 2.0
 HORIZON = 4.0
 # Times since are told apart down to this part of the shortest scale: a minute, for an hour.
 TICKS_IN_SHORTEST_SCALE = 60.0
+
+_LOOK_AHEAD = 32  # events
 
 
 def n_values(n_numbers: int) -> int:
@@ -97,25 +107,23 @@ def serve_then_update(
         stack_array(table.values.shape[1], np.float64),
         stack_array(N_PROBES, np.float64),
     )
+    lanes, places = stack_array(2 * WIDTH, np.float64), stack_array(_LOOK_AHEAD, np.int64)
     for i in range(len(keys)):
-        counts, values = keys[i] != NO_ENTITY and moments.counts[i], scratch
-        if counts:
-            place, is_new = touch(table, keys[i])
-            values = table.values[place]
-        else:
-            place = np.uint32(find(table, keys[i]))
-            is_new = place == ABSENT
-            for j in range(len(scratch)):
-                scratch[j] = table.values[place, j]
-        if is_new:
+        if i % _LOOK_AHEAD == 0:
+            _look_up(table, keys[i : i + _LOOK_AHEAD], moments.counts[i:], places)
+        counts, place = keys[i] != NO_ENTITY and moments.counts[i], places[i % _LOOK_AHEAD]
+        values = table.values[abs(place)] if counts else scratch
+        for j in range(0 if counts else len(scratch)):
+            scratch[j] = table.values[place, j]
+        if place <= ABSENT:
             _clear(values, moments.now[i])
-        _fade(values, scales, moments.now[i])
+        _fade(values, scales, moments.now[i], lanes)
 
         waiting_place = moments.places[i]
         row_probes = own_probes if waiting_place == NOWHERE else probes[waiting_place, column]
         if moments.is_arrival[i]:
             features = X[arrival, first_feature : first_feature + n_features]
-            _write_activity(values, scales, moments.now[i], moments.priors[i], features)
+            _write_activity(values, scales, moments.now[i], moments.priors[i], lanes, features)
             _write_comparisons(values, numbers[arrival], are_sizes, features[_COMPARISONS:])
             if keys[i] == NO_ENTITY:
                 for j in range(n_features):
@@ -130,6 +138,24 @@ def serve_then_update(
             for test in range(N_PROBES if counts and not evidence.is_shown[0] else 0):
                 add_product(evidence, test, row_probes[test] * (is_positive - moments.priors[i]))
             _add_label(values, is_positive, moments.row_times[i], moments.now[i])
+
+
+@inlined
+def _look_up(table: EntityTable, keys: Ints, counts: Bools, places: Ints) -> None:
+    """Find some events' entities, so that their values reach the cache before they are needed.
+
+    The place of an entity that is new is given as negative.
+    """
+    for key in keys:
+        prefetch_bucket(table, key)
+    for i, key in enumerate(keys):
+        if key != NO_ENTITY and counts[i]:
+            place, is_new = touch(table, key)
+            places[i] = -np.int64(place) if is_new else np.int64(place)
+        else:
+            places[i] = find(table, key)
+        for start in range(0, table.values.shape[1], WIDTH):
+            prefetch(table.values[abs(places[i])], start)
 
 
 @inlined
@@ -153,36 +179,41 @@ def _clear(values: Floats, now: float) -> None:
 
 
 @inlined
-def _fade(values: Floats, scales: Floats, now: float) -> None:
+def _fade(values: Floats, scales: Floats, now: float, factors: Floats) -> None:
     """A time that goes back fades nothing, and so one wrong date does no lasting harm."""
     elapsed, values[_UPDATED] = now - values[_UPDATED], now
     if elapsed > 0.0:
-        for s in range(N_SCALES):
-            # The floors keep the sums from the subnormal numbers, on which processors crawl.
-            factor = math.exp(-min(elapsed / scales[s], 200.0))
-            for j in range(_SUMS + s, len(values), N_SCALES):
-                values[j] = values[j] * factor if abs(values[j]) > 1e-100 else 0.0
+        # The floors keep the sums from the subnormal numbers, on which processors crawl.
+        for s in range(WIDTH):
+            factors[s] = -min(elapsed / scales[s % N_SCALES], 200.0)
+        store(factors, 0, exp(load(factors, 0)))
+        for start in range(_SUMS, len(values), N_SCALES):
+            for s in range(N_SCALES):
+                value = values[start + s]
+                values[start + s] = value * factors[s] if abs(value) > 1e-100 else 0.0
 
 
 @inlined
 def _write_activity(
-    values: Floats, scales: Floats, now: float, prior: float, features: Floats
+    values: Floats, scales: Floats, now: float, prior: float, logs: Floats, features: Floats
 ) -> None:
+    """Counts and times are given as log(1 + x). `logs` has room for two groups of lanes."""
     for s in range(N_SCALES):
         positives = values[_POSITIVES + s]
         rate = (positives + PRIOR_LABELS * prior) / (values[_LABELS + s] + PRIOR_LABELS)
         features[_RATES + s] = rate
-        features[_POSITIVE_COUNTS + s] = math.log1p(positives)
-        features[_ROW_COUNTS + s] = math.log1p(values[_ROWS + s])
+        logs[s], logs[N_SCALES + s] = positives, values[_ROWS + s]
+    longest, tick = HORIZON * scales[N_SCALES - 1], scales[0] / TICKS_IN_SHORTEST_SCALE
     for k, then in enumerate((_LAST_ROW, _LAST_POSITIVE, _LAST_NEGATIVE, _RUN_START)):
-        features[_TIMES_SINCE + k] = _since(values[then], now, scales)
-    features[_RUN] = math.log1p(values[_RUN_LENGTH])
-
-
-@inlined
-def _since(then: float, now: float, scales: Floats) -> float:
-    elapsed = min(max(now - then, 0.0), HORIZON * scales[N_SCALES - 1])
-    return math.log1p(elapsed / scales[0] * TICKS_IN_SHORTEST_SCALE)
+        logs[_TIMES_SINCE - _POSITIVE_COUNTS + k] = (
+            min(max(now - values[then], 0.0), longest) / tick
+        )
+    for k in range(_RUN - _POSITIVE_COUNTS, len(logs)):
+        logs[k] = values[_RUN_LENGTH]
+    for start in (0, WIDTH):
+        store(logs, start, log(load(logs, start) + 1.0))
+    for k in range(_SWITCH - _POSITIVE_COUNTS):
+        features[_POSITIVE_COUNTS + k] = logs[k]
 
 
 @inlined

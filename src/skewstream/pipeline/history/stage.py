@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Bools, Floats, Ints
 from skewstream.durations import SECONDS_IN
 from skewstream.pipeline.events import NOWHERE, Events
 from skewstream.pipeline.history.entity_table import new_entity_table
@@ -97,12 +97,12 @@ class History:
         moments = Moments(is_arrival, counts, y, places, now, row_times, priors, is_on_trial)
         numbers = np.array(events.X[:, self._numbers], order="C")
         width = (X.shape[1] - first_feature) // len(self.tracks)
-        for column, (track, own) in enumerate(zip(self.tracks, keys.T, strict=True)):
+        for column, (track, own) in enumerate(zip(self.tracks, keys, strict=True)):
             first = first_feature + column * width
             serve_then_update(
                 track,
                 moments,
-                own.copy(),
+                own,
                 numbers,
                 self._are_sizes,
                 waiting.probes,
@@ -124,19 +124,24 @@ class History:
 
 
 def _of_each_event(
-    events: Events, counts: np.ndarray, times: Floats, waiting: WaitingRows
-) -> tuple[Ints, Floats]:
-    """The entities and the time of each event's row. A row that waits leaves them for its label."""
+    events: Events, counts: Bools, times: Floats, waiting: WaitingRows
+) -> tuple[list[Ints], Floats]:
+    """The keys in each entity column, and the time, of each event's row.
+
+    A row that waits leaves them there for its label.
+    """
     assert events.entities is not None
-    keys, row_times = (
-        np.empty((len(counts), events.entities.shape[1]), np.int64),
-        np.empty(len(counts)),
-    )
     arrivals, late = np.flatnonzero(events.is_arrival), np.flatnonzero(~events.is_arrival)
-    keys[arrivals], row_times[arrivals] = events.entities, times
     waits = arrivals[(events.places[arrivals] != NOWHERE) & counts[arrivals]]
-    waiting.entities[events.places[waits]] = keys[waits]
-    waiting.times[events.places[waits]] = row_times[waits]
-    keys[late] = waiting.entities[events.places[late]]
-    row_times[late] = waiting.times[events.places[late]]
-    return keys, row_times
+    waiting_places, late_places = events.places[waits], events.places[late]
+
+    def of_events(arriving: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        both = np.empty(len(counts), kept.dtype)
+        both[arrivals] = arriving
+        kept[waiting_places] = both[waits]
+        both[late] = kept[late_places]
+        return both
+
+    return list(map(of_events, events.entities.T, waiting.entities.T)), of_events(
+        times, waiting.times
+    )
