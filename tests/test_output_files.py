@@ -120,3 +120,11 @@ def test_escape_codes_do_not_reach_the_terminal(write, tmp_path):
                 time.sleep(0.05)
         assert b"Traceback" not in shown and b"]0:" in shown
         assert not any(part in shown for part in (b"\x1b]", b"\x07", "\x9b".encode()))
+
+
+def test_a_folder_named_like_a_scenario_is_data_unless_it_holds_a_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ss.save_report(ss.evaluate(DATA, "vfdt"), "Split5")
+    (tmp_path / "payments").mkdir()
+    DATA.write_csv("payments/monday.csv")
+    assert ss.evaluate(["Split5", "payments"], "vfdt").summary["rows"].to_list() == [200_000, 2_500]

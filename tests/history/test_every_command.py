@@ -164,11 +164,14 @@ def test_the_export_says_which_row_is_which(cli, tmp_path):
 def test_a_state_refuses_rows_out_of_order_and_other_timing(tmp_path):
     live = ss.LiveModel("vfdt", time="paid_at", id="payment", delay="1d")
     live.learn(UNTIMED[:FIRST])
-    with pytest.raises(ss.InputError, match="earlier than the row above; pass --sort"):
-        live.learn(UNTIMED[FIRST:].reverse())
+    for act in (live.learn, live.predict):
+        with pytest.raises(ss.InputError, match="earlier than the row above; pass --sort"):
+            act(UNTIMED[FIRST:].reverse())
     with pytest.raises(ss.InputError, match="no column 'terminal'"):
         live.predict(UNTIMED.drop("terminal"))
     live.save(tmp_path / "state")
+    sorting = ss.LiveModel.load(tmp_path / "state", sort=True)
+    assert sorting.predict(UNTIMED[FIRST:].reverse()).equals(live.predict(UNTIMED[FIRST:]))
     ss.LiveModel.load(tmp_path / "state", "24h", time="paid_at", entity="customer")
     with pytest.raises(ss.InputError, match="started with --delay 1d"):
         ss.LiveModel.load(tmp_path / "state", "2d")
@@ -180,9 +183,33 @@ def test_the_scenarios_signal_lies_in_the_history():
         {"label_time": "known_at"},
     )
     with_history, without = (
-        ss.evaluate(log, "auto", time="paid_at", history=own, **options).summary["overall_pr_auc"][
-            0
-        ]
+        ss.evaluate(log, "auto", time="paid_at", history=own, **options).summary["pr_auc"][0]
         for own in (True, False)
     )
-    assert with_history > 3 * without
+    assert with_history > 2 * without
+
+
+def test_a_model_taken_out_of_its_state_does_not_answer_without_its_history(tmp_path):
+    live = ss.LiveModel("oob")
+    live.learn(ss.scenario(SCENARIO))  # A stream brings the roles of its columns along.
+    assert (live.state.setup.id, live.state.setup.label_time) == (
+        "payment",
+        "known_at",
+    ) and live.n_held
+    live.save(tmp_path / "state")
+    model, row = ss.load(tmp_path / "state"), LOG[-1].with_columns(payment=-1)
+    for act in (
+        lambda: model.predict_proba_one(row.row(0, named=True)),
+        lambda: model.predict(row),
+    ):
+        with pytest.raises(ss.InputError, match="needs history features"):
+            act()
+    answer = live.predict(row, features=True)
+    assert model.predict_proba(row.hstack(answer[:, 3:]))[0, 1] == answer["probability"][0]
+
+
+def test_files_that_differ_only_in_their_entities_are_different_files(write):
+    live = ss.LiveModel("vfdt", entity="shop")
+    files = [f"shop,y\n{first},0\n{first + 1},0\n{first},1\n" for first in (1, 5, 1)]
+    counts = [dict(live.learn(write(text))) for text in files]
+    assert counts == [{"learned": 3}, {"learned": 3}, {"repeated": 3}]

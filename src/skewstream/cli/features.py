@@ -1,5 +1,6 @@
 """skewstream features"""
 
+from functools import partial
 from typing import Any
 
 from skewstream.cli.options import Delay, OutputFile, Source, reads_tables
@@ -18,13 +19,15 @@ def features(source: Source, file: OutputFile, reading: dict[str, Any], delay: D
     if ".arff" in file.name.lower():
         raise ss.InputError("features are written as .csv, .tsv, .jsonl or .parquet")
     output.announce_compilation()
-    require_replaceable(file, [source], _look_like_features)
     stream = as_stream(source, ss.ReadOptions(**reading))
+    require_replaceable(file, [source], partial(_look_like_features, own=stream.schema.names))
     output.introduce(stream)
     write_frames(feature_frames(stream, delay), file, FORMULA_WITH_CALL)
     output.say(f"Wrote {file}.")
 
 
-def _look_like_features(columns: list[str]) -> bool:
+def _look_like_features(columns: list[str], own: list[str]) -> bool:
     is_made = (name == "hour of day" or ": positive rate over " in name for name in columns)
-    return columns[:1] in (["row"], ["row_"]) and any(is_made)
+    return columns[:1] in (["row"], ["row_"]) and (
+        any(is_made) or columns[-len(own) - 1 : -1] == own
+    )

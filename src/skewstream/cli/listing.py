@@ -6,11 +6,11 @@ from typer import Argument
 
 
 def list_names(what: Annotated[Literal["models", "detectors", "scenarios"], Argument()]) -> None:
-    """List the models or the detectors, with when to use each, or the published scenarios."""
+    """List the models or the detectors, with when to use each, or the scenarios."""
     if what == "scenarios":
         from skewstream.streams.scenarios.lookup import PUBLISHED
 
-        print("\n".join(PUBLISHED))
+        print(*PUBLISHED, "Payments", sep="\n")
         return
     from skewstream.registry import DETECTORS, MODELS
 

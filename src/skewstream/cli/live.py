@@ -149,7 +149,7 @@ def status(state: State) -> None:
     output.say(
         f"{name_of(live.model)}: {schema.target!r} = {positive!r}",
         *_counted({**live.totals, "held": live.n_held}),
-        *(live.setup.history.notes() if live.setup.history else ()),
+        *(history.notes() if (history := live.state.setup.history) else ()),
         f"Rows waiting for a label: {live.n_waiting:,} of at most {live.max_waiting:,}",
     )
     output.show(Table(live.measures().drop("bac", "kappa")))

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import replace
 from math import hypot
 from operator import itemgetter
@@ -61,6 +61,7 @@ class Encoder:
         self.classes = classes or Classes(schema.classes)
         self.blank, self.left_out = set(blank), set(left_out)
         self.has_names = True  # False if the features were the columns of an array
+        self.n_made = 0  # how many of the last features come from a stage
         self.time_styles: dict[str, TimeStyle] = {}  # A feature among these is a number of days.
         self.first_rows: FirstRows | None = None
         self.vocabularies: dict[str, dict[str, int]] = {}
@@ -90,11 +91,11 @@ class Encoder:
         vars(self).update(state)
         self._set_schema(self.schema)
 
-    def without_last(self, n_features: int) -> "Encoder":
-        """For rows that have yet to get their last features from a stage. It shares all codes."""
+    def before_stages(self) -> "Encoder":
+        """For rows that have yet to get the features that stages make. It shares all codes."""
         view = Encoder.__new__(Encoder)
-        vars(view).update(vars(self))
-        kept = self.schema.features[: len(self.names) - n_features]
+        vars(view).update(vars(self), n_made=0)
+        kept = self.schema.features[: len(self.names) - self.n_made]
         view._set_schema(replace(self.schema, features=kept))
         return view
 
@@ -117,6 +118,13 @@ class Encoder:
             for feature in self.schema.features
         )
         self._set_schema(replace(self.schema, features=features))
+
+    def _require_made_features(self, names: Container[str]) -> None:
+        if self.n_made and self.names[-1] not in names:
+            raise InputError(
+                f"this model needs history features, such as {self.names[-1]!r}. Load its file "
+                "with `LiveModel.load`, which makes them, or train it with --no-history"
+            )
 
     def _category_code(self, name: str, category: str | None, arrives: bool) -> float:
         if category is None:
@@ -159,6 +167,7 @@ class Encoder:
         return named
 
     def _encode_any_row(self, row: Mapping[str, Any], arrives: bool) -> Floats:
+        self._require_made_features(row)
         values = [row.get(name) for name in self.names]
         for j in self._numeric:  # These first, so that a row that is refused adds no category.
             value = values[j]
@@ -211,6 +220,7 @@ class Encoder:
 
     def require_columns(self, table: Table) -> list[str | None]:
         """As `columns_in`, where only a feature that has never had a value may be absent."""
+        self._require_made_features(table.columns)
         columns = self.columns_in(table)
         for name, column in zip(self.names, columns, strict=True):
             if column is None and name not in self.blank:

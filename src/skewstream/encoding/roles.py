@@ -75,3 +75,9 @@ def _guess_target(table: Table, taken: dict[str, str]) -> str:
         if not (is_filler and first and not stripped(first[name]).count()):
             return column.repeats or name
     raise table.error("no column is left to be the label")
+
+
+def left_out_note(table: Table, roles: Roles) -> str:
+    left_out = roles.left_out
+    listed = ", ".join(f"{name} ({left_out[name]})" for name in table.columns if name in left_out)
+    return f"Left out: {listed}." if listed else ""

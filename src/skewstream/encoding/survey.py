@@ -1,8 +1,7 @@
 """One pass over a table that checks every cell and settles its encoder, before any model runs."""
 
-import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -24,19 +23,17 @@ from skewstream.encoding.classes import (
 from skewstream.encoding.columns import ColumnReader, Distinct, whole_rows
 from skewstream.encoding.encoder import Encoder
 from skewstream.encoding.entity_search import EntitySearch, is_named_like_an_entity
-from skewstream.encoding.roles import assign_roles
+from skewstream.encoding.roles import assign_roles, left_out_note
 from skewstream.encoding.screening import MAX_CATEGORIES, CategoryProfile, NumberProfiles
 from skewstream.encoding.times import GOES_BACK, NO_LABEL_TIME, TimeReader, TimeStyle
 from skewstream.errors import InputError
 from skewstream.formats.header import UNNAMED
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind, Table
-from skewstream.schema import CATEGORY_SLOTS, MAX_CLASSES, NEGATIVE, POSITIVE, Feature, Schema
+from skewstream.schema import MAX_CLASSES, NEGATIVE, Feature, Schema
 
 _REASONS = {None: "empty", Kind.TIME: "a time", Kind.OTHER: "neither numbers nor categories"}
 _MOST_GUESSED_CLASSES = 30
-# With fewer rows than this, a class's measures say nothing.
-_FEW_POSITIVES = 10
 
 
 class Survey:
@@ -207,7 +204,9 @@ class Survey:
             else:
                 self.roles.left_out[name] = reason
         if not (features or self.entities):
-            raise self.table.error(f"no column can serve as a feature. {self._left_out_note()}")
+            raise self.table.error(
+                f"no column can serve as a feature. {left_out_note(self.table, self.roles)}"
+            )
         return tuple(features)
 
     def _serves_as_it_is(self, entity: str, feature: Feature) -> bool:
@@ -249,6 +248,7 @@ class Survey:
         classes = Classes(schema.classes, None, self.options.negative is not None)
         others = {self.roles.target, *left_out} - set(blank)
         encoder = Encoder(widen(schema), self.reader.marks, classes, blank, others)
+        encoder.n_made = len(encoder.names) - len(features)
         encoder.time_styles = self._time_styles()
         return encoder
 
@@ -275,55 +275,3 @@ class Survey:
                 "with --positive, or name the usual class with --negative"
             )
         raise self.table.error(problem, column=self.roles.target)
-
-    def _left_out_note(self) -> str:
-        left_out = self.roles.left_out
-        listed = ", ".join(
-            f"{name} ({left_out[name]})" for name in self.table.columns if name in left_out
-        )
-        return f"Left out: {listed}." if listed else ""
-
-    def notes(self) -> Iterator[str]:
-        """What was decided for the user."""
-        schema = self.schema
-        yield from self.table.notes
-        guessed = "" if self.options.target else " (choose another with --target)"
-        yield f"The label is {schema.target!r}{guessed}."
-        if len(schema.classes) > 1:
-            yield from self._notes_on_classes()
-        if unlabelled := self.n_rows - sum(self.ranking.counts):
-            yield f"Rows without a label, which are neither scored nor learned: {unlabelled:,}."
-        n_categorical = np.count_nonzero(schema.slots)
-        yield f"Features: {schema.n_features - n_categorical} numeric, {n_categorical} categorical."
-        if self.roles.left_out:
-            is_unasked = set(self.roles.left_out.values()) & {"an id", "a time", "free text"}
-            hint = " Bring one back with --keep or --categorical." if is_unasked else ""
-            yield self._left_out_note() + hint
-        for feature in schema.features:
-            if (
-                len(feature.categories or ()) >= CATEGORY_SLOTS
-                and feature.name not in self.entities
-            ):
-                yield (
-                    f"{feature.name!r} has {len(feature.categories or ()):,} categories; models "
-                    f"tell the first {CATEGORY_SLOTS - 1} apart, and take the others as one."
-                )
-        if self.times and not self.seconds_per_unit:
-            yield "The times are plain numbers, which a duration such as 7d takes for seconds."
-        if not self.is_sorted:
-            yield f"The rows were sorted by {self.roles.time!r}."
-
-    def _notes_on_classes(self) -> Iterator[str]:
-        schema, counts, why = self.schema, self.ranking.counts, ""
-        is_named = self.options.positive is not None or self.options.negative is not None
-        if not is_named:
-            is_rarest = counts.count(counts[POSITIVE]) == 1
-            why = f", {'the rarest' if is_rarest else 'one of the rarest'} (see --positive)"
-        yield (
-            f"The positive class is {schema.positive!r}{why}: {counts[POSITIVE]:,} of "
-            f"{sum(counts):,} labels, in {len(counts)} classes."
-        )
-        has_usual_class = 2 * counts[0] > sum(counts) or counts[POSITIVE] < _FEW_POSITIVES
-        if len(counts) > 2 and has_usual_class and not is_named:
-            usual = shlex.quote(str(schema.classes[0]))
-            yield f"To take all the other classes together as positive, pass --negative {usual}."

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import polars as pl
 
 from skewstream.calls import suggestion
+from skewstream.durations import parse_duration
 from skewstream.errors import InputError
 from skewstream.evaluation.alarms import score_alarms
 from skewstream.evaluation.measures import MEASURES
@@ -103,6 +104,14 @@ class Result:
     def notes(self, stream: str) -> Iterator[str]:
         """What a reader must know about one stream's figures."""
         row, window = self.summary.filter(stream=stream).row(0, named=True), self.settings["window"]
+        source, delay = self.streams[stream], parse_duration(self.settings["delay"], "the delay")
+        if source.entities and not (
+            source.has_label_times or delay.amount or self.settings["chunk"]
+        ):
+            yield (
+                "The history knew each label before the next row. If labels come later than that, "
+                "these figures are too good: say when with --label-time or --delay."
+            )
         if row["rows"] < window:
             yield f"The stream is shorter than the window of {window:,}, so it makes one window."
         if undefined := row["windows"] - row["defined_windows"]:

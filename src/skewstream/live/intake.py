@@ -1,6 +1,6 @@
 """Handing a live model's tables and dicts to its encoder."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,8 +12,8 @@ from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
 from skewstream.encoding.columns import ColumnReader, whole_rows
 from skewstream.encoding.encoder import Encoder
-from skewstream.encoding.entities import hashed, keys_of_columns, scrambled
-from skewstream.encoding.times import TimeReader, TimeStyle
+from skewstream.encoding.entities import hashed, keys_of_columns
+from skewstream.encoding.times import GOES_BACK, TimeReader, TimeStyle
 from skewstream.encoding.values import plain_text
 from skewstream.errors import InputError
 from skewstream.formats.frames import as_series, flat_row, frame_of, with_names
@@ -23,7 +23,7 @@ from skewstream.formats.table import Cells, Kind, Table, find_name, no_column_me
 from skewstream.live.setup import Setup
 from skewstream.schema import NEGATIVE, UNLABELLED
 from skewstream.streams.base import Block, Stream
-from skewstream.streams.writing import FramesTable, table_frames
+from skewstream.streams.writing import FramesTable, frames_of
 
 
 def as_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
@@ -31,14 +31,26 @@ def as_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, Stream):
-        return FramesTable(source.name, partial(table_frames, source), source.schema.target)
+        return source.table if hasattr(source, "table") else _table_of_rows(source)
     return open_table([source] if isinstance(source, Mapping) else source, options, once)
+
+
+def _table_of_rows(stream: Stream) -> Table:
+    return FramesTable(stream.name, partial(frames_of, stream), stream.schema.target)
+
+
+def with_options_of(source: Any, options: ReadOptions) -> ReadOptions:
+    """A stream that was read from a table keeps its options, but for those that are given."""
+    if not (isinstance(source, Stream) and hasattr(source, "options")):
+        return options
+    given = {k: v for k, v in vars(options).items() if v != getattr(ReadOptions(), k)}
+    return replace(source.options, **given)
 
 
 def read_row(
     row: Mapping[str, Any], encoder: Encoder, id_column: str | None, options: ReadOptions
-) -> tuple[dict[str, Any], pl.Series | None, list[str]]:
-    """A dict's features, its id as a column of the answer, and that id as text, if it has one."""
+) -> tuple[dict[str, Any], pl.Series | None, list[int] | None]:
+    """A dict's features, its id as a column of the answer, and a list of that id's hash."""
     flat = flat_row(row)
     named = with_names(flat, dict.fromkeys(encoder.names))
     id_key = find_name(id_column, flat) if id_column else None
@@ -52,10 +64,10 @@ def read_row(
         for name, value in ((name, named[name]) for name in encoder.names)
     }
     if id_key is None:
-        return features, None, []
+        return features, None, None
     if (text := plain_text(flat[id_key])) in (None, "?"):
         raise InputError(f"data, column {id_key!r}: the blank is no id; each row needs one")
-    return features, as_series([flat[id_key]])[0].alias(id_key), [str(text)]
+    return features, as_series([flat[id_key]])[0].alias(id_key), hashed([str(text)]).tolist()
 
 
 @dataclass
@@ -73,10 +85,8 @@ class Intake:
 
     @property
     def _encoder(self) -> Encoder:
-        history = self.setup.history
-        return (
-            self.model.encoder_.without_last(len(history.names)) if history else self.model.encoder_
-        )
+        encoder = self.model.encoder_
+        return encoder.before_stages() if self.setup.history else encoder
 
     def has_rows(self) -> bool:
         """False for just ids and labels. A table that has any of the features must have all."""
@@ -93,13 +103,26 @@ class Intake:
             if name:
                 self.table.require(name)
 
+    def parts(self, last_column_values: Iterable[Any] = ()) -> Iterator[Cells]:
+        """The rows, in the order of their times if the user asks for that."""
+        parts = whole_rows(self.table, last_column_values)
+        is_sorted = self.options.sort and self.setup.time and self.table.find(self.setup.time)
+        return self._in_time_order(list(parts)) if is_sorted else parts
+
     def labelled_parts(self, target: str) -> Iterator[tuple[Cells, Ints]]:
         column, encoder = self.table.require(target), self.model.encoder_
         is_last = column == next(reversed(self.table.columns))
-        parts = whole_rows(self.table, encoder.classes.codes if is_last else ())
-        is_sorted = self.options.sort and self.setup.time and self.table.find(self.setup.time)
-        for cells in self._in_time_order(list(parts)) if is_sorted else parts:
+        for cells in self.parts(encoder.classes.codes if is_last else ()):
             yield cells, encoder.encode_label_cells(self.reader, cells, column)
+
+    def require_time_order(
+        self, cells: Cells, times: Floats, latest: float = -np.inf, slack: float = 0.0
+    ) -> float:
+        """No time but NaN may lie more than `slack` before an earlier row's. Returns the latest."""
+        so_far = np.fmax.accumulate(np.r_[latest, times])
+        goes_back = pl.Series(times < so_far[:-1] - slack)
+        cells.reject(self.table.require(str(self.setup.time)), goes_back, GOES_BACK)
+        return so_far[-1]
 
     def _in_time_order(self, parts: list[Cells]) -> Iterator[Cells]:
         """In memory, and before anything is encoded, since categories are numbered as they come."""
@@ -154,19 +177,36 @@ class Intake:
         timing = self.timing(cells, y)
         return Block(self._encoder.encode_cells(self.reader, cells, arriving), y, *timing, entities)
 
-    def checked_text(self, cells: Cells, is_wanted: bool) -> bytes:
+    def questions(self, cells: Cells) -> Block:
+        """Rows to be predicted."""
+        self.require_columns()
+        self.take_up_blank_features(cells, is_learning=False)
+        rows = self.rows(cells, np.full(len(cells), UNLABELLED), self.setup.keeps_rows)
+        entities = self.setup.history.entities if self.setup.history else ()
+        if entities and rows.times is not None and len(cells) > 1 and not self.table.is_pipe:
+            # Rows may be a little out of order, but a file with the newest first has no history.
+            self.require_time_order(cells, rows.times, slack=min(own.scales[0] for own in entities))
+        return rows
+
+    def checked_content(self, cells: Cells, is_wanted: bool) -> bytes:
         """Check the rows' features and, if that `is_wanted`, give them in one standard spelling.
 
         States know the files that they have learned by a hash of this, so it must not change.
         """
         X, categorical = self._encoder.read_cells(self.reader, cells)
+        entities = keys_of_columns(self.reader, cells, self.setup.entities)
         if not is_wanted:
             return b""
         columns = (
             categorical[j].as_text() if j in categorical else pl.Series(column, nan_to_null=True)
             for j, column in enumerate(X.T)
         )
-        return frame_of(columns).write_csv(include_header=False).encode()
+        others = [] if entities is None else list(entities.T)
+        if self.setup.needs_times:
+            others.append(self._times(cells))
+        return (
+            frame_of([*columns, *map(pl.Series, others)]).write_csv(include_header=False).encode()
+        )
 
     def id_keys(self, cells: Cells) -> list[int] | None:
         if not self.setup.id:
@@ -179,13 +219,3 @@ class Intake:
             return None
         name = self.table.require(self.setup.id)
         return cells[name].alias(name)
-
-
-def keys_of_rows(rows: Block) -> list[int]:
-    """Without ids, a row that was predicted is known again by its values, entities and time."""
-    numbers = rows.X if rows.times is None else np.c_[rows.X, rows.times]
-    columns = [*(np.nan_to_num(numbers, nan=np.inf) + 0.0).view(np.int64).T]
-    keys = np.zeros(len(rows.y), np.int64)
-    for column in columns if rows.entities is None else [*columns, *rows.entities.T]:
-        keys = scrambled(keys ^ column)
-    return keys.tolist()

@@ -42,8 +42,8 @@ class Server:
         """Rows that wait are saved whenever the input pauses, and the lock is free meanwhile."""
         intake = self.live.intake(table)
         intake.require_columns()
-        waits = self.live.setup.keeps_rows
-        for burst in _bursts(table):
+        waits = self.live.state.setup.keeps_rows
+        for burst in _bursts(table) if table.is_pipe else [intake.parts()]:
             with lock_on(self.state) if waits else nullcontext():
                 self._refresh()
                 intake.model, n_expired = self.live.model, self.live.totals["expired"]
@@ -57,10 +57,7 @@ class Server:
 
 
 def _bursts(table: Table) -> Iterator[Iterator[Cells]]:
-    """Runs of parts that come close together. All of a file is one."""
-    if not table.is_pipe:
-        yield table.parts()
-        return
+    """Runs of a pipe's parts that come close together."""
     parts = _read_ahead(table)
 
     def burst(first: Cells) -> Iterator[Cells]:

@@ -125,8 +125,10 @@ def _plan(description: Any, encoder: Encoder) -> HistoryPlan:
         }:
             numbers, are_sizes = listed(numbers, str), listed(are_sizes, bool)
             plan = HistoryPlan(tuple(map(_entity, entities)), numbers, are_sizes, has_times, unit)
-            given = encoder.names[: max(len(encoder.names) - len(plan.names), 0)]
-            fits = len(plan.names) <= len(encoder.names) and set(numbers) <= set(given)
+            given = encoder.before_stages().names
+            fits = len(plan.names) == encoder.n_made <= len(encoder.names) and set(numbers) <= set(
+                given
+            )
             if fits and len(numbers) == len(are_sizes):
                 return plan
     raise InvalidStateError("its history does not fit its features")

@@ -15,7 +15,7 @@ from skewstream.disk import AnyPath, atomic_write
 from skewstream.errors import InputError
 from skewstream.formats.opening import STANDARD_INPUT, open_table
 from skewstream.formats.options import ReadOptions
-from skewstream.streams.sources import names_scenario
+from skewstream.streams.sources import is_data
 
 PAGE, PREDICTIONS = "report.html", "predictions.csv"
 EVALUATION_FILES = (PAGE, "summary.csv", "windows.csv", "windows.parquet")
@@ -163,7 +163,7 @@ def _not_ours(path: Path) -> InputError:
 
 def _require_no_input(output: Path, inputs: Iterable[AnyPath]) -> None:
     for source in inputs:
-        is_folder = os.path.isdir(source) and not names_scenario(os.fspath(source))  # noqa: PTH112
+        is_folder = is_data(source) and Path(source).is_dir()
         if is_folder and output.resolve().is_relative_to(Path(source).resolve()):
             raise InputError(f"{output} would be read as data of {source}; choose another place")
         if _is_same_file(output, source):

@@ -30,6 +30,7 @@ def pack_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:
         "blank": sorted(encoder.blank),
         "left_out": sorted(encoder.left_out),
         "has_names": encoder.has_names,
+        "n_made": encoder.n_made,
         "time_styles": encoder.time_styles,
     }
     if encoder.first_rows is None:
@@ -51,13 +52,14 @@ def unpack_encoder(description: Any) -> Encoder:
             "blank": blank,
             "left_out": left_out,
             "has_names": bool(has_names),
+            "n_made": int(n_made),
             "time_styles": dict(time_styles),
         }:
             schema = _schema(stored_schema)
             classes = Classes(listed(labels, *_LABEL_TYPES), positive, others_are_positive)
             marks = Marks(decimal, listed(missing, str))
             encoder = Encoder(schema, marks, classes, listed(blank, str), listed(left_out, str))
-            encoder.has_names = has_names
+            encoder.has_names, encoder.n_made = has_names, n_made
             encoder.time_styles = {name: _time_style(own) for name, own in time_styles.items()}
         case _:
             raise InvalidStateError("its encoder is incomplete")

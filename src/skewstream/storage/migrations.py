@@ -57,6 +57,7 @@ def _from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
         "missing": [],
         "blank": [],
         "left_out": [],
+        "n_made": 0,
         "time_styles": {},
         "has_names": names != [f"x{j}" for j in range(len(names))],
     }

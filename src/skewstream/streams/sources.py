@@ -2,11 +2,13 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from skewstream.calls import call_with, suggestion
+from skewstream.disk import AnyPath
 from skewstream.encoding.columns import ColumnReader, whole_rows
 from skewstream.errors import InputError
 from skewstream.formats.frames import FrameTable, columns_of, frame_of, is_frame
@@ -15,7 +17,6 @@ from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind
 from skewstream.schema import Label
 from skewstream.streams.base import Stream
-from skewstream.streams.scenarios import payments
 from skewstream.streams.scenarios.lookup import PUBLISHED, is_scenario, scenario
 from skewstream.streams.table import TableStream
 
@@ -122,15 +123,18 @@ def as_streams(sources: list[str], options: ReadOptions, positive: Label | None)
     ]
 
 
-def names_scenario(text: str) -> bool:
-    """A data file goes before a scenario of the same name, and that before a folder.
-
-    A folder of that name most likely holds the scenario's report, unless it is "payments".
-    """
+def is_data(path: AnyPath) -> bool:
+    """Whether there is such a file or folder. A scenario's report may be named after it."""
     # Unlike pathlib, these take a long scenario's name for what it is: no file.
-    if os.path.isdir(text):  # noqa: PTH112
-        return is_scenario(text) and text.lower() != payments.NAME.lower()
-    if text == STANDARD_INPUT or os.path.exists(text):  # noqa: PTH110
+    if not os.path.isdir(path):  # noqa: PTH112
+        return os.path.exists(path)  # noqa: PTH110
+    is_for_report = (Path(path) / "report.html").exists() or not any(Path(path).iterdir())
+    return not (is_for_report and is_scenario(Path(path).name))
+
+
+def names_scenario(text: str) -> bool:
+    """False for a data file or folder, which goes before a scenario of the same name."""
+    if text == STANDARD_INPUT or is_data(text):
         return text.lower().endswith(".toml")
     if not is_scenario(text):
         hint = suggestion(text.partition("(")[0], PUBLISHED)

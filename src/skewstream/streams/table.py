@@ -12,6 +12,7 @@ import polars as pl
 
 from skewstream.encoding.entities import keys_of_columns
 from skewstream.encoding.entity_search import FIRST_ROWS
+from skewstream.encoding.notes import notes_on
 from skewstream.encoding.screening import gives_label_away
 from skewstream.encoding.survey import Survey
 from skewstream.formats.options import ReadOptions
@@ -29,7 +30,7 @@ class TableStream(Stream):
     n_rows: int
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.table, self.path = table, table.path
+        self.table, self.options, self.path = table, options, table.path
         self.survey = survey = Survey(table, options)
         self._encoder = survey.stream_encoder()
         self.name, self.schema, self.n_rows = (
@@ -42,7 +43,7 @@ class TableStream(Stream):
         self.has_dates = bool(survey.times and survey.times.is_date)
         self.seconds_per_unit = survey.seconds_per_unit
         self.history = self._plan_history() if options.history else None
-        self.notes = (*survey.notes(), *(self.history.notes() if self.history else ()))
+        self.notes = (*notes_on(survey), *(self.history.notes() if self.history else ()))
         self._warn_of_leaks()
 
     def _plan_history(self) -> HistoryPlan | None:

@@ -49,15 +49,14 @@ def write(stream: Stream, path: AnyPath, truth: Iterable[pl.DataFrame] | None = 
     truth : iterable of DataFrame, default=None
         Further columns for each block, which go in front.
     """
-    frames: Iterable[pl.DataFrame] = table_frames(stream, ".arff" not in Path(path).name.lower())
+    frames: Iterable[pl.DataFrame]
+    if hasattr(stream, "log"):  # A scenario of raw events keeps its ids and times.
+        frames = stream.log()
+    else:
+        frames = frames_of(stream, ".arff" not in Path(path).name.lower())
     if truth is not None:
         frames = (known.hstack(frame) for known, frame in zip(truth, frames, strict=True))
     write_frames(frames, path)
-
-
-def table_frames(stream: Stream, whole_labels_as_numbers: bool = False) -> Iterator[pl.DataFrame]:
-    """The raw log of a scenario that has one, and else `frames_of` the stream."""
-    return stream.log() if hasattr(stream, "log") else frames_of(stream, whole_labels_as_numbers)
 
 
 class FramesTable(Table):

@@ -14,9 +14,9 @@ from skewstream.errors import InputError
 from skewstream.schema import Label
 from skewstream.streams.base import Stream
 from skewstream.streams.scenarios.difficulty.names import CATALOGUE
-from skewstream.streams.scenarios.lookup import PUBLISHED, from_table, is_scenario
+from skewstream.streams.scenarios.lookup import PUBLISHED, from_table
 from skewstream.streams.scenarios.madelon import STUDY_STREAMS
-from skewstream.streams.sources import as_stream, read
+from skewstream.streams.sources import as_stream, is_data, read
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,7 @@ class Study:
 def _beside(folder: Path, source: Any) -> Any:
     if isinstance(source, dict) and "path" in source:
         return source | {"path": folder / str(source["path"])}
-    return folder / source if isinstance(source, str) and _is_data(folder, source) else source
-
-
-def _is_data(folder: Path, source: str) -> bool:
-    return (folder / source).is_file() or ((folder / source).is_dir() and not is_scenario(source))
+    return folder / source if isinstance(source, str) and is_data(folder / source) else source
 
 
 def _matching(pattern: str, names: Sequence[str]) -> list[str]:

@@ -93,7 +93,7 @@ def refit(scaler: Scaler, X: Floats, y: Ints, n_new: int, rate: float) -> None:
 
 
 def follow_switches(scaler: Scaler, row: Floats) -> None:
-    """Pass over the features that this row's switches turn off, and over the switches themselves."""
+    """Pass over the features that this row's switches turn off. A switch itself never counts."""
     switched = np.flatnonzero((scaler.switches >= 0) & (scaler.switches != np.arange(len(row))))
     weights = scaler.relevance[switched]
     is_on = row[scaler.switches[switched]] != 0

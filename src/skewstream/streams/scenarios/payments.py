@@ -81,34 +81,39 @@ class Payments(Generated):
     seed: int = 1
     name: str = NAME
 
+    options = _COLUMNS
     entities = tuple(_COLUMNS.entity)
     has_times = has_dates = has_label_times = True
     seconds_per_unit = 1.0
 
     def __post_init__(self) -> None:
-        require_count(self, n_rows=(100, 10**12), seed=(0, 2**63 - 1))
+        require_count(self, n_rows=(100, 10**9), seed=(0, 2**63 - 1))
         require_count(self, n_customers=(10, 10**7), n_terminals=(10, 10**7))
         require_range(self, label_days=(0, 3_650))
 
+    @property
+    def table(self) -> FramesTable:
+        return FramesTable(self.name, self.log)
+
     @cached_property
-    def _table(self) -> TableStream:
+    def _stream(self) -> TableStream:
         """It is read like a user's log, so that it equals the file that `generate` writes."""
-        return TableStream(FramesTable(self.name, self.log), _COLUMNS)
+        return TableStream(self.table, self.options)
 
     @property
     def schema(self) -> Any:  # type: ignore[override]
-        return self._table.schema
+        return self._stream.schema
 
     @property
     def history(self) -> Any:  # type: ignore[override]
-        return self._table.history
+        return self._stream.history
 
     @property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
         return tuple(self.history.notes())
 
     def blocks(self) -> Iterator[Block]:
-        return self._table.blocks()
+        return self._stream.blocks()
 
     def log(self) -> Iterator[pl.DataFrame]:
         """The raw rows, some days at a time."""
