@@ -22,7 +22,7 @@ LOGS = {
     "cards.parquet": {"target": "TX_FRAUD", "time": "TX_DATETIME", "label_time": "LABEL_AT"},
     "flights.csv.gz": {"target": "disrupted", "time": "scheduled_at", "label_time": "known_at"},
 }
-MODELS = ("auto", "oob")
+MODELS = ("auto", "oob", "boosted")
 
 
 def average_precisions(stream):
@@ -43,11 +43,9 @@ def quality(data):
     payments = pl.concat(ss.Payments().log())
     logs["Payments"] = payments, {"time": "paid_at", "label_time": "known_at"}
     for name, (source, options) in logs.items():
-        row = {"log": name}
-        for title, history in {"without": False, "with history": True}.items():
-            areas = average_precisions(ss.read(source, history=history, **options))
-            row |= {f"{model}, {title}": area for model, area in areas.items()}
-        yield row
+        for history in (False, True):
+            stream = ss.read(source, history=history, **options)
+            yield {"log": name, "history": "yes" if history else "no"} | average_precisions(stream)
 
 
 def noise(data):

@@ -17,6 +17,7 @@ from .formats.options import ReadOptions as ReadOptions
 from .learners.bagging.estimators import OB as OB
 from .learners.bagging.estimators import OOB as OOB
 from .learners.bagging.estimators import UOB as UOB
+from .learners.boosting.estimator import BoostedTrees as BoostedTrees
 from .learners.calibration.estimator import Calibrated as Calibrated
 from .learners.chunk.accuracy_weighted import AUE as AUE
 from .learners.chunk.accuracy_weighted import AWE as AWE

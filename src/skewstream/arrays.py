@@ -17,4 +17,5 @@ DERIVED = "derived"
 DerivedFloats = Annotated[Floats, DERIVED]
 DerivedFloats32 = Annotated[Floats32, DERIVED]
 DerivedInts = Annotated[Ints, DERIVED]
+DerivedBools = Annotated[Bools, DERIVED]
 DerivedRecords = Annotated[Records, DERIVED]

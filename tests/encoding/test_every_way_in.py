@@ -18,6 +18,7 @@ MODELS = [
     "oob(n_estimators=2, estimator=vfdt(grace_period=9, tie_threshold=1))",
     "os-elm(n_hidden=8, n_initial=20)",
     "onn",
+    "boosted(n_estimators=5, learning_rate=1)",
     "rlsacp",
     "csarf(n_estimators=2)",
 ]

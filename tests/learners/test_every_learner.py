@@ -11,6 +11,7 @@ from tests.helpers import blobs, gmean
 NAMES = [name if name != "arf" else "arf(n_estimators=5)" for name in registry.MODELS]
 FAMILIES = [
     "auto",
+    "boosted",
     "vfdt",
     "oob",
     "esos-elm",
@@ -91,6 +92,7 @@ def test_any_labels_keep_their_columns(name, labels):
     "name",
     [
         "auto",
+        "boosted",
         "vfdt",
         "oob",
         "uob",

@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from skewstream.errors import printable
-from skewstream.formats.frames import frame_of
+from skewstream.formats.table import by_position
 from skewstream.jit.clock import on_first_compilation
 from skewstream.progress import messages
 from skewstream.reports.folder import ReportFolder
@@ -71,7 +71,7 @@ def safe_for_terminal(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """On a terminal, ids and labels lose their control codes. A file or a pipe gets them whole."""
     for frame in frames:
         if sys.stdout.isatty():
-            names, frame = frame.columns, frame_of(frame.get_columns())
+            names, frame = frame.columns, by_position(frame)
             frame = frame.with_columns(pl.col(pl.String).str.replace_all(r"\p{Cc}", " "))
             frame.columns = list(map(printable, names))
         yield frame

@@ -3,7 +3,7 @@
 import polars as pl
 
 from skewstream.encoding.values import Marks
-from skewstream.formats.frames import kind_of_type
+from skewstream.formats.frames import is_null, kind_of_type
 from skewstream.formats.header import MISSING_NUMBERS
 from skewstream.formats.table import Column, Kind
 
@@ -25,7 +25,9 @@ def stripped(cells: pl.Series) -> pl.Series:
 
 def kind_of(cells: pl.Series, column: Column, marks: Marks) -> Kind | None:
     """What the format declares, or else what most cells are. None while they are all missing."""
-    if cells.null_count() == len(cells) or (cells.dtype.is_float() and cells.is_nan().all()):
+    if cells.null_count() == len(cells):
+        return None
+    if cells.dtype.is_float() and is_null(cells[0]) and cells.is_nan().all():
         return None
     if cells.dtype != pl.String:
         return kind_of_type(cells.dtype)

@@ -33,6 +33,7 @@ class ColumnarTable(Table):
             self.n_rows = self._rows.select(pl.len()).collect().item()
             empty = pl.DataFrame(schema=self._rows.collect_schema())
             index = json.loads(pandas_facts or "{}").get("index_columns", [])
+        self._is_flat = not any(dtype in (pl.Struct, pl.Binary) for dtype in empty.dtypes)
         self.declare(
             [
                 Column(
@@ -49,7 +50,8 @@ class ColumnarTable(Table):
         for first in range(0, self.n_rows, size):
             with self._reporting_damage():
                 frame = self._rows.slice(first, size).collect()
-            frame = frame_of(series for _, series in _flat(frame))
+            if not self._is_flat:
+                frame = frame_of(series for _, series in _flat(frame))
             yield self.cells(frame, np.arange(len(frame)) + first + 1)
 
     @contextmanager

@@ -59,7 +59,8 @@ class Cells:
         return self.frame.to_series(self.positions[name])
 
     def select(self, names: Sequence[str]) -> pl.DataFrame:
-        return pl.DataFrame([self[name] for name in names])
+        columns = self.frame.get_columns()
+        return pl.DataFrame([columns[self.positions[name]] for name in names])
 
     def head(self, n_rows: int) -> "Cells":
         return replace(self, frame=self.frame[:n_rows], lines=self.lines[:n_rows])
@@ -115,9 +116,7 @@ class Table(ABC):
 
     def cells(self, frame: pl.DataFrame, lines: Ints, unterminated: bool = False) -> Cells:
         """Rows of this table, from a frame that has its columns in order."""
-        frame = frame.clone()
-        frame.columns = position_names(frame.width)
-        return Cells(self, frame, self.positions, lines, unterminated)
+        return Cells(self, by_position(frame), self.positions, lines, unterminated)
 
     def find(self, name: str) -> str | None:
         return find_name(name, self.columns)
@@ -161,6 +160,13 @@ class Table(ABC):
 
 def position_names(n_columns: int) -> list[str]:
     return list(map(str, range(n_columns)))
+
+
+def by_position(frame: pl.DataFrame) -> pl.DataFrame:
+    """The same columns under the names of their positions."""
+    renamed = frame.clone()
+    renamed.columns = position_names(frame.width)
+    return renamed
 
 
 def find_name(name: str, names: Collection[str]) -> str | None:

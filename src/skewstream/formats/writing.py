@@ -14,6 +14,7 @@ import polars as pl
 from skewstream.disk import AnyPath, atomic_write
 from skewstream.errors import InputError
 from skewstream.formats.frames import frame_of
+from skewstream.formats.table import by_position
 
 # What a spreadsheet would take for a formula, and those formulas that could call something: a
 # function, another program or another file. An id such as "-Nx3" or "+44 20" cannot.
@@ -25,7 +26,7 @@ def as_text_in_spreadsheets(frame: pl.DataFrame, guarded: str) -> pl.DataFrame:
     """With an apostrophe before each name and cell that matches the pattern `guarded`."""
     text = pl.col(pl.String)
     risky = text.str.contains(guarded) & text.cast(pl.Float64, strict=False).is_null()
-    safe = frame_of(frame.get_columns()).with_columns(pl.col(pl.Categorical, pl.Enum).cast(str))
+    safe = by_position(frame).with_columns(pl.col(pl.Categorical, pl.Enum).cast(str))
     safe = safe.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())
     safe.columns = [f"'{name}" if re.match(guarded, name) else name for name in frame.columns]
     return safe
@@ -70,7 +71,7 @@ def _arff_word(text: str) -> str:
 def _write_arff(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     for i, frame in enumerate(frames):
         header, cells = ["@relation skewstream"], []
-        for name, column in zip(frame.columns, frame_of(frame.get_columns()), strict=True):
+        for name, column in zip(frame.columns, by_position(frame), strict=True):
             dtype, kind = column.dtype, "numeric"
             if isinstance(dtype, pl.Enum):
                 words = pl.Series([_arff_word(category) for category in dtype.categories])

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from skewstream.disk import AnyPath
-from skewstream.formats.frames import frame_of, kind_of_type
+from skewstream.formats.frames import kind_of_type
 from skewstream.formats.table import Cells, Column, Table, position_names
 from skewstream.formats.writing import write_frames
 from skewstream.schema import UNLABELLED
@@ -17,17 +17,18 @@ from skewstream.streams.base import Stream
 
 def frames_of(stream: Stream, whole_labels_as_numbers: bool = False) -> Iterator[pl.DataFrame]:
     stream.require_end()
-    schema = stream.schema
+    schema, places = stream.schema, position_names(stream.schema.n_features + 1)
     for block in stream.blocks():
-        numbers = pl.from_numpy(block.X, position_names(schema.n_features), orient="row")
+        frame = pl.from_numpy(block.X, places[:-1], orient="row").fill_nan(None)
         columns = [
-            _decoded(column, feature.categories) if feature.categories else column
-            for feature, column in zip(schema.features, numbers.fill_nan(None), strict=True)
+            _decoded(frame[place], feature.categories).alias(place)
+            for place, feature in zip(places, schema.features, strict=False)
+            if feature.categories
         ]
         labels = _decoded(pl.Series(block.y).replace(UNLABELLED, None), schema.classes)
         if whole_labels_as_numbers and all(type(label) is int for label in schema.classes):
             labels = labels.cast(pl.String).cast(pl.Int64)
-        frame = frame_of([*columns, labels])
+        frame = frame.with_columns(columns).hstack([labels.alias(places[-1])])
         frame.columns = [*schema.names, schema.target]
         yield frame
 

@@ -1,0 +1,84 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import average_precision_score
+
+import skewstream as ss
+from skewstream.checks import example_rows
+from skewstream.learners.boosting import trees
+
+SCHEMA = ss.Schema((ss.Feature("a"), ss.Feature("b"), ss.Feature("kind", ()), ss.Feature("blank")))
+
+
+def best_gain(bins, slopes, is_categorical):
+    """Of every way to split these rows on one feature."""
+
+    def merit(rows):
+        return slopes[rows, 0].sum() ** 2 / (slopes[rows, 1].sum() + 10)
+
+    present = sorted(set(bins) - {trees.MISSING_BIN})
+    lefts = [present[:n] for n in range(len(present) + 1)]
+    if is_categorical:
+        lefts = [own for n in range(len(present) + 1) for own in combinations(present, n)]
+    masks = [np.isin(bins, [*left, *more]) for left in lefts for more in ([], [trees.MISSING_BIN])]
+    return max(merit(mask) + merit(~mask) for mask in masks), merit
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 2**32), st.booleans())
+def test_a_stump_makes_the_best_of_all_splits(seed, is_categorical):
+    random = np.random.default_rng(seed)
+    codes = random.integers(6, size=(2, 3_000))
+    bins = np.where(codes == 5, trees.MISSING_BIN, codes).astype(np.uint16)
+    effects = random.normal(size=(2, 6))
+    gradients = effects[0, codes[0]] + effects[1, codes[1]] + random.normal(size=3_000)
+    slopes, leaves = np.c_[gradients, np.full(3_000, 50.0)], np.empty(3_000, np.uint8)
+    features = tuple(ss.Feature(name, () if is_categorical else None) for name in "ab")
+    stump, edges = trees.new_trees(ss.Schema(features), 1, 1), np.zeros((2, 127), np.float32)
+    trees.fit_tree(stump, 0, bins, edges, np.arange(3_000), np.arange(2), slopes, 1.0, leaves)
+    gain, merit = max((best_gain(own, slopes, is_categorical) for own in bins), key=lambda r: r[0])
+    assert merit(leaves == 0) + merit(leaves == 1) == pytest.approx(gain)
+
+
+def test_each_remembered_rows_margin_is_what_the_trees_give_it():
+    model = ss.BoostedTrees(n_estimators=7, memory_size=900).start(SCHEMA, 1)
+    model.process(*example_rows(4_000))
+    (booster,) = model.state_.scorer.state_
+
+    def leaf_value(tree, row):
+        place = 0
+        while place < 31:
+            feature, threshold, missing_go_right = booster.trees.nodes[tree, place]
+            if np.isnan(row[feature]):
+                goes_right = missing_go_right
+            elif feature == 2:
+                goes_right = booster.trees.categories_to_right[tree, place, int(row[feature])]
+            else:
+                goes_right = row[feature] > threshold
+            place = 2 * place + 1 + int(goes_right)
+        return booster.trees.values[tree, place - 31]
+
+    expected = [sum(leaf_value(tree, row) for tree in range(7)) for row in booster.rows]
+    np.testing.assert_allclose(booster.kept["margin"] - booster.kept["offset"], expected, atol=1e-9)
+    assert np.std(expected) > 0.3
+
+
+def test_it_ranks_a_scarce_class_as_batch_boosting_does_and_at_its_true_rate():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(140_000, 6))
+    y = random.random(len(X)) < np.where((X[:, 0] > 1.3) & (X[:, 1] * X[:, 2] > 0.5), 0.7, 0.003)
+    past, future = slice(100_000), slice(100_000, None)
+    ours, theirs = (
+        model.fit(X[past], y[past]).predict_proba(X[future])[:, 1]
+        for model in (
+            ss.BoostedTrees(random_state=1),
+            HistGradientBoostingClassifier(random_state=1),
+        )
+    )
+    areas = [average_precision_score(y[future], own) for own in (ours, theirs)]
+    assert areas[0] > areas[1] - 0.03 > 0.3
+    assert ours.mean() == pytest.approx(y.mean(), rel=0.25)
