@@ -32,6 +32,7 @@ MODELS = (
     "aue",
     "arf(n_estimators=10)",
     "auto",
+    "boosted",
     "esos-elm",
     "rose",
     "learn++.nie",

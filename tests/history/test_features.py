@@ -187,3 +187,10 @@ def test_a_date_that_is_kept_is_a_number_of_days(tmp_path, column):
         False,
         True,
     ]
+
+
+def test_a_category_that_outgrows_a_live_model_is_named():
+    live = ss.LiveModel("vfdt")
+    live.learn(merchants(500, 20).with_columns(pl.col("fraud") | (pl.row_index() < 9)))
+    with pytest.warns(ss.InputWarning, match=r"'merchant' has outgrown .* --entity"):
+        live.learn(merchants(2_000, 400))

@@ -26,7 +26,7 @@ def notes_on(survey: Survey) -> Iterator[str]:
     yield f"Features: {schema.n_features - n_categorical} numeric, {n_categorical} categorical."
     if survey.roles.left_out:
         is_unasked = set(survey.roles.left_out.values()) & {"an id", "a time", "free text"}
-        hint = " Bring one back with --keep or --categorical." if is_unasked else ""
+        hint = " Bring one back with --keep, --categorical or --entity." if is_unasked else ""
         yield left_out_note(survey.table, survey.roles) + hint
     for feature in schema.features:
         if len(feature.categories or ()) >= CATEGORY_SLOTS and feature.name not in survey.entities:

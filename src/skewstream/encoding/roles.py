@@ -24,6 +24,7 @@ class Roles:
 
 
 def assign_roles(table: Table, options: ReadOptions) -> Roles:
+    options.require_time()
     row_id, time, label_time = (
         table.require(name) if name else None
         for name in (options.id, options.time, options.label_time)

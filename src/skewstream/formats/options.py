@@ -89,8 +89,6 @@ class ReadOptions:
             object.__setattr__(self, "separator", "\t")
         if self.separator and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
             raise InputError(f"the separator must be one plain character, not {self.separator!r}")
-        if (self.label_time or self.sort) and not self.time:
-            raise InputError("--label-time and --sort need --time, the column of each row's time")
         if self.entity and not self.history:
             raise InputError("--entity does not go with --no-history")
         if self.negative_after is not None:
@@ -100,3 +98,8 @@ class ReadOptions:
                 object.__setattr__(self, "encoding", "utf-8-sig")
         except LookupError:
             raise InputError(f"there is no encoding {self.encoding!r}") from None
+
+    def require_time(self, settled: str | None = None) -> None:
+        """For the options that need a time, unless a state has `settled` its column."""
+        if (self.label_time or self.sort) and not (self.time or settled):
+            raise InputError("--label-time and --sort need --time, the column of each row's time")

@@ -21,7 +21,7 @@ from skewstream.formats.opening import open_table
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind, Table, find_name, no_column_message
 from skewstream.live.setup import Setup
-from skewstream.schema import NEGATIVE, UNLABELLED
+from skewstream.schema import CATEGORY_SLOTS, NEGATIVE, UNLABELLED
 from skewstream.streams.base import Block, Stream
 from skewstream.streams.writing import FramesTable, frames_of
 
@@ -175,7 +175,14 @@ class Intake:
     def rows(self, cells: Cells, y: Ints, arriving: bool) -> Block:
         entities = keys_of_columns(self.reader, cells, self.setup.entities)
         timing = self.timing(cells, y)
-        return Block(self._encoder.encode_cells(self.reader, cells, arriving), y, *timing, entities)
+        X = self._encoder.encode_cells(self.reader, cells, arriving)
+        for name, codes in self.model.encoder_.vocabularies.items():
+            if len(codes) == CATEGORY_SLOTS - 1 and name not in self.setup.entities:
+                self.table.warn(
+                    f"{name!r} has outgrown the {len(codes)} categories that a model tells apart. "
+                    "To tell any number apart, start a new state with --entity for it"
+                )
+        return Block(X, y, *timing, entities)
 
     def questions(self, cells: Cells) -> Block:
         """Rows to be predicted."""

@@ -87,6 +87,7 @@ class Setup:
         self, state: object, encoder: Encoder, options: ReadOptions, delay: AnyDuration | None
     ) -> "Setup":
         """This setup, if the options agree with it. Messages call the state `state`."""
+        options.require_time(self.time)
         _require_same_classes(state, encoder, options)
         _require_same_features(state, encoder, options, self.entities)
         # A state without ids may take some up. One without times has no use for any.
