@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Floats, Floats32, Ints
 from skewstream.errors import InvalidStateError
 from skewstream.jit import entry_kernel
 from skewstream.schema import UNLABELLED, Schema
@@ -44,7 +44,7 @@ def new_recent_rows(size: int, schema: Schema) -> RecentRows:
     return RecentRows(X, np.zeros(size, np.int64), np.zeros(size), np.zeros(1, np.int64))
 
 
-def require_encoded(X: Floats, y: Ints, schema: Schema) -> None:
+def require_encoded(X: Floats | Floats32, y: Ints, schema: Schema) -> None:
     """Refuse stored rows whose codes would lead a kernel outside its arrays."""
     slots = schema.slots
     codes = X[..., slots > 0]

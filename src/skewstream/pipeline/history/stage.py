@@ -93,7 +93,8 @@ class History:
         priors = (totals[1] + 0.5) / (totals[0] + 1.0)
         is_on_trial = np.minimum(totals[1], totals[0] - totals[1]) < TRIAL_LABELS
 
-        is_arrival, y, places = map(np.array, (events.is_arrival, events.y, events.places))
+        # The kernel takes only arrays that are contiguous and writable, as copies are.
+        is_arrival, y, places = events.is_arrival.copy(), events.y.copy(), events.places.copy()
         moments = Moments(is_arrival, counts, y, places, now, row_times, priors, is_on_trial)
         numbers = np.array(events.X[:, self._numbers], order="C")
         width = (X.shape[1] - first_feature) // len(self.tracks)
