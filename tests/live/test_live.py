@@ -259,3 +259,9 @@ def test_a_number_that_is_an_id_stays_a_number_in_json(tmp_path, cli):
     row = NEW.row(0, named=True) | {"payment": 2**60 + 1}
     done = cli("predict", "-", "--state", "state", stdin=json.dumps(row) + "\n")
     assert json.loads(done.stdout)["payment"] == 2**60 + 1
+
+
+def test_a_day_without_rows_gets_a_header(tmp_path, cli):
+    started().save(tmp_path / "state")
+    done = cli("predict", "-", "--state", "state", stdin=NEW[:0].write_csv())
+    assert done.stdout == "payment,prediction,probability\n"

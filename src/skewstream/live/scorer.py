@@ -13,7 +13,7 @@ import polars as pl
 from filelock import FileLock
 
 from skewstream.adapters.any_model import as_learner
-from skewstream.base.encoded import named_positive
+from skewstream.base.encoded import Predictions, named_positive
 from skewstream.calls import call_with
 from skewstream.disk import AnyPath
 from skewstream.durations import AnyDuration, format_duration
@@ -136,7 +136,15 @@ class LiveModel:
             return frame_of_answers(encoder, ids, self.state.answer(rows, id_keys)[1])
         intake = self.intake(self.open(source, once=True))
         answers = [self.answer(intake, cells, features) for cells in intake.parts()]
-        return pl.concat(answers, how="vertical_relaxed") if answers else pl.DataFrame()
+        return pl.concat(answers, how="vertical_relaxed") if answers else self.no_answers(features)
+
+    def no_answers(self, features: bool = False) -> pl.DataFrame:
+        """The columns of `predict`, for a source that has no rows."""
+        schema, id_column = self.model.schema_, self.state.setup.id
+        nothing = Predictions(np.empty((0, schema.n_classes)), np.empty(0, np.int64))
+        ids = pl.Series(id_column, [], pl.String) if id_column else None
+        served = np.empty((0, schema.n_features)) if features else None
+        return frame_of_answers(self.model.encoder_, ids, nothing, served)
 
     def answer(self, intake: Intake, cells: Cells, features: bool = False) -> pl.DataFrame:
         """`predict`, for one part of a table."""

@@ -42,18 +42,22 @@ class Server:
         """Rows that wait are saved whenever the input pauses, and the lock is free meanwhile."""
         intake = self.live.intake(table)
         intake.require_columns()
-        waits = self.live.state.setup.keeps_rows
+        waits, has_rows = self.live.state.setup.keeps_rows, False
         for burst in _bursts(table) if table.is_pipe else [intake.parts()]:
             with lock_on(self.state) if waits else nullcontext():
                 self._refresh()
                 intake.model, n_expired = self.live.model, self.live.totals["expired"]
                 try:
-                    yield from (self.live.answer(intake, cells, features) for cells in burst)
+                    for cells in burst:
+                        has_rows = True
+                        yield self.live.answer(intake, cells, features)
                 finally:  # An answer that went out must be able to take its label.
                     if waits:
                         self.live.save(self.state)
                         self._version = self._current_version()
                 self.n_expired += self.live.totals["expired"] - n_expired
+        if not has_rows:
+            yield self.live.no_answers(features)
 
 
 def _bursts(table: Table) -> Iterator[Iterator[Cells]]:
