@@ -64,7 +64,7 @@ class Timeline:
         now = schedule.clock(events, rows)
         if (deadlines := schedule.deadlines(now)) is not None:
             waits = events.places[events.is_arrival] != NOWHERE
-            waits = waits if events.is_new is None else waits & events.is_new
+            waits = waits & events.new_arrivals()
             own = (np.asarray(column)[waits].tolist() for column in (deadlines, rows, keys))
             self._deadlines.extend(zip(*own, strict=True))
             self._presume_negatives(now[-1], rows[-1])

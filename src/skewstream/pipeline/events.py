@@ -23,6 +23,10 @@ class Events(NamedTuple):
     entities: Ints | None = None
     is_new: Bools | None = None  # False for a row that has been here before; None if none has
 
+    def new_arrivals(self) -> Bools:
+        """For each arrival, whether it is here for the first time."""
+        return np.ones(len(self.X), bool) if self.is_new is None else self.is_new
+
     @staticmethod
     def of(rows: Block) -> "Events":
         """Rows that do not wait: they come with their labels, or never get any."""

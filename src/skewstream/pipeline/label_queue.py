@@ -31,7 +31,7 @@ class LabelQueue:
 
     def count_arrivals(self, events: Events) -> Ints:
         """Each arrival's number. One that is not new has that of the latest that was."""
-        is_new = np.ones(len(events.X), bool) if events.is_new is None else events.is_new
+        is_new = events.new_arrivals()
         numbers = self.n_arrived + np.cumsum(is_new, dtype=np.int64) - 1
         self.n_arrived += int(is_new.sum())
         return numbers

@@ -141,8 +141,7 @@ class Schedule:
             is_presumed = (y == UNLABELLED) | ~(due <= deadlines)
             y, due = np.where(is_presumed, NEGATIVE, y), np.where(is_presumed, deadlines, due)
         is_held = (y != UNLABELLED) & (events.places[arrivals] == NOWHERE)
-        if events.is_new is not None:
-            is_held &= events.is_new
+        is_held &= events.new_arrivals()
         held = slice(None) if is_held.all() else is_held
         all_y, places = events.y.copy(), events.places.copy()
         all_y[arrivals[held]] = UNLABELLED

@@ -69,7 +69,7 @@ class History:
         if self.plan.has_times:
             assert events.times is not None
             return events.times
-        is_new = np.ones(len(events.X), bool) if events.is_new is None else events.is_new
+        is_new = events.new_arrivals()
         return self.clock[0] + np.cumsum(is_new) + ~is_new
 
     def _add_histories(
