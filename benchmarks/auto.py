@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import PANEL, REAL_PANEL, ROOT, markdown, parser, real_stream
+from common import LOGS, PANEL, REAL_PANEL, ROOT, markdown, parser, pooled_precision, real_stream
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss
 
@@ -14,9 +14,11 @@ from skewstream.plotting import legend, line_style, new_figure
 
 UNSEEN_FILES = ("pakdd2009.arff", "occupancy_training.txt", "kdd99_smtp.csv", "mammography.csv")
 WITHOUT = {
-    "without neighbours": "network+additive",
-    "without the network": "neighbours+additive",
-    "without the additive model": "neighbours+network",
+    "without neighbours": "network+additive+trees",
+    "without the network": "neighbours+additive+trees",
+    "without the additive model": "neighbours+network+trees",
+    "without the trees": "neighbours+network+additive",
+    "the trees alone": "trees",
 }
 
 
@@ -86,20 +88,24 @@ def real(options):
 
 def ablation(options):
     models = {"auto": "auto", **{name: f"auto(experts={kept})" for name, kept in WITHOUT.items()}}
-    models["a memory of 128 rows"] = "auto(memory_size=128)"
     files = [real_stream(options.data, name) for name in REAL_PANEL]
-    means = (
-        gmeans(streams, models, options.out, seeds=[1, 2, 3]).drop("stream").mean().row(0)
-        for streams in (PANEL, files)
-    )
-    print(
-        markdown(
-            dict(
-                zip(("model", "the panel", "the real panel"), (list(models), *means), strict=True)
-            ),
-            4,
+    columns = {"model": list(models)}
+    for title, streams, measure, seeds in (
+        ("the panel, G-mean", PANEL, "gmean", [1]),
+        ("the real panel, G-mean", files, "gmean", [1, 2, 3]),
+        ("the real panel, PR AUC", files, "pr_auc", [1, 2, 3]),
+    ):
+        columns[title] = (
+            gmeans(streams, models, options.out, measure, seeds=seeds).drop("stream").mean().row(0)
         )
-    )
+    for name, roles in LOGS.items():
+        stream = ss.read(options.data / "data/streams" / name, **roles)
+        answers = ss.evaluate(stream, models, predictions=True).predictions
+        columns[name] = [
+            pooled_precision(stream, answers.filter(model=model)["probability"].to_numpy())
+            for model in models
+        ]
+    print(markdown(columns, 4))
 
 
 def calibration(options):

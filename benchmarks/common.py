@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import polars as pl
+from sklearn.metrics import average_precision_score
 
 import skewstream as ss
 
@@ -32,6 +33,10 @@ REAL_PANEL = (
     "bank-full.csv",
     "online_shoppers_intention.csv",
 )
+LOGS = {
+    "cards.parquet": {"target": "TX_FRAUD", "time": "TX_DATETIME", "label_time": "LABEL_AT"},
+    "flights.csv.gz": {"target": "disrupted", "time": "scheduled_at", "label_time": "known_at"},
+}
 ROOT = Path(__file__).parents[1]
 
 
@@ -46,6 +51,13 @@ def parser(description):
 def real_stream(data, name, **options):
     """The bank's call duration is known only after the call, and so leaks the label."""
     return ss.read(data / "data/streams" / name, ignore=["duration"] * ("bank" in name), **options)
+
+
+def pooled_precision(stream, proba):
+    """The average precision after the first quarter of a log's time span."""
+    _, y, times, *_ = ss.Block.join(list(stream.blocks()))
+    is_scored = times >= times[0] + (times[-1] - times[0]) / 4
+    return average_precision_score(y[is_scored], proba[is_scored])
 
 
 def fastest(work, runs=3):

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import REAL_PANEL, hardware, markdown, parser, real_stream
-from sklearn.metrics import average_precision_score
+from common import LOGS, REAL_PANEL, hardware, markdown, parser, pooled_precision, real_stream
 
 import skewstream as ss
 from skewstream.pipeline.history.stage import History
@@ -18,22 +17,13 @@ from skewstream.pipeline.schedules import Schedule
 from skewstream.pipeline.served import pipeline_for
 from skewstream.streams.writing import frames_of
 
-LOGS = {
-    "cards.parquet": {"target": "TX_FRAUD", "time": "TX_DATETIME", "label_time": "LABEL_AT"},
-    "flights.csv.gz": {"target": "disrupted", "time": "scheduled_at", "label_time": "known_at"},
-}
 MODELS = ("auto", "oob", "boosted")
 
 
 def average_precisions(stream):
-    """Pooled, after the first quarter of the log's time span."""
-    _, y, times, *_ = ss.Block.join(list(stream.blocks()))
-    is_scored = times >= times[0] + (times[-1] - times[0]) / 4
     answers = ss.evaluate(stream, MODELS, predictions=True).predictions
     return {
-        name: average_precision_score(
-            y[is_scored], answers.filter(model=name)["probability"].filter(is_scored)
-        )
+        name: pooled_precision(stream, answers.filter(model=name)["probability"].to_numpy())
         for name in MODELS
     }
 

@@ -75,7 +75,7 @@ def test_delays_and_chunks(n_rows, size, cuts):
     )
 
 
-@pytest.mark.parametrize("name", ["auto", "oob", "o-aue-f(chunk_size=100)"])
+@pytest.mark.parametrize("name", ["oob", "o-aue-f(chunk_size=100)"])
 def test_late_labels_equal_a_loop_over_single_rows(name):
     (X, y), random = blobs(900), np.random.default_rng(1)
     times = random.integers(3, size=900).cumsum()

@@ -1,10 +1,15 @@
+from collections import Counter
+from itertools import pairwise
+
 import numpy as np
+import polars as pl
 import pytest
-from sklearn.metrics import brier_score_loss, f1_score
+from sklearn.metrics import brier_score_loss, f1_score, recall_score
 
 import skewstream as ss
-from skewstream.learners.memory.network import CURRENT, N_UNITS, add_gradient, new_network
-from tests.helpers import blobs, gmean
+from skewstream.learners.memory.layers import CURRENT, N_UNITS, add_gradient, new_layers
+from skewstream.learners.memory.stack import Experts
+from tests.helpers import blobs, gmean, payments
 
 
 @pytest.mark.parametrize(
@@ -28,8 +33,8 @@ def test_finds_a_few_features_among_a_thousand():
 
 def test_the_networks_gradient_is_that_of_its_loss():
     random = np.random.default_rng(0)
-    network, x = new_network(5, random), random.normal(size=5).astype(np.float32)
-    add_gradient(network, x, 0, 1.0)
+    network, x = new_layers(5, random), random.normal(size=5).astype(np.float32)
+    add_gradient(network, x, 0, 1.0, 0.0)
     weights = [layer[CURRENT].astype(float) for layer in network]
 
     def loss():
@@ -89,3 +94,103 @@ def test_the_budget_and_the_probabilities_follow_a_changing_rate():
 def test_two_operating_points_at_once_are_refused():
     with pytest.raises(ss.InputError, match="choose one"):
         ss.MemoryStack(budget=0.1, cost_ratio=3).fit(X[:9], Y[:9])
+
+
+def boxes(n_rows, n_features):
+    """Trees suit these rows, and most features are noise."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows, n_features))
+    return X, (random.random(n_rows) < np.where((X[:, :3] > 0).sum(axis=1) == 3, 0.6, 0.02)) * 1
+
+
+def count_calls(monkeypatch):
+    calls = Counter()
+    for name, kind in Experts.__annotations__.items():
+
+        def counted(self, lesson, *rest, name=name, method=kind.opine_then_learn):
+            calls[name] += len(lesson.Z)
+            method(self, lesson, *rest)
+
+        monkeypatch.setattr(kind, "opine_then_learn", counted)
+    return calls
+
+
+def test_an_expert_that_is_switched_off_is_never_called(monkeypatch):
+    calls = count_calls(monkeypatch)
+    ss.model("auto(experts=additive+trees)").fit(X[:500], Y[:500])
+    assert calls == {"additive": 500, "trees": 500}
+
+
+def test_experts_that_earn_nothing_rest_and_a_drift_calls_them_back(monkeypatch, tmp_path):
+    calls, (X, y) = count_calls(monkeypatch), boxes(100_000, 30)
+    model = ss.model("auto", random_state=1).fit(X[:54_000], y[:54_000])
+    model.save(tmp_path / "on trial")
+    proba = model.test_then_train(X[54_000:], y[54_000:])
+    assert calls["neighbours"] < 65_000 and calls["trees"] == 100_000
+    best = np.where((X[54_000:, :3] > 0).all(axis=1), 0.6, 0.02)
+    assert brier_score_loss(y[54_000:], proba[:, 1]) < 1.03 * brier_score_loss(y[54_000:], best)
+
+    resumed, cuts = ss.load(tmp_path / "on trial"), [54_000, 54_321, 57_344, 60_001, 65_000]
+    parts = [resumed.test_then_train(X[a:b], y[a:b]) for a, b in pairwise(cuts)]
+    np.testing.assert_array_equal(np.concatenate(parts), proba[:11_000])
+
+    calls.clear()
+    model.partial_fit(-X[:12_000], y[:12_000])
+    assert calls["neighbours"] > 0
+
+
+def test_a_class_is_recognised_after_its_first_few_rows():
+    X, y = blobs(12_000, share=0.2)
+    rare = np.arange(3_000, 12_000, 700)
+    X[rare, 0], y[rare] = X[rare, 0] - 9, 2
+    chosen = ss.model("auto").start(ss.Schema.numeric(3, (0, 1, 2)), 1).process(X, y).labels
+    assert (chosen[rare[3:]] == 2).mean() >= 0.9
+    assert (chosen[y != 2] == 2).mean() < 0.05
+    assert 2 not in chosen[:3_000]
+
+
+def with_new_classes(n_rows, seed):
+    frame, number = payments(n_rows, seed), pl.int_range(n_rows)
+    kind = (
+        pl.when(number % 20 == 7).then(pl.lit("abuse")).when(number % 50 == 49).then(pl.lit("test"))
+    )
+    shift = kind.replace_strict({"abuse": -6, "test": 9}, default=0)
+    return frame.with_columns(outcome=kind.otherwise("outcome"), amount=pl.col("amount") + shift)
+
+
+@pytest.mark.parametrize("way", ["partial_fit", "learn_one", "live"])
+def test_new_classes_may_appear_at_any_time(way, tmp_path):
+    first, later, last = payments(3_000), with_new_classes(1_500, 1), with_new_classes(1_000, 2)
+    features = ["amount", "hour", "country"]
+    if way == "live":
+        live = ss.LiveModel(target="outcome", id="payment")
+        live.learn(first)
+        live.predict(later)
+        live.learn(later[:20]["payment", "outcome"])
+        assert live.notes == ("'abuse' is a new class.",)
+        live.learn(later["payment", "outcome"])
+        live.save(tmp_path / "saved")
+        assert ss.LiveModel.load(tmp_path / "saved").measures()["labels"][1] == 4_500
+        model = live.model
+    else:
+        model = ss.model("auto", random_state=1).fit(first[features], first["outcome"])
+        if way == "partial_fit":
+            model.partial_fit(later[features], later["outcome"])
+        for row in later.to_dicts() if way == "learn_one" else ():
+            model.learn_one({name: row[name] for name in features}, row["outcome"])
+        model.save(tmp_path / "saved")
+    chosen = ss.load(tmp_path / "saved").predict(last[features])
+    np.testing.assert_array_equal(chosen, model.predict(last[features]))
+    assert recall_score(last["outcome"], chosen, average=None).min() > 0.85
+    assert model.schema_.positive == "fraud"
+
+
+def test_a_bad_file_leaves_no_new_class_behind():
+    live = ss.LiveModel(target="outcome", id="payment")
+    live.learn(payments(300))
+    rows = with_new_classes(100, 1).with_columns(pl.col("amount").cast(pl.String))
+    with pytest.raises(ss.InputError, match="amount"):
+        live.learn(rows.with_columns(amount=rows["amount"].scatter(90, "much")))
+    with pytest.raises(ss.InputError, match="is not among the model's classes"):
+        live.learn(payments(300, 1).with_columns(outcome="payment"))
+    assert live.predict(payments(3, 2)).columns == ["payment", "prediction", "probability"]

@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score
 
 import skewstream as ss
 from skewstream.checks import example_rows
-from skewstream.learners.boosting import trees
+from skewstream.learners.boosting import growing
 
 SCHEMA = ss.Schema((ss.Feature("a"), ss.Feature("b"), ss.Feature("kind", ()), ss.Feature("blank")))
 
@@ -18,13 +18,16 @@ def best_gain(bins, slopes, is_categorical):
     """Of every way to split these rows on one feature."""
 
     def merit(rows):
-        return slopes[rows, 0].sum() ** 2 / (slopes[rows, 1].sum() + 10)
+        excess = slopes[rows, 0].sum() - slopes[:, 0].sum() * rows.mean()
+        return excess**2 / (slopes[rows, 1].sum() + growing.SHRINKAGE)
 
-    present = sorted(set(bins) - {trees.MISSING_BIN})
+    present = sorted(set(bins) - {growing.MISSING_BIN})
     lefts = [present[:n] for n in range(len(present) + 1)]
     if is_categorical:
         lefts = [own for n in range(len(present) + 1) for own in combinations(present, n)]
-    masks = [np.isin(bins, [*left, *more]) for left in lefts for more in ([], [trees.MISSING_BIN])]
+    masks = [
+        np.isin(bins, [*left, *more]) for left in lefts for more in ([], [growing.MISSING_BIN])
+    ]
     return max(merit(mask) + merit(~mask) for mask in masks), merit
 
 
@@ -33,29 +36,29 @@ def best_gain(bins, slopes, is_categorical):
 def test_a_stump_makes_the_best_of_all_splits(seed, is_categorical):
     random = np.random.default_rng(seed)
     codes = random.integers(6, size=(2, 3_000))
-    bins = np.where(codes == 5, trees.MISSING_BIN, codes).astype(np.uint16)
+    bins = np.where(codes == 5, growing.MISSING_BIN, codes).astype(np.uint8)
     effects = random.normal(size=(2, 6))
     gradients = effects[0, codes[0]] + effects[1, codes[1]] + random.normal(size=3_000)
-    slopes, leaves = np.c_[gradients, np.full(3_000, 50.0)], np.empty(3_000, np.uint8)
-    features = tuple(ss.Feature(name, () if is_categorical else None) for name in "ab")
-    stump, edges = trees.new_trees(ss.Schema(features), 1, 1), np.zeros((2, 127), np.float32)
-    trees.fit_tree(stump, 0, bins, edges, np.arange(3_000), np.arange(2), slopes, 1.0, leaves)
+    slopes = np.c_[gradients, np.full(3_000, 50.0)].astype(np.float32)
+    sample = growing.Sample(np.arange(2), bins, slopes)
+    (feature,), (to_right,) = growing.find_splits(sample, np.full(2, is_categorical), 1, 0, 0.0)
     gain, merit = max((best_gain(own, slopes, is_categorical) for own in bins), key=lambda r: r[0])
-    assert merit(leaves == 0) + merit(leaves == 1) == pytest.approx(gain)
+    is_right = to_right[bins[feature]]
+    assert merit(is_right) + merit(~is_right) == pytest.approx(gain, rel=1e-4)
 
 
 def test_each_remembered_rows_margin_is_what_the_trees_give_it():
     model = ss.BoostedTrees(n_estimators=7, memory_size=900).start(SCHEMA, 1)
     model.process(*example_rows(4_000))
-    (booster,) = model.state_.scorer.state_
+    (booster,) = model.state_.scorer
 
     def leaf_value(tree, row):
         place = 0
         while place < 31:
-            feature, threshold, missing_go_right = booster.trees.nodes[tree, place]
+            threshold, feature, missing_go_right = booster.trees.nodes[tree, place]
             if np.isnan(row[feature]):
                 goes_right = missing_go_right
-            elif feature == 2:
+            elif np.isnan(threshold):
                 goes_right = booster.trees.categories_to_right[tree, place, int(row[feature])]
             else:
                 goes_right = row[feature] > threshold
@@ -63,7 +66,10 @@ def test_each_remembered_rows_margin_is_what_the_trees_give_it():
         return booster.trees.values[tree, place - 31]
 
     expected = [sum(leaf_value(tree, row) for tree in range(7)) for row in booster.rows]
-    np.testing.assert_allclose(booster.kept["margin"] - booster.kept["offset"], expected, atol=1e-9)
+    stored = booster.trees.values[np.arange(7)[:, None], booster.leaves[:, :900]].sum(axis=0)
+    np.testing.assert_allclose(stored, expected, atol=1e-5)
+    # What is left of a margin is the log odds of the class, of which a fifth of the rows are.
+    np.testing.assert_allclose(booster.kept[2, :900] - expected, np.log(0.2 / 0.8), atol=0.1)
     assert np.std(expected) > 0.3
 
 

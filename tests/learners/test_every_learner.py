@@ -6,6 +6,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 import skewstream as ss
 from skewstream import checks, registry
 from skewstream.checks import example_rows
+from skewstream.learners.calibration.base import Calibrating
 from tests.helpers import blobs, gmean
 
 NAMES = [name if name != "arf" else "arf(n_estimators=5)" for name in registry.MODELS]
@@ -69,7 +70,10 @@ def scikit_learns_checks():
     for name in NAMES:
         if name not in registry.CHUNK_STUDY_MODELS or name in ("awe", "o-aue-f"):
             for model, check in estimator_checks_generator(ss.model(name), mark=None):
-                if not check.func.__name__.startswith("check_sample_weight_equivalence"):
+                # A threshold that follows the stream is not that of the likeliest class.
+                wants_likeliest = check.func.__name__ == "check_classifiers_train"
+                shuffles = check.func.__name__.startswith("check_sample_weight_equivalence")
+                if not (shuffles or (wants_likeliest and isinstance(model, Calibrating))):
                     yield pytest.param(model, check, id=f"{name}-{check.func.__name__}")
 
 

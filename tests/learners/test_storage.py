@@ -14,7 +14,8 @@ from sklearn.naive_bayes import GaussianNB
 
 import skewstream as ss
 from skewstream import registry
-from skewstream.learners.memory import neighbours, stack
+from skewstream.learners.calibration import probabilities
+from skewstream.learners.memory import neighbours
 from skewstream.storage import archive, migrations
 from tests.fixtures import record
 from tests.helpers import gmean, payments
@@ -50,8 +51,15 @@ def test_files_of_every_release_still_open_and_predict_alike(path):
     got = [model.predict_proba_one(row)["fraud"] for row in expected["rows"]]
     np.testing.assert_allclose(got, expected[path.stem], atol=1e-4)
     carried_on = json.loads(path.with_name("carried-on.json").read_text())[path.stem]
-    np.testing.assert_allclose(record.learn_more(model), carried_on, atol=1e-4)
+    tolerance = 0.15 if path.name in record.RECALIBRATED else 1e-4
+    np.testing.assert_allclose(record.learn_more(model), carried_on, atol=tolerance)
     assert gmean(Y == "fraud", model.predict(X) == "fraud") > 0.8  # A constant answer has 0.
+
+
+CHANGED_ANSWERS = {
+    "waiting-auto": {"later answers"},
+    "waiting-auto-three-classes": {"answers", "later answers", "measures"},
+}
 
 
 @pytest.mark.parametrize("name", record.STATES)
@@ -61,7 +69,19 @@ def test_live_states_of_every_release_carry_on_alike(tmp_path, name):
         ss.LiveModel.load(folder / f"{name}.state").save(tmp_path / "migrated")
         for path in (folder / f"{name}.state", tmp_path / "migrated"):
             seen = record.carry_on(ss.LiveModel.load(path), name, tmp_path)
-            assert seen == {key: pytest.approx(value, abs=1e-5) for key, value in expected.items()}
+            assert seen.keys() == expected.keys()
+            for key in expected.keys() - CHANGED_ANSWERS.get(name, set()):
+                assert seen[key] == pytest.approx(expected[key], abs=1e-5), key
+
+
+@pytest.mark.parametrize("name", record.RECALIBRATED)
+def test_a_model_whose_method_has_changed_ranks_no_worse_and_starts_its_trees_empty(name):
+    folder = FIXTURES / "format-1"
+    model, before = ss.load(folder / name), json.loads((folder / "carried-on.json").read_text())
+    boosters = [own.experts.trees.booster for own in model.state_.scorer] if "auto" in name else []
+    assert not any(booster.trees.values.any() for booster in boosters)
+    assert min(np.subtract(record.ranking(model), before["ranking"][name])) > -0.002
+    assert all(booster.trees.values.any() for booster in boosters)
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-*/*.s*")), ids=lambda path: path.name)
@@ -79,10 +99,7 @@ def test_each_older_format_has_its_migration():
 def test_a_file_outlives_a_change_of_tuning_constants(tmp_path, monkeypatch):
     model = ss.model("auto", random_state=1).fit(X, Y)
     model.save(tmp_path / "m.skew")
-    new_logistic = stack.new_logistic
-    monkeypatch.setattr(
-        stack, "new_logistic", lambda w, drift: new_logistic(w, np.multiply(drift, 9))
-    )
+    monkeypatch.setattr(probabilities, "_BALANCED_DRIFT", 1e-3)
     monkeypatch.setattr(neighbours, "_RECENT_ROWS", 8.001)
     loaded = ss.load(tmp_path / "m.skew")
     assert 0 < np.abs(loaded.predict_proba(X) - model.predict_proba(X)).max() < 0.001
@@ -96,7 +113,7 @@ def test_a_file_holds_no_padding(tmp_path, name):
     }
     n_frauds = (Y[:50] == "fraud").sum()
     expected = {
-        "auto": {"0.rows.1": (n_frauds, 3), "0.scaler.moments": (4, 3)},
+        "auto": {"scorer.0.memory.rows.1": (n_frauds, 3), "scorer.0.scaler.moments": (4, 3)},
         "oob": {"committee.statistics": (15, 2, 7, 3), "committee.counts": (15, 2, 2 + 3)},
         "os-elm(n_hidden=9)": {"network.outputs": (1, 2, 9), "network.inverses": (1, 9, 9)},
     }[name]

@@ -25,7 +25,7 @@ def answers(live):
 
 
 @pytest.mark.parametrize("model", ["auto", "o-aue-f"])
-def test_late_labels_over_restarts_equal_learning_the_whole_rows(tmp_path, model):
+def test_late_labels_over_restarts_equal_an_unbroken_run(tmp_path, model):
     state, direct = tmp_path / "state", started(model)
     started(model).save(state)
     with ss.LiveModel.editing(state) as live:
@@ -33,7 +33,11 @@ def test_late_labels_over_restarts_equal_learning_the_whole_rows(tmp_path, model
     for part in (LABELS[300:], LABELS):
         with ss.LiveModel.editing(state) as live:
             live.learn(part)
-    direct.learn(pl.concat([NEW[300:], NEW[:300]]))
+    if model == "auto":  # It learns from what the rows were served, in the order of their arrival.
+        direct.predict(NEW)
+        direct.learn(LABELS[300:]), direct.learn(LABELS[:300])
+    else:
+        direct.learn(pl.concat([NEW[300:], NEW[:300]]))
     assert answers(ss.LiveModel.load(state)) == answers(direct)
     assert (live.n_waiting, live.totals["repeated"], live.totals["learned"]) == (0, 300, 1_600)
 

@@ -1,13 +1,14 @@
 """A learner as the pipeline and other learners see it: it takes rows that are already encoded."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Floats, Floats32, Ints
+from skewstream.base.turns import Turns
 from skewstream.disk import AnyPath
 from skewstream.encoding.classes import Classes, find_label, follows_convention, is_clearly_fewer
 from skewstream.encoding.encoder import Encoder
@@ -60,6 +61,13 @@ class EncodedLearner(Component):
         """Whether the method is defined for more than two classes."""
         return True
 
+    # A learner that can go on with one more class sets this, and overrides `_add_classes`.
+    takes_new_classes = False
+
+    def _add_classes(self, schema: Schema) -> None:
+        """Make `state_` fit a schema that has further classes after those of `schema_`."""
+        raise NotImplementedError
+
     @abstractmethod
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> Ints | None:
         """For each encoded row in turn: add its class scores to `scores`, then learn it.
@@ -68,6 +76,22 @@ class EncodedLearner(Component):
         A row labelled `UNLABELLED` is scored only and changes nothing; other rows have w > 0.
         Return the chosen classes only if they are not simply those with the highest score.
         """
+
+    # A learner that learns from the opinions that rows were served overrides the next three.
+
+    @property
+    def n_opinions(self) -> int:
+        """How many numbers are to be kept for each row that waits for its label."""
+        return 0
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether its threshold follows the answers that it gives, and not the labels."""
+        return False
+
+    def _take_turns(self, turns: Turns, kept: Floats32 | None, scores: Floats) -> Ints:
+        """As `_score_then_learn`. `kept` has a row of opinions for each waiting place."""
+        raise NotImplementedError
 
     def start(self, schema: Schema, seed: int | None = None) -> Self:
         """Forget everything, and prepare for rows of `schema`.
@@ -120,16 +144,35 @@ class EncodedLearner(Component):
         n_classes = self.schema_.n_classes
         if X.shape != (len(y), self.schema_.n_features) or y.max(initial=0) >= n_classes:
             raise InputError("these rows do not have the schema that the model was started on")
-        if self._highest_codes is not None:
-            X = np.minimum(X, self._highest_codes)
+        X = self._within_slots(X)
         if w is None:
             w = np.ones(len(y))
         else:
             y, w = np.where(w > 0, y, UNLABELLED), np.require(w, np.float64, ["C", "W"])
-        proba, labels = np.zeros((len(y), n_classes)), np.empty(len(y), np.int64)
+        return self._in_parts(
+            lambda rows, scores: self._score_then_learn(X[rows], y[rows], w[rows], scores), X, y, w
+        )
+
+    def take_turns(self, turns: Turns, kept: Floats32) -> Predictions:
+        """As `process`, for a learner with `n_opinions`, which it keeps in `kept`."""
+        turns = turns._replace(X=self._within_slots(turns.X))
+        return self._in_parts(
+            lambda rows, scores: self._take_turns(turns.part(rows.start, rows.stop), kept, scores),
+            turns.X,
+            turns.y,
+            turns.w,
+        )
+
+    def _within_slots(self, X: Floats) -> Floats:
+        return X if self._highest_codes is None else np.minimum(X, self._highest_codes)
+
+    def _in_parts(
+        self, take: Callable[[slice, Floats], Ints | None], X: Floats, y: Ints, w: Floats
+    ) -> Predictions:
+        proba, labels = np.zeros((len(y), self.schema_.n_classes)), np.empty(len(y), np.int64)
         for start in range(0, len(y), _ROWS_PER_CALL):
-            rows = slice(start, start + _ROWS_PER_CALL)
-            chosen = self._score_then_learn(X[rows], y[rows], w[rows], proba[rows])
+            rows = slice(start, min(start + _ROWS_PER_CALL, len(y)))
+            chosen = take(rows, proba[rows])
             _normalise_and_choose(proba[rows], labels[rows])
             if chosen is not None:
                 labels[rows] = chosen
@@ -169,14 +212,28 @@ class EncodedLearner(Component):
 
     def _encode_label(self, label: Any) -> int:
         encoder = self.encoder_
-        n_known, code = len(encoder.classes.codes), encoder.encode_label(label)
-        if len(encoder.classes.codes) > n_known and encoder.classes.positive is None:
+        n_known = len(encoder.classes.codes)
+        code = encoder.encode_label(label, self.takes_new_classes)
+        if code >= self.schema_.n_classes:
+            self.take_up_new_classes()
+        elif len(encoder.classes.codes) > n_known and encoder.classes.positive is None:
             # A 1 is taken for the positive class, but not if the other turns out to be a 2.
             is_known = follows_convention(encoder.classes.codes)
             self.schema_ = encoder.schema = replace(encoder.schema, positive_is_known=is_known)
         if not encoder.schema.positive_is_known:
             self.require_supported(encoder.schema)
         return code
+
+    def take_up_new_classes(self) -> None:
+        """Make room for the classes to which the encoder has given further codes."""
+        encoder, labels = self.encoder_, self.encoder_.classes.labels
+        schema = replace(self.schema_, classes=cast(tuple[Label, ...], tuple(labels)))
+        try:
+            self._add_classes(schema)
+        except InputError:  # They would not fit into memory.
+            encoder.classes.keep_first(self.schema_.n_classes)
+            raise
+        self.schema_ = encoder.schema = schema
 
     def _keep_first_rows(self, X: Floats, y: Ints, w: Floats) -> None:
         encoder = self.encoder_

@@ -178,6 +178,10 @@ def require_label(label: Label, among: Collection[Label]) -> Label:
     return found
 
 
+# A column that brings more new labels than this is hardly that of the classes.
+MOST_CLASSES_BY_GROWTH = 100
+
+
 class Classes:
     """A model's classes by their codes. Of two classes, one or both may be yet to come.
 
@@ -210,8 +214,14 @@ class Classes:
         """Make the other one of two classes the positive one."""
         self._set_labels(self.labels[::-1])
 
-    def encode(self, label: Any, marks: Marks) -> int | None:
-        """The label's code, `UNLABELLED` for a missing one, or None if there is no room for it."""
+    def keep_first(self, n_classes: int) -> None:
+        self._set_labels(self.labels[:n_classes])
+
+    def encode(self, label: Any, marks: Marks, may_grow: bool = False) -> int | None:
+        """The label's code, `UNLABELLED` for a missing one, or None if there is no room for it.
+
+        If the classes `may_grow`, a new label gets a further code once none is free.
+        """
         if label in self.codes:
             return self.codes[label]
         if marks.category(label) is None:
@@ -221,9 +231,9 @@ class Classes:
         is_named = self.positive is not None and label_key(label) == label_key(self.positive)
         if label_key(label) in NO_LABEL_WORDS and not is_named:
             return UNLABELLED
-        return POSITIVE if self.others_are_positive else self._add(label, is_named)
+        return POSITIVE if self.others_are_positive else self._add(label, is_named, may_grow)
 
-    def _add(self, label: Label, is_named: bool) -> int | None:
+    def _add(self, label: Label, is_named: bool, may_grow: bool) -> int | None:
         known = self.sorted_labels
         if known and isinstance(label, str) and not isinstance(known[0], str):
             label = typed_labels([label])[0]
@@ -232,6 +242,8 @@ class Classes:
         else:
             wanted = [POSITIVE, 0] if label_key(label) in _USUALLY_POSITIVE else [0, POSITIVE]
         code = next((code for code in wanted if self.labels[code] is None), None)
+        if may_grow and len(known) == len(self.labels) < MOST_CLASSES_BY_GROWTH:
+            code = len(known)
         if code is None or (known and isinstance(label, str) != isinstance(known[0], str)):
             return None
         self._set_labels([*self.labels[:code], label, *self.labels[code + 1 :]])

@@ -199,9 +199,9 @@ class Encoder:
             )
         return number
 
-    def encode_label(self, label: Any) -> int:
+    def encode_label(self, label: Any, may_grow: bool = False) -> int:
         label = label.item() if isinstance(label, np.generic) else label
-        if (code := self.classes.encode(label, self.marks)) is None:
+        if (code := self.classes.encode(label, self.marks, may_grow)) is None:
             raise InputError(
                 f"the label {label!r} {self.classes.refusal()}; name all classes at first, with "
                 "`classes=` or `start(schema)`"
@@ -264,9 +264,11 @@ class Encoder:
             X[:, j] = found.spread(codes, np.float64)
         return X
 
-    def encode_label_cells(self, reader: ColumnReader, cells: Cells, column: str) -> Ints:
+    def encode_label_cells(
+        self, reader: ColumnReader, cells: Cells, column: str, may_grow: bool = False
+    ) -> Ints:
         found = reader.texts(cells, column)
-        codes = [self.classes.encode(label, reader.marks) for label in found.values]
+        codes = [self.classes.encode(label, reader.marks, may_grow) for label in found.values]
         if None in codes:
             problem = (
                 f"{self.classes.refusal()}. Mend it, or pass it to --missing if it is no label. A "

@@ -81,18 +81,28 @@ def entry_kernel(function: Function, nogil: bool = True) -> Function:
     dispatcher: Any = _compile(function, _nrt=False, nogil=nogil)
     if config.DISABLE_JIT:
         return dispatcher
-    machine_code, signature = None, None
+    machine_code, kinds = None, None
 
     @wraps(function)
     def call(*args: Any) -> Any:
-        nonlocal machine_code, signature
-        if machine_code is None or VERIFY_ENTRY_TYPES:
-            types = tuple(map(numba.typeof, args))
-            assert signature in (None, types), f"{function.__name__} was called with other types"
-            machine_code, signature = dispatcher.compile(types), types
+        nonlocal machine_code, kinds
+        if machine_code is None:
+            machine_code, kinds = dispatcher.compile(tuple(map(numba.typeof, args))), _kind(args)
+        assert not VERIFY_ENTRY_TYPES or _kind(args) == kinds, (
+            f"{function.__name__} got other types"
+        )
         return machine_code(*args)
 
     return cast(Function, call)
+
+
+def _kind(value: Any) -> Any:
+    """All that decides a value's type in a kernel. `numba.typeof` takes ten times as long."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    if isinstance(value, tuple):
+        return type(value), *map(_kind, value)
+    return np.result_type(value)
 
 
 def row_kernel(function: Function) -> Function:

@@ -23,7 +23,7 @@ class Checked(NamedTuple):
 
 def check_table(intake: Intake, state: State, target: str, has_rows: bool) -> Checked:
     digests, n_rows, latest = (hashlib.sha256(), hashlib.sha256()), 0, -np.inf
-    class_counts = state.monitor.overall.counts[ACTUAL].copy()
+    class_counts = state.monitor.overall.counts[ACTUAL, :2].copy()
     for cells, y in intake.labelled_parts(target):
         digests[0].update(y.tobytes())
         id_keys = intake.id_keys(cells)
@@ -33,7 +33,7 @@ def check_table(intake: Intake, state: State, target: str, has_rows: bool) -> Ch
                 latest = intake.require_time_order(cells, new_times, latest)
             intake.take_up_blank_features(cells, is_learning=True)
             digests[1].update(intake.checked_content(cells, is_wanted=id_keys is None))
-        class_counts += np.bincount(y[y != UNLABELLED], minlength=len(class_counts))
+        class_counts += np.bincount(y[y != UNLABELLED], minlength=2)[:2]
         n_rows += len(cells)
     if not state.positive_is_confirmed:
         is_named = intake.options.positive is not None
@@ -52,7 +52,7 @@ def _of_new_rows(times: Floats, id_keys: list[int] | None, ledger: Ledger) -> Fl
 
 def _confirms_positive(state: State, class_counts: Ints) -> bool:
     """A few first rows can make the usual class look like the rarest."""
-    n_usual, n_positives = class_counts[:2].tolist()
+    n_usual, n_positives = class_counts.tolist()
     if is_clearly_fewer(n_usual, n_positives):
         usual, positive = state.model.encoder_.classes.labels[:2]
         raise InputError(

@@ -113,7 +113,12 @@ class Intake:
         column, encoder = self.table.require(target), self.model.encoder_
         is_last = column == next(reversed(self.table.columns))
         for cells in self.parts(encoder.classes.codes if is_last else ()):
-            yield cells, encoder.encode_label_cells(self.reader, cells, column)
+            yield (
+                cells,
+                encoder.encode_label_cells(
+                    self.reader, cells, column, self.model.takes_new_classes
+                ),
+            )
 
     def require_time_order(
         self, cells: Cells, times: Floats, latest: float = -np.inf, slack: float = 0.0

@@ -8,8 +8,8 @@ from collections import Counter, deque
 import numpy as np
 
 from skewstream.arrays import Bools, Ints
+from skewstream.base.turns import NOWHERE
 from skewstream.errors import InvalidStateError
-from skewstream.pipeline.events import NOWHERE
 from skewstream.pipeline.waiting import WaitingRows
 from skewstream.schema import UNLABELLED
 from skewstream.storage.states import Stored

@@ -63,6 +63,11 @@ class Monitor:
         self.recent = np.r_[self.recent, latest][-RECENT_LABELS:]
         self.overall.add(*outcomes)
 
+    def add_classes(self, n_added: int) -> None:
+        self.overall = self.overall._replace(
+            counts=np.pad(self.overall.counts, ((0, 0), (0, n_added)))
+        )
+
     def measures(self) -> pl.DataFrame:
         y, chosen, scores = self.recent.T
         latest = _new_tally(self.overall.counts.shape[1]).add(

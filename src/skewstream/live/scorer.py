@@ -35,7 +35,8 @@ from skewstream.streams.table import TableStream
 class LiveModel:
     """A model with the rows that await their labels, its running measures, and its drift alarms.
 
-    The first `learn` settles the features and the classes.
+    The first `learn` settles the features and the positive class. Only `auto` takes further classes
+    after it.
 
     Parameters
     ----------
@@ -99,7 +100,8 @@ class LiveModel:
         notes = () if self._state else self._start_from(table)
         state, intake = self.state, self.intake(table)
         target, has_rows = self.options.target or self.model.schema_.target, intake.has_rows()
-        checked = check_table(intake, state, target, has_rows)
+        with state.taking_new_classes() as new_classes:
+            checked = check_table(intake, state, target, has_rows)
         goes_by_content = isinstance(source, str | os.PathLike | Table) and not state.setup.id
 
         counts: Counter[str] = Counter()
@@ -113,6 +115,7 @@ class LiveModel:
             if goes_by_content:
                 state.timeline.ledger.mark_learned(checked.key)
         self.notes = notes or tuple(table.notes)
+        self.notes += tuple(f"{label!r} is a new class." for label in new_classes)
         if self.options.time and not state.setup.time:
             self.notes += ("The state was started without --time, so times play no part in it.",)
         return +counts

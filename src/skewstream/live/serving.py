@@ -42,7 +42,7 @@ class Server:
         """Rows that wait are saved whenever the input pauses, and the lock is free meanwhile."""
         intake = self.live.intake(table)
         intake.require_columns()
-        waits, has_rows = self.live.state.setup.keeps_rows, False
+        waits, has_rows = self.live.state.is_changed_by_answers, False
         for burst in _bursts(table) if table.is_pipe else [intake.parts()]:
             with lock_on(self.state) if waits else nullcontext():
                 self._refresh()

@@ -1,6 +1,8 @@
 """All that a started live model is, and that its file holds."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +21,8 @@ from skewstream.live.timeline import Timeline
 from skewstream.pipeline.events import Events
 from skewstream.pipeline.history.stage import History
 from skewstream.pipeline.pipeline import Member, Outcome, Pipeline
-from skewstream.schema import UNLABELLED
+from skewstream.pipeline.waiting import most_waiting
+from skewstream.schema import UNLABELLED, Label
 from skewstream.storage import models
 from skewstream.storage.archive import read_archive, write_archive
 from skewstream.storage.states import arrays_of
@@ -27,7 +30,6 @@ from skewstream.streams.base import Block
 
 LIMIT_OF_WAITING_ROWS = 10**8
 
-_MOST_WAITING_ROWS, _MOST_WAITING_VALUES = 1_000_000, 2**25
 _DETECTOR = "adwin"
 
 
@@ -37,9 +39,7 @@ class State:
     def __init__(self, model: Learner, setup: Setup, max_waiting: int | None) -> None:
         schema = model.schema_
         self.model, self.setup = model, setup
-        self.max_waiting = max_waiting or min(
-            _MOST_WAITING_ROWS, _MOST_WAITING_VALUES // schema.n_features
-        )
+        self.max_waiting = max_waiting or most_waiting(schema.n_features)
         self.totals: Counter[str] = Counter()
         # False while too few labels have come to be sure that the positive class is the rarest.
         self.positive_is_confirmed = True
@@ -50,10 +50,36 @@ class State:
         self._pipeline = Pipeline(schema.n_features, members, self._stages, len(setup.entities))
         self.timeline = Timeline(self._pipeline.waiting, setup.schedule, self.max_waiting)
 
+    @property
+    def is_changed_by_answers(self) -> bool:
+        return self.setup.keeps_rows or self.model.has_budget
+
+    @contextmanager
+    def taking_new_classes(self) -> Iterator[list[Label | None]]:
+        """Take up the labels that get further codes within the block, unless that fails.
+
+        The list that it gives has those labels afterwards.
+        """
+        classes, n_classes = self.model.encoder_.classes, self.model.schema_.n_classes
+        added: list[Label | None] = []
+        try:
+            yield added
+        except BaseException:
+            classes.keep_first(n_classes)
+            raise
+        if len(classes.labels) > n_classes:
+            self.model.take_up_new_classes()
+            added += classes.labels[n_classes:]
+            self.monitor.add_classes(len(added))
+            self._pipeline.waiting.forget_opinions([self.model.n_opinions])
+
     def answer(self, rows: Block, id_keys: list[int] | None) -> tuple[Floats, Predictions]:
         """The features that the rows are served, and their answers."""
         counts = Counter(predicted=len(rows.y))
-        events = self.timeline.of_questions(rows, self._keys(rows, id_keys))
+        keys = self._keys(rows, id_keys)
+        events = self.timeline.of_questions(rows, keys)
+        if keys is None and self.model.has_budget:
+            events = events._replace(is_new=None)
         served, outcome = self._advance(events, counts)
         self.totals += counts
         arrivals = events.is_arrival
@@ -63,7 +89,11 @@ class State:
         """Unless it `has_rows`, the block has only labels."""
         counts = Counter(unlabelled=int(np.count_nonzero(rows.y == UNLABELLED)))
         keys, has_ids = self._keys(rows, id_keys), id_keys is not None
-        self._advance(self.timeline.of_lessons(rows, keys, has_rows, has_ids, counts), counts)
+        events = self.timeline.of_lessons(rows, keys, has_rows, has_ids, counts)
+        if keys is None and self.model.has_budget and self.totals["predicted"]:
+            # Such rows cannot be known again, so the budget counts only those that are predicted.
+            events = events._replace(is_new=np.zeros(len(rows.y), bool))
+        self._advance(events, counts)
         self.totals += counts
         return counts
 
@@ -94,6 +124,7 @@ class State:
     def _stored_parts(self) -> dict[str, Any]:
         return {
             "timeline": self.timeline,
+            "orders": list(self._pipeline.orders.values()),
             "stages": self._stages,
             "monitor": self.monitor,
             "detector": self._detector,

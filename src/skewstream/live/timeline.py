@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from skewstream.arrays import Floats
+from skewstream.base.turns import NOWHERE
 from skewstream.errors import InvalidStateError
 from skewstream.live.ledger import Ledger
-from skewstream.online.recent import require_encoded
-from skewstream.pipeline.events import NOWHERE, Events
+from skewstream.pipeline.events import Events
 from skewstream.pipeline.label_queue import HeldLabels, LabelQueue
 from skewstream.pipeline.schedules import Schedule
 from skewstream.pipeline.waiting import WaitingRows
-from skewstream.schema import NEGATIVE, UNLABELLED, Schema
+from skewstream.schema import NEGATIVE, UNLABELLED
 from skewstream.storage.states import Stored
 from skewstream.streams.base import Block
 
@@ -92,10 +92,7 @@ class Timeline:
             "n_arrived": np.array(self.queue.n_arrived),
             "deadlines": np.array(deadlines, _DEADLINE),
             **{f"held.{name}": getattr(held, name) for name in ("y", "due", "rows")},
-            **{
-                f"waiting.{name}": getattr(self.waiting, name)[places]
-                for name in WaitingRows.COLUMNS
-            },
+            **self.waiting.stored_at(places),
         }
 
     def restore(self, stored: Stored) -> None:
@@ -107,9 +104,4 @@ class Timeline:
         self.queue.hold(HeldLabels(y, due, rows, self.waiting.reserve(len(y))))
         self.queue.n_arrived = int(stored.counts("n_arrived"))
         self._deadlines.extend(stored.array("deadlines", _DEADLINE, None).tolist())
-        for name in WaitingRows.COLUMNS:
-            column = getattr(self.waiting, name)[: len(self.waiting)]
-            column[...] = stored.array(f"waiting.{name}", column.dtype, *column.shape)
-
-    def validate(self, schema: Schema) -> None:
-        require_encoded(self.waiting.rows, np.abs(self.waiting.chosen), schema)
+        self.waiting.restore_at(np.arange(len(self.waiting)), stored)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import DerivedInts, Floats, Ints
-from skewstream.jit import entry_kernel, inlined
+from skewstream.jit import entry_kernel, inlined, tight_kernel
+from skewstream.jit.stack import stack_array
 from skewstream.schema import UNLABELLED, Schema
 
 # Further categories of a feature wrap round and share its columns.
@@ -15,6 +16,8 @@ _MAX_ONE_HOT = 64
 _CLIP = 6.0
 # Nor must it flatten its feature for good, so after some rows the moments take it in clipped.
 _WILD, _SETTLED = 30.0, 20
+# Those first rows are judged afterwards, and this many of them may be wild.
+_MOST_WILD_AT_FIRST = 3
 
 _MOMENTS = np.dtype([("count", "f8"), ("mean", "f8"), ("squares", "f8")])
 
@@ -24,6 +27,7 @@ class Densifier(NamedTuple):
     offsets: DerivedInts  # where each feature's columns start, and then their total
     one_hot: DerivedInts  # a feature's number of columns; 0 if it is numeric
     moments: np.ndarray
+    first_values: Floats  # of shape (n_features, _SETTLED); NaN where there is none yet
 
     @property
     def width(self) -> int:
@@ -34,7 +38,11 @@ def new_densifier(schema: Schema, standardise: bool = True, fill: bool = True) -
     one_hot = np.minimum(schema.slots, _MAX_ONE_HOT)
     offsets = np.concatenate([[0], np.cumsum(np.maximum(one_hot, 1))])
     options = np.array([standardise, fill], dtype=np.int64)
-    return Densifier(options, offsets, one_hot, np.zeros(schema.n_features, _MOMENTS))
+    moments, first_values = (
+        np.zeros(len(one_hot), _MOMENTS),
+        np.full((len(one_hot), _SETTLED), np.nan),
+    )
+    return Densifier(options, offsets, one_hot, moments, first_values)
 
 
 def column_names(densifier: Densifier, schema: Schema) -> list[str]:
@@ -87,8 +95,44 @@ def _densify(densifier: Densifier, X: Floats, y: Ints, dense: Floats) -> None:
                 dense[i, offset] = value
                 if y[i] != UNLABELLED:
                     moments["count"], moments["mean"], moments["squares"] = count, mean, squares
+                    if count <= _SETTLED and densifier.options[0]:
+                        densifier.first_values[j, int(count) - 1] = X[i, j]
+                        if count == _SETTLED:
+                            _tame_first_values(densifier.first_values[j], moments)
             elif not densifier.options[0]:
                 dense[i, offset] = moments["mean"] if densifier.options[1] else value
+
+
+@tight_kernel
+def _tame_first_values(values: Floats, moments: np.void) -> None:
+    """If any is wild, work out the moments again, with it moved to the edge of the others."""
+    gaps = stack_array(len(values), np.float64)
+    median = _with_rank(values, len(values) // 2)
+    for k, value in enumerate(values):
+        gaps[k] = abs(value - median)
+    reach = _with_rank(gaps, len(gaps) - 1 - _MOST_WILD_AT_FIRST)
+    if _with_rank(gaps, len(gaps) - 1) > _WILD * reach > 0.0:
+        moments["count"] = moments["mean"] = moments["squares"] = 0.0
+        for k, value in enumerate(values):
+            tame = (
+                value if gaps[k] <= _WILD * reach else median + math.copysign(reach, value - median)
+            )
+            moments["count"], moments["mean"], moments["squares"] = _with_value(moments, tame)
+
+
+@inlined
+def _with_rank(values: Floats, rank: int) -> float:
+    """The value that has `rank` others before it in order, or NaN if any is missing."""
+    highest = -math.inf
+    for value in values:
+        if value != value:
+            return math.nan
+        n_lower = 0
+        for other in values:
+            n_lower += other < value
+        if n_lower <= rank:
+            highest = max(highest, value)
+    return highest
 
 
 @inlined

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skewstream.arrays import DerivedFloats, Floats
+from skewstream.arrays import Bools, DerivedFloats, Floats
 from skewstream.jit import inlined
 
 _FIRST_VARIANCE = 0.1
 _LEAST_CURVATURE = 0.01
+_SCARCE_ROWS_IN_SLOW_SHARE = 4_096
 
 
 class Logistic(NamedTuple):
@@ -32,6 +33,11 @@ def new_logistic(
 @inlined
 def sigmoid(log_odds: float) -> float:
     return 1.0 / (1.0 + math.exp(-min(max(log_odds, -30.0), 30.0)))
+
+
+@inlined
+def logit(share: float) -> float:
+    return math.log(share / (1.0 - share))
 
 
 @inlined
@@ -59,6 +65,25 @@ def update(model: Logistic, inputs: Floats, log_odds: float, y: int, w: float) -
         for other in range(len(inputs)):
             covariance[k, other] -= gain[k] * gain[other] * (curvature * scale)
         covariance[k, k] += model.wander[k] * min(w, 1.0) * (covariance[k, k] < _FIRST_VARIANCE)
+
+
+def withdraw(model: Logistic, inputs: Bools, variance: float) -> None:
+    """Set some inputs' weights to zero, and move the others to the best that they can do alone."""
+    own = np.ix_(inputs, inputs)
+    shift = np.linalg.lstsq(model.covariance[own], model.weights[inputs])[0]
+    model.weights[:] -= model.covariance[:, inputs] @ shift
+    model.weights[inputs] = model.covariance[inputs] = model.covariance[:, inputs] = 0.0
+    model.covariance[own] = variance * np.eye(len(shift))
+
+
+@inlined
+def slowly_followed_share(share: float, y: int, n_seen: int) -> float:
+    """The positive share after one more label: over some thousand rows of the scarcer class.
+
+    A quicker one would learn of a burst from its late labels just when the burst was over.
+    """
+    rate = max(min(share, 1.0 - share) / _SCARCE_ROWS_IN_SLOW_SHARE, 1.0 / (n_seen + 3.0))
+    return share + rate * (y - share)
 
 
 @inlined

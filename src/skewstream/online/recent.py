@@ -20,8 +20,7 @@ class RecentRows(NamedTuple):
         _add(self, X, y, w)
 
     def in_order(self) -> tuple[Floats, Ints, Floats]:
-        n_added, size = self.n_added[0], len(self.y)
-        places = np.arange(max(n_added - size, 0), n_added) % max(size, 1)
+        places = latest_places(self.n_added[0], len(self.y))
         return self.X.take(places, axis=0), self.y[places], self.w[places]
 
     def validate(self, schema: Schema) -> None:
@@ -42,6 +41,18 @@ def _add(recent: RecentRows, X: Floats, y: Ints, w: Floats) -> None:
 def new_recent_rows(size: int, schema: Schema) -> RecentRows:
     X = np.zeros((size, schema.n_features))
     return RecentRows(X, np.zeros(size, np.int64), np.zeros(size), np.zeros(1, np.int64))
+
+
+def latest_places(n_added: int, size: int) -> Ints:
+    """The places of a ring that are in use, from the oldest to the newest."""
+    return np.arange(max(n_added - size, 0), n_added) % max(size, 1)
+
+
+def fill_ring(ring: np.ndarray, n_added: int, oldest_first: np.ndarray) -> None:
+    """Put stored items back into a ring, which may have another size than theirs had."""
+    places = latest_places(n_added, len(ring))
+    n_items = min(len(places), len(oldest_first))
+    ring[places[len(places) - n_items :]] = oldest_first[len(oldest_first) - n_items :]
 
 
 def require_encoded(X: Floats | Floats32, y: Ints, schema: Schema) -> None:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints
+from skewstream.base.turns import NOWHERE
 from skewstream.streams.base import Block
-
-NOWHERE = -1  # the place of a row that does not wait
 
 
 class Events(NamedTuple):

@@ -2,6 +2,7 @@
 
 A learner only knows how to predict a row and then learn it. So it is fed a row with a late label
 twice: unlabelled when it arrives, which gives the answer that counts, and again with its label.
+One that keeps opinions gets those back with the label, and its labels in the order of their rows.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,9 +14,11 @@ import numpy as np
 
 from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
+from skewstream.base.turns import NOWHERE
 from skewstream.detectors.base import DRIFT, Detector
 from skewstream.jit.clock import working_seconds
-from skewstream.pipeline.events import NOWHERE, Events
+from skewstream.pipeline.events import Events
+from skewstream.pipeline.ordering.order import ArrivalOrder
 from skewstream.pipeline.waiting import WaitingRows
 from skewstream.schema import POSITIVE
 
@@ -64,7 +67,9 @@ class Pipeline:
         n_entities: int = 0,
     ) -> None:
         self.members, self.stages = members, stages
-        self.waiting = WaitingRows(n_features, len(members), n_entities)
+        n_opinions = [member.learner.n_opinions for member in members]
+        self.waiting = WaitingRows(n_features, n_opinions, n_entities)
+        self.orders = {k: ArrivalOrder(self.waiting, k) for k, n in enumerate(n_opinions) if n}
 
     def advance(self, events: Events, map_members: Callable[..., Iterable] = map) -> Advance:
         """Answer the arrivals and learn the labels. `map_members` may be a thread pool's `map`."""
@@ -83,13 +88,22 @@ class Pipeline:
                 passing = events.places == NOWHERE
                 X[passing] = events.X[passing[events.is_arrival]]
         run = partial(self._run, X, events, waits, late)
-        outcomes = list(map_members(run, range(len(self.members))))
+        results = list(map_members(run, range(len(self.members))))
+        for number in self.orders:
+            self.waiting.hold(events.places[late])
+            self.waiting.release(results[number][1])
         self.waiting.release(events.places[late])
-        return Advance(events.X, outcomes)
+        return Advance(events.X, [outcome for outcome, _ in results])
 
-    def _run(self, X: Floats, events: Events, waits: Ints, late: Ints, number: int) -> Outcome:
+    def _run(
+        self, X: Floats, events: Events, waits: Ints, late: Ints, number: int
+    ) -> tuple[Outcome, Ints]:
+        """Also returns the places of the late rows that the member has no more need of."""
         member, started = self.members[number], working_seconds()
-        proba, chosen = member.learner.process(X, events.y)
+        if number in self.orders:
+            (proba, chosen), finished = self.orders[number].advance(member.learner, X, events)
+        else:
+            (proba, chosen), finished = member.learner.process(X, events.y), events.places[late]
         member.seconds += working_seconds() - started
         scores = proba[:, POSITIVE].copy()
         for own, served in ((chosen, self.waiting.chosen), (scores, self.waiting.scores)):
@@ -99,4 +113,4 @@ class Pipeline:
             name: np.flatnonzero(detector.process(X, events.y, chosen, scores) == DRIFT)
             for name, detector in member.detectors.items()
         }
-        return Outcome(proba, chosen, scores, alarms)
+        return Outcome(proba, chosen, scores, alarms), finished

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
+from skewstream.base.turns import NOWHERE
 from skewstream.durations import AnyDuration, Duration, parse_duration
 from skewstream.errors import InputError
 from skewstream.parameters import require_count
-from skewstream.pipeline.events import NOWHERE, Events
+from skewstream.pipeline.events import Events
 from skewstream.pipeline.label_queue import HeldLabels, LabelQueue
 from skewstream.pipeline.waiting import WaitingRows
 from skewstream.schema import NEGATIVE, UNLABELLED

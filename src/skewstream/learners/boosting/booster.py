@@ -4,51 +4,62 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from skewstream.arrays import DERIVED, Floats, Floats32, Ints
-from skewstream.jit import entry_kernel, inlined
+from skewstream.arrays import DERIVED, DerivedFloats, Floats, Floats32, Ints
+from skewstream.base.turns import Turns
+from skewstream.jit import entry_kernel, inlined, kernel
+from skewstream.jit.lanes import WIDTH_32, padded
 from skewstream.jit.stack import stack_array
-from skewstream.learners.boosting.trees import (
+from skewstream.learners.boosting.growing import (
     MISSING_BIN,
     N_BINS,
-    Trees,
-    find_leaves,
-    fit_tree,
-    new_trees,
+    find_splits,
+    leaf_steps,
+    plant,
 )
-from skewstream.online.logistic import sigmoid
-from skewstream.online.recent import require_encoded
-from skewstream.random import uniform
+from skewstream.learners.boosting.sampling import sample_of, slopes_of
+from skewstream.learners.boosting.trees import Trees, find_leaves, new_trees
+from skewstream.learners.calibration.runs import ENDLESS_RUN
+from skewstream.online.logistic import followed_share, slowly_followed_share
+from skewstream.online.recent import fill_ring, latest_places, require_encoded
+from skewstream.random import subkey, uniform
 from skewstream.schema import UNLABELLED, Schema
 from skewstream.storage.states import Stored, stored_fields
 
+N_TREES, DEPTH, LEARNING_RATE, MEMORY_SIZE = 96, 5, 0.2, 65_536
+# Log odds are halved, to be on the scale of other opinions.
+OPINION_SCALE = 0.5
+
+_MOST_REMEMBERED_VALUES = 2**26  # for all classes; about 330 MB
+_FEWEST_REMEMBERED_ROWS = 256
 # The commoner class is sampled down to this many rows for each of the other.
 _MOST_RATIO = 8.0
-# The class share is taken over this many rows of the scarcer class. A quicker one would know of a
-# burst by the time that its late labels came, and the trees would not learn to foresee it.
-_ROWS_IN_SHARE = 4_096
-# A tree is renewed after this part of the rows kept so far, within these bounds.
-_PART_PER_TREE, _SHORTEST_PERIOD, _LONGEST_PERIOD = 64, 8, 512
-# Each renewal moves the bins of so many remembered values, so that there is no long pause.
-_VALUES_BINNED_AT_ONCE = 2**17
-_ROWS_FOR_EDGES = 2_048
+# A tree is renewed after so many further rows have been kept, by how many there have been in all.
+# Early rows are worth more, and a renewal takes longer as the memory fills.
+_ROWS_KEPT = (2_000, 8_000, 16_000, 32_000, 64_000)
+_PERIODS = (4, 24, 80, 400, 2_048)
+# Each feature's gain is blurred by this much, so that near ties do not always go the same way.
+_JITTER = 1.0
+_ROWS_FOR_EDGES = 8_192
+_LARGEST_WEIGHT = 1e12  # so that sums of them fit into 32 bits
 _LARGEST_FLOAT_32 = float(np.finfo(np.float32).max)
 
-# `offset` is the log odds that a row has before any tree, given the class shares at its time and
-# how its class was sampled. `margin` adds the trees to that.
-KEPT = np.dtype([("y", "f8"), ("weight", "f8"), ("offset", "f8"), ("margin", "f8")])
-_N_SEEN, _N_KEPT, _N_RENEWED = range(3)
+_N_SEEN, _N_KEPT, _N_RENEWED, _NEXT_RENEWAL = range(4)
+# A margin is the sum of the trees, and of the log odds that the row had before any tree, given the
+# class shares at its time and how its class was sampled.
+_LABEL, _WEIGHT, _MARGIN = range(3)
+_USUAL, _LATEST = range(2)
 
 
 class Booster(NamedTuple):
     trees: Trees
-    edges: Floats32  # of shape (n_features, N_BINS - 1)
-    share: Floats  # of the class, of shape (1,)
+    learning_rate: DerivedFloats  # of shape (1,)
+    edges: Floats32  # of shape (n_features, N_BINS): the highest value of each bin
+    shares: Floats  # of the class: usually, and among the latest labels
     counts: Ints
-    # A ring of the kept rows.
+    # A ring of the kept rows. All but `rows` are padded.
     rows: Floats32  # of shape (size, n_features)
-    kept: np.ndarray  # of shape (size,)
+    kept: Floats32  # of shape (3, size)
     bins: Annotated[np.ndarray, DERIVED]  # of shape (n_features, size)
     leaves: Annotated[np.ndarray, DERIVED]  # of shape (n_trees, size)
 
@@ -56,82 +67,98 @@ class Booster(NamedTuple):
     def n_rows(self) -> int:
         return min(int(self.counts[_N_KEPT]), len(self.rows))
 
+    def opine_then_learn(self, key: int, turns: Turns, opinions: Floats32, column: int) -> None:
+        """The opinion is how much the trees add to the usual log odds of the class."""
+        done = 0
+        while done < len(turns.y):
+            done = _opine_then_keep(self, key, turns, done, opinions, column)
+            if self.counts[_N_KEPT] >= max(self.counts[_NEXT_RENEWAL], _PERIODS[0]):
+                _renew_oldest_tree(self, key)
+
     def stored_parts(self) -> dict[str, Any]:
-        return stored_fields(self) | {
-            "rows": self.rows[: self.n_rows],
-            "kept": self.kept[: self.n_rows],
-        }
+        if not self.counts[_N_SEEN]:
+            return {"counts": self.counts}
+        places = latest_places(self.counts[_N_KEPT], len(self.rows))
+        return stored_fields(self) | {"rows": self.rows[places], "kept": self.kept.T[places]}
 
     def restore(self, stored: Stored) -> None:
         stored.fill("counts", self.counts)
-        stored.fill_each(self.stored_parts())
+        if not self.counts[_N_SEEN]:
+            return
+        stored.fill_each({name: getattr(self, name) for name in ("trees", "edges", "shares")})
+        for name, ring in (("rows", self.rows), ("kept", self.kept.T[: len(self.rows)])):
+            fill_ring(
+                ring, self.counts[_N_KEPT], stored.array(name, np.float32, None, ring.shape[1])
+            )
         require_encoded(self.rows[: self.n_rows], np.zeros(0, np.int64), stored.schema)
         _place_all_rows(self, self.n_rows)
 
 
-def new_booster(schema: Schema, n_trees: int, depth: int, size: int) -> Booster:
+def new_booster(
+    schema: Schema,
+    n_trees: int = N_TREES,
+    depth: int = DEPTH,
+    learning_rate: float = LEARNING_RATE,
+    size: int = MEMORY_SIZE,
+) -> Booster:
     n_features = schema.n_features
+    values_per_row = (n_features + n_trees // 4) * (schema.n_classes - 1)
+    size = min(size, max(_MOST_REMEMBERED_VALUES // values_per_row, _FEWEST_REMEMBERED_ROWS))
+    # Arrays that lie a power of two apart would all compete for the same lines of the cache.
+    room = padded(size, WIDTH_32) + 4 * WIDTH_32
     return Booster(
         trees=new_trees(schema, n_trees, depth),
-        edges=np.full((n_features, N_BINS - 1), np.inf, np.float32),
-        share=np.array([0.5]),
-        counts=np.zeros(3, np.int64),
+        learning_rate=np.array([learning_rate], np.float64),
+        edges=np.full((n_features, N_BINS), np.inf, np.float32),
+        shares=np.full(2, 0.5),
+        counts=np.zeros(4, np.int64),
         rows=np.zeros((size, n_features), np.float32),
-        kept=np.zeros(size, KEPT),
-        bins=np.zeros((n_features, size), np.uint16),
-        leaves=np.zeros((n_trees, size), np.uint8),
+        kept=np.zeros((3, room), np.float32),
+        bins=np.zeros((n_features, room), np.uint8),
+        leaves=np.zeros((n_trees, room), np.uint8),
     )
 
 
-def score_then_learn(
-    booster: Booster, key: int, learning_rate: float, X: Floats, y: Ints, w: Floats
-) -> Floats:
-    """Each row's probability of the class, at its true share."""
-    X32, proba = X.clip(-_LARGEST_FLOAT_32, _LARGEST_FLOAT_32).astype(np.float32), np.empty(len(y))
-    done = 0
-    while done < len(y):
-        n_kept = int(booster.counts[_N_KEPT])
-        period = 1 << (n_kept // _PART_PER_TREE).bit_length()
-        period = min(max(period, _SHORTEST_PERIOD), _LONGEST_PERIOD)
-        due = (n_kept // period + 1) * period
-        done += _score_then_keep(booster, key, due, X32[done:], y[done:], w[done:], proba[done:])
-        if booster.counts[_N_KEPT] == due:
-            _renew_oldest_tree(booster, key, learning_rate)
-    return proba
-
-
 @entry_kernel
-def _score_then_keep(
-    booster: Booster, key: int, due: int, X: Floats32, y: Ints, w: Floats, proba: Floats
+def _opine_then_keep(
+    booster: Booster, key: int, turns: Turns, start: int, opinions: Floats32, column: int
 ) -> int:
-    """Stops once `due` rows have been kept in all. Returns how many rows it took."""
-    leaves, counts = stack_array(len(booster.leaves), np.uint32), booster.counts
-    for i in range(len(y)):
-        share, boost = booster.share[0], find_leaves(booster.trees, X[i], leaves)
+    """Take the rows from `start` until a tree is due for renewal. Returns where that was."""
+    X, y, keeping_key = turns.X, turns.y, subkey(key, 0)
+    leaves, row = stack_array(len(booster.leaves), np.uint32), stack_array(X.shape[1], np.float32)
+    counts, shares = booster.counts, booster.shares
+    for i in range(start, len(y)):
+        # Partial labels have a share of their own, which the trees must not take for the rows'.
+        share, is_kept = shares[_USUAL if turns.is_complete[i] else _LATEST], False
         odds = share / (1.0 - share)
-        proba[i] = sigmoid(math.log(odds) + boost)
-        if y[i] == UNLABELLED:
+        if y[i] != UNLABELLED and turns.runs[i] <= ENDLESS_RUN:
+            shares[_LATEST] = followed_share(shares[_LATEST], y[i], counts[_N_SEEN])
+            if turns.is_complete[i]:
+                shares[_USUAL] = slowly_followed_share(share, y[i], counts[_N_SEEN])
+            counts[_N_SEEN] += 1
+            is_kept = uniform(keeping_key, counts[_N_SEEN]) < _MOST_RATIO * (
+                1.0 / odds if y[i] else odds
+            )
+        if not (is_kept or turns.is_asked[i]):
             continue
-        rate = max(1.0 / (counts[_N_SEEN] + 3.0), min(share, 1.0 - share) / _ROWS_IN_SHARE)
-        booster.share[0] += rate * (y[i] - share)
-        counts[_N_SEEN] += 1
-        if uniform(key, counts[_N_SEEN]) < _MOST_RATIO * (1.0 / odds if y[i] else odds):
-            place = counts[_N_KEPT] % len(booster.rows)
-            kept, offset = (
-                booster.kept[place],
-                math.log(min(max(odds, 1 / _MOST_RATIO), _MOST_RATIO)),
+        for j in range(len(row)):
+            row[j] = (
+                math.copysign(_LARGEST_FLOAT_32, X[i, j])
+                if abs(X[i, j]) > _LARGEST_FLOAT_32
+                else X[i, j]
             )
-            kept["y"], kept["weight"], kept["offset"], kept["margin"] = (
-                y[i],
-                w[i],
-                offset,
-                offset + boost,
-            )
-            for j in range(X.shape[1]):
-                booster.rows[place, j] = X[i, j]
+        boost = find_leaves(booster.trees, row, leaves)
+        if turns.is_asked[i]:
+            opinions[i, column] = OPINION_SCALE * boost
+        if is_kept:
+            place, kept = counts[_N_KEPT] % len(booster.rows), booster.kept
+            kept[_LABEL, place], kept[_WEIGHT, place] = y[i], min(turns.w[i], _LARGEST_WEIGHT)
+            kept[_MARGIN, place] = boost + math.log(min(max(odds, 1 / _MOST_RATIO), _MOST_RATIO))
+            for j in range(len(row)):
+                booster.rows[place, j] = row[j]
             _place_row(booster, place, leaves)
             counts[_N_KEPT] += 1
-            if counts[_N_KEPT] == due:
+            if counts[_N_KEPT] >= max(counts[_NEXT_RENEWAL], _PERIODS[0]):
                 return i + 1
     return len(y)
 
@@ -141,10 +168,10 @@ def _bin_of(booster: Booster, feature: int, value: float) -> int:
     if value != value:
         return MISSING_BIN
     if booster.trees.is_categorical[feature]:
-        return int(value)
-    own_bin, step = 0, N_BINS // 2
+        return min(int(value), N_BINS - 1)
+    own_bin, step = 0, (N_BINS + 1) // 2
     while step:
-        own_bin += step * (value > booster.edges[feature, own_bin + step - 1])
+        own_bin += step * (value > booster.edges[feature, np.uint32(own_bin + step - 1)])
         step //= 2
     return own_bin
 
@@ -165,52 +192,55 @@ def _place_all_rows(booster: Booster, n_rows: int) -> None:
         _place_row(booster, place, leaves)
 
 
-@entry_kernel
-def _bin_again(booster: Booster, features: Ints, n_rows: int) -> None:
-    for place in range(n_rows):
-        for j in features:
-            booster.bins[j, place] = _bin_of(booster, j, booster.rows[place, j])
-
-
-def _renew_oldest_tree(booster: Booster, key: int, learning_rate: float) -> None:
+def _renew_oldest_tree(booster: Booster, key: int) -> None:
     """Take the tree out, and fit a new one to what the others leave unexplained."""
-    n_rows, number = booster.n_rows, int(booster.counts[_N_RENEWED])
-    booster.counts[_N_RENEWED] += 1
-    _move_some_bins(booster, number)
-    tree, n_features = number % len(booster.leaves), len(booster.bins)
-    kept, leaves, values = (
-        booster.kept[:n_rows],
-        booster.leaves[tree, :n_rows],
-        booster.trees.values[tree],
-    )
-    margins = kept["margin"] - values[leaves]
-    proba = expit(margins)
-    slopes = np.column_stack([kept["y"] - proba, proba * (1 - proba)]) * kept["weight"][:, None]
-    random = np.random.default_rng([key, number])
-    rows = np.flatnonzero(random.random(n_rows) < 0.5)
-    features = np.sort(random.permutation(n_features)[: max(n_features // 2, min(n_features, 6))])
-    fit_tree(
-        booster.trees,
-        tree,
-        booster.bins,
-        booster.edges,
-        rows,
-        features,
-        slopes,
-        learning_rate,
-        leaves,
-    )
-    kept["margin"] = margins + values[leaves]
+    _, n_kept, number, _ = booster.counts.tolist()
+    period = int(np.interp(n_kept, _ROWS_KEPT, _PERIODS))
+    booster.counts[_N_RENEWED:] = number + 1, n_kept + period
+
+    # Each feature's bins move before half of the memory is new, and a few at a time.
+    cycle = 1 << (booster.n_rows // period // 4).bit_length()
+    for feature in range(number % cycle, len(booster.bins), cycle):
+        if not booster.trees.is_categorical[feature]:
+            _move_bins(booster, feature)
+    _refit(booster, number % len(booster.leaves), booster.n_rows, subkey(subkey(key, 1), number))
 
 
-def _move_some_bins(booster: Booster, turn: int) -> None:
-    """Put the next few features' edges at the quantiles of the remembered rows."""
-    n_rows, n_features = booster.n_rows, len(booster.bins)
-    count = min(max(_VALUES_BINNED_AT_ONCE // n_rows, 1), n_features)
-    features = (turn * count + np.arange(count)) % n_features
-    ordered = np.sort(booster.rows[: n_rows : n_rows // _ROWS_FOR_EDGES + 1, features], axis=0)
-    n_present = np.count_nonzero(ordered == ordered, axis=0)
-    places = np.arange(1, N_BINS)[:, None] * n_present // N_BINS
-    edges = np.take_along_axis(ordered, places, axis=0).T
-    booster.edges[features] = np.where(edges == edges, edges, np.inf)
-    _bin_again(booster, features, n_rows)
+def _move_bins(booster: Booster, feature: int) -> None:
+    """Put the feature's edges at the quantiles of the remembered rows."""
+    values = booster.rows[: booster.n_rows : booster.n_rows // _ROWS_FOR_EDGES + 1, feature]
+    if len(values := np.sort(values[values == values])):
+        booster.edges[feature, :-1] = values[np.arange(1, N_BINS) * len(values) // N_BINS]
+        _bin_again(booster, feature, booster.n_rows)
+
+
+@entry_kernel
+def _bin_again(booster: Booster, feature: int, n_rows: int) -> None:
+    for place in range(n_rows):
+        booster.bins[feature, place] = _bin_of(booster, feature, booster.rows[place, feature])
+
+
+@kernel
+def _refit(booster: Booster, tree: int, n_rows: int, key: int) -> None:
+    trees, margins = booster.trees, booster.kept[_MARGIN]
+    leaves, values = booster.leaves[tree, :n_rows], trees.values[tree]
+    for i in range(n_rows):
+        margins[i] -= values[leaves[i]]
+    slopes = slopes_of(booster.kept[_LABEL], booster.kept[_WEIGHT], margins, n_rows)
+    sample = sample_of(booster.bins, slopes, subkey(key, 0))
+    splits = find_splits(sample, trees.is_categorical, len(values) - 1, subkey(key, 1), _JITTER)
+    features = sample.features[splits.features]
+    plant(trees, tree, features, splits.bins_to_right, booster.edges)
+
+    leaves[:], width = 0, 1
+    while width < len(values):
+        own_features = features[width - 1 :].view(np.uint64)  # Signed indices are slower.
+        to_right = splits.bins_to_right[width - 1 :]
+        for i in range(n_rows):
+            place = leaves[i]
+            leaves[i] = 2 * place + to_right[place, booster.bins[own_features[place], i]]
+        width *= 2
+    for leaf, step in enumerate(leaf_steps(leaves, slopes, len(values))):
+        values[leaf] = booster.learning_rate[0] * step
+    for i in range(n_rows):
+        margins[i] += values[leaves[i]]

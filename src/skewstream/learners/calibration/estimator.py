@@ -1,96 +1,44 @@
-"""The wrapper."""
+"""The wrapper `calibrated`."""
 
-from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from skewstream.adapters.any_model import as_learner
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Floats, Floats32
 from skewstream.base.learner import Learner
-from skewstream.errors import InputError
-from skewstream.learners.calibration.decisions import OBJECTIVES, Decider, decide, new_decider
-from skewstream.learners.calibration.probabilities import Calibrator, calibrate, new_calibrator
-from skewstream.parameters import require_choice, require_range
-from skewstream.schema import POSITIVE, Label, Schema
+from skewstream.base.turns import Turns
+from skewstream.jit import entry_kernel
+from skewstream.learners.calibration.base import Calibrating
+from skewstream.learners.calibration.probabilities import levelled
+from skewstream.schema import Label, Schema
 
-
-class _State(NamedTuple):
-    scorer: Learner
-    calibrators: list[Calibrator]
-    decider: Decider
-
-
-def classes_against_rest(n_classes: int) -> range:
-    """With two classes, one tells all."""
-    return range(POSITIVE, POSITIVE + 1) if n_classes == 2 else range(n_classes)
-
-
-class Calibrating(Learner):
-    objective: str | None
-    cost_ratio: float | None
-    budget: float | None
-
-    def _scores_are_balanced(self, schema: Schema) -> bool:
-        return False
-
-    @abstractmethod
-    def _new_scorer(self) -> Learner: ...
-
-    def require_supported(self, schema: Schema) -> None:
-        super().require_supported(schema)
-        has_goal = self.objective == "f1" or (self.cost_ratio, self.budget) != (None, None)
-        if has_goal and not schema.positive_is_known:
-            raise InputError(
-                f"{type(self).__name__} must know which class its alerts are about, and the labels "
-                "do not show a rarest one; name it, as in positive='fraud'"
-            )
-
-    def _goal(self) -> tuple[int, float]:
-        if self.budget is not None:
-            return OBJECTIVES.index("budget"), float(self.budget)
-        if self.cost_ratio is not None:
-            return OBJECTIVES.index("cost"), float(self.cost_ratio)
-        return OBJECTIVES.index(self.objective or "gmean"), 0.0
-
-    def _new_state(self, schema: Schema) -> _State:
-        require_choice(self, objective=(None, "gmean", "f1"))
-        if sum(goal is not None for goal in (self.objective, self.cost_ratio, self.budget)) > 1:
-            raise InputError("choose one of objective, cost_ratio and budget")
-        if self.cost_ratio is not None:
-            require_range(self, cost_ratio=(1e-9, 1e9))
-        if self.budget is not None:
-            require_range(self, budget=(1e-9, 1))
-        calibrators = [
-            new_calibrator(self._scores_are_balanced(schema))
-            for _ in classes_against_rest(schema.n_classes)
-        ]
-        return _State(
-            self._new_scorer().start(schema, self.seed_), calibrators, new_decider(schema.n_classes)
-        )
-
-    def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> Ints:
-        scorer, calibrators, decider = self.state_
-        raw, lifts, chosen = (
-            np.zeros_like(scores),
-            np.empty_like(scores),
-            np.empty(len(y), np.int64),
-        )
-        scorer._score_then_learn(X, y, w, raw)
-        raw /= np.maximum(raw.sum(axis=1, keepdims=True), 1e-300)
-        for c, calibrator in zip(classes_against_rest(raw.shape[1]), calibrators, strict=True):
-            calibrate(calibrator, c, raw, y, w, scores, lifts)
-        decide(decider, *self._goal(), scores, lifts, y, chosen)
-        return chosen
+_LEAST_SHARE = 1e-13  # keeps the log odds of a sure score finite
 
 
 class Calibrated(Calibrating):
     """Any model, with probabilities at the true class rate and an operating point of your choice.
 
-    `predict` aims at the best G-mean, unless you give one of: `objective="f1"`; `cost_ratio`, how
-    many false alarms a missed positive is worth; `budget`, the share of rows to flag. So it is not
-    the likeliest class of `predict_proba`. Both follow the stream, by the rows that are learned.
+    `predict` aims at the best G-mean unless you choose another operating point, so it is not the
+    likeliest class of `predict_proba`. Both follow the stream.
 
+    Parameters
+    ----------
+    estimator : str or estimator, default="uob"
+        The model whose scores are calibrated.
+    objective : {"gmean", "f1"}, default=None
+        The measure that the threshold aims at.
+    cost_ratio : float, default=None
+        How many false alarms a missed positive is worth. The threshold aims at the least cost.
+    budget : float, default=None
+        The share of rows to flag.
+    random_state : int, default=None
+        Seeds the estimator, unless it has a seed of its own.
+    positive : label, default=None
+        The class that probabilities, budgets and costs are about. By default, the rarest.
+
+    Examples
+    --------
     >>> random = np.random.default_rng(0)
     >>> y = random.random(9_000) < 0.1
     >>> X = random.normal(y)[:, None]
@@ -98,6 +46,8 @@ class Calibrated(Calibrating):
     >>> bool(0.03 < model.predict(X).mean() < 0.07)
     True
     """
+
+    _first_weights = (0.0, 1.0)  # of the estimator's log odds, as they are and levelled off
 
     def __init__(
         self,
@@ -115,5 +65,24 @@ class Calibrated(Calibrating):
         self.random_state = random_state
         self.positive = positive
 
-    def _new_scorer(self) -> Learner:
-        return as_learner(self.estimator)
+    def _new_scorer(self, schema: Schema) -> Learner:
+        return as_learner(self.estimator).start(schema, self.seed_)
+
+    def _opine_then_learn(self, turns: Turns, opinions: Floats32) -> None:
+        scores = np.zeros((len(opinions), self.schema_.n_classes))
+        self.state_.scorer._score_then_learn(turns.X, turns.y, turns.w, scores)
+        _write_log_odds(scores, opinions)
+
+
+@entry_kernel
+def _write_log_odds(scores: Floats, opinions: Floats32) -> None:
+    """Of each class against the others or, with two classes, of the last."""
+    n_classes, n_judged = scores.shape[1], opinions.shape[1] // 2
+    for i in range(len(scores)):
+        for k in range(n_judged):
+            c, others = n_classes - n_judged + k, 0.0
+            for other in range(n_classes):
+                others += scores[i, other] * (other != c)
+            least = _LEAST_SHARE * max(scores[i, c] + others, 1e-200)
+            log_odds = np.log((scores[i, c] + least) / (others + least))
+            opinions[i, 2 * k], opinions[i, 2 * k + 1] = log_odds, levelled(log_odds)

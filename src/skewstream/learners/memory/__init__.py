@@ -1,1 +1,1 @@
-"""`auto`: three experts on a memory of each class, combined by a class-balanced stacker."""
+"""`auto`: four experts, most of them on a memory of each class, whose opinions are stacked."""

@@ -1,25 +1,54 @@
-"""The third expert: a linear model, and a piecewise-linear curve per feature on top of it."""
+"""An expert: a linear model, and a piecewise-linear curve per feature on top of it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from skewstream.arrays import Floats, Floats32
-from skewstream.jit import inlined
-from skewstream.online.logistic import sigmoid
+from skewstream.jit import entry_kernel, inlined
+from skewstream.learners.calibration.runs import teaches
+from skewstream.learners.memory.lessons import Lesson, Recollection
+from skewstream.online.logistic import balancing_weight, followed_share, sigmoid
 
 _N_KNOTS, _REACH = 8, 2.5
-_LINEAR_STEP, _CURVE_STEP = 0.003, 0.03
+_LINEAR_STEP, _CURVE_STEP = 0.005, 0.2
 _FEW_FEATURES = 30  # With more, steps shrink, since each moves the sum that many times over.
+_WIDEST_LOG_ODDS = 12.0
+
+FIRST_WEIGHTS = (0.2, 0.4)
 
 
 class Additive(NamedTuple):
     slopes: Floats  # and then the bias
-    knots: Floats  # [feature, knot]; the last stands for a missing value
+    knots: Floats  # of shape (n_features, _N_KNOTS + 1); the last stands for a missing value
+    share: Floats  # of the class, by which the rows are balanced
+
+    def opine_then_learn(self, lesson: Lesson, opinions: Floats32, column: int) -> None:
+        _opine_then_learn(self, lesson, opinions, column)
+
+    def recall(self, memory: Recollection) -> None:
+        """It makes no use of remembered rows."""
 
 
 def new_additive(n_features: int) -> Additive:
-    return Additive(np.zeros(n_features + 1), np.zeros((n_features, _N_KNOTS + 1)))
+    return Additive(np.zeros(n_features + 1), np.zeros((n_features, _N_KNOTS + 1)), np.array([0.5]))
+
+
+@entry_kernel
+def _opine_then_learn(model: Additive, lesson: Lesson, opinions: Floats32, column: int) -> None:
+    turns = lesson.turns
+    for i in range(len(turns.y)):
+        y, z, n_seen = turns.y[i], lesson.Z[i], lesson.n_seen[i]
+        linear, curved = _log_odds(model, z, lesson.relevance)
+        if turns.is_asked[i]:
+            for k, log_odds in enumerate((linear, curved)):
+                opinions[i, column + k] = 0.5 * min(
+                    max(log_odds, -_WIDEST_LOG_ODDS), _WIDEST_LOG_ODDS
+                )
+        if teaches(turns, i):
+            w = turns.w[i] * balancing_weight(model.share[0], y)
+            model.share[0] = followed_share(model.share[0], y, n_seen[0] + n_seen[1])
+            _learn(model, z, lesson.relevance, linear, curved, y, w, min(n_seen[0], n_seen[1]))
 
 
 @inlined
@@ -32,7 +61,7 @@ def _between_knots(value: float) -> tuple[int, float]:
 
 
 @inlined
-def additive_log_odds(model: Additive, z: Floats32, relevance: Floats32) -> tuple[float, float]:
+def _log_odds(model: Additive, z: Floats32, relevance: Floats32) -> tuple[float, float]:
     """Of the linear model, and with the curves."""
     linear, curved = model.slopes[len(z)], 0.0
     for j in range(len(z)):
@@ -45,7 +74,7 @@ def additive_log_odds(model: Additive, z: Floats32, relevance: Floats32) -> tupl
 
 
 @inlined
-def learn_additive(
+def _learn(
     model: Additive,
     z: Floats32,
     relevance: Floats32,

@@ -1,123 +1,112 @@
-"""The second expert: a small ReLU network, with two hidden layers that both reach the output."""
+"""An expert: a small network that learns each row together with a remembered one."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Floats32
-from skewstream.jit import inlined, tight_kernel
-from skewstream.jit.lane_math import maximum
-from skewstream.jit.lanes import WIDTH_32 as W
-from skewstream.jit.lanes import aligned_zeros, lane_sum, load, spread, sqrt, store, where
+from skewstream.arrays import DerivedFloats, DerivedFloats32, Floats32
+from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.stack import stack_array
-from skewstream.online.logistic import sigmoid
+from skewstream.learners.memory.layers import (
+    AVERAGE,
+    N_UNITS,
+    Layers,
+    add_gradient,
+    forward,
+    new_layers,
+    take_step,
+)
+from skewstream.learners.memory.lessons import Lesson, Recollection
+from skewstream.random import uniform
+from skewstream.schema import UNLABELLED
 
-_FIRST, _SECOND = 4 * W, 2 * W
-N_UNITS = _FIRST + _SECOND
+_ROWS_PER_STEP = 20
+# The network should not bend round a positive that is far from all others. But while the class has
+# few rows, each is all that is known of its kind.
+_STRAY_PROBABILITY, _ROWS_TO_TELL_STRAYS = 0.17, 64
+_WIDEST_LOG_ODDS = (8.0, 2.7)  # one opinion is bounded by each
+_SQUARE_OF_MISSING = -2.0  # lower than that of any value
 
-# It learns with the current weights, and predicts with their running average, which is steadier.
-CURRENT, AVERAGE, _GRADIENT, _SQUARES = range(4)
-
-ROWS_PER_STEP = 20
-_STEP, _WEIGHT_DECAY, _AVERAGING = 0.008, 0.016, 0.025
-_STRAY_POSITIVES = 0.17
+FIRST_WEIGHTS = (0.6, 0.0)
 
 
 class Network(NamedTuple):
-    """Each layer is indexed by CURRENT or its like, input, and unit."""
+    layers: Layers
+    # The memory's rows, as the layers take them.
+    inputs: DerivedFloats32  # of shape (2, memory_size, 2 * n_features + 1)
+    weights: DerivedFloats  # of shape (2, memory_size)
 
-    first: Floats32
-    second: Floats32  # its last input is the bias
-    output: Floats32
+    def opine_then_learn(self, lesson: Lesson, opinions: Floats32, column: int) -> None:
+        _opine_then_learn(self, lesson, opinions, column)
+
+    def recall(self, memory: Recollection) -> None:
+        _recall(self, memory)
 
 
-def new_network(n_inputs: int, random: np.random.Generator) -> Network:
-    shapes = (n_inputs, _FIRST), (_FIRST + 1, _SECOND), (1, N_UNITS)
-    network = Network(*(aligned_zeros((4, *shape), np.float32) for shape in shapes))
-    network.first[:2] = random.normal(0, 0.5 / np.sqrt(n_inputs + 5), shapes[0])
-    network.second[:2, :-1] = random.normal(0, 1 / np.sqrt(_FIRST), (_FIRST, _SECOND))
-    network.output[:2] = np.resize([1, -1], N_UNITS) * np.repeat([0.05, 0.3], [_FIRST, _SECOND])
-    return network
+def new_network(n_features: int, size: int, random: np.random.Generator) -> Network:
+    n_inputs = 2 * n_features + 1
+    inputs = np.zeros((2, size, n_inputs), np.float32)
+    return Network(new_layers(n_inputs, random), inputs, np.zeros((2, size)))
 
 
 @inlined
-def forward(network: Network, version: int, inputs: Floats32, units: Floats32) -> float:
-    """The log odds. `units` is filled with the hidden layers' activations."""
-    first, second, output = (
-        network.first[version],
-        network.second[version],
-        network.output[version, 0],
-    )
-    zero = spread(np.float32(0.0))
-    a, b, c, d, j = zero, zero, zero, zero, 0
-    while j < len(inputs):
-        row, value = first[j], inputs[j]
-        a, b = a + value * load(row, 0), b + value * load(row, W)
-        c, d = c + value * load(row, 2 * W), d + value * load(row, 3 * W)
-        j += 1
-    for part, total in enumerate((a, b, c, d)):
-        store(units, part * W, maximum(total, 0.0))
-
-    a, b, c, d = load(second[_FIRST], 0), load(second[_FIRST], W), zero, zero
-    for j in range(0, _FIRST, 2):
-        a, b = a + units[j] * load(second[j], 0), b + units[j] * load(second[j], W)
-        c, d = c + units[j + 1] * load(second[j + 1], 0), d + units[j + 1] * load(second[j + 1], W)
-    store(units, _FIRST, maximum(a + c, 0.0))
-    store(units, _FIRST + W, maximum(b + d, 0.0))
-
-    for start in range(0, N_UNITS, W):
-        zero += load(units, start) * load(output, start)
-    return float(lane_sum(zero))
+def _write_inputs(z: Floats32, emphasis: Floats32, inputs: Floats32) -> None:
+    """The values, their squares, and a 1. With squares, one unit can close round a cluster."""
+    for j in range(len(z)):
+        value = z[j] if z[j] == z[j] else np.float32(0.0)
+        # Beyond 2, the square goes on as a straight line.
+        square = value * value - 1.0 if abs(value) < 2.0 else 4.0 * abs(value) - 5.0
+        inputs[j] = value * emphasis[j]
+        inputs[len(z) + j] = (square if z[j] == z[j] else _SQUARE_OF_MISSING) * emphasis[j]
+    inputs[2 * len(z)] = 1.0
 
 
-@tight_kernel
-def add_gradient(network: Network, inputs: Floats32, y: int, w: float) -> None:
-    units, blame = stack_array(N_UNITS, np.float32), stack_array(N_UNITS, np.float32)
-    p = sigmoid(forward(network, CURRENT, inputs, units))
-    # A positive far from all others may be a stray, which the network should not bend round.
-    error = w * ((1.0 - p) * p / (p + _STRAY_POSITIVES) if y else -p)
-    if abs(error) < 1e-3 * w:
-        return
-    gradient, output = network.output[_GRADIENT, 0], network.output[CURRENT, 0]
-    for start in range(0, N_UNITS, W):
-        store(gradient, start, load(gradient, start) + error * load(units, start))
-        store(blame, start, where(load(units, start) > 0.0, error * load(output, start), 0.0))
-
-    second, a, b = network.second, load(blame, _FIRST), load(blame, _FIRST + W)
-    for j in range(_FIRST + 1):
-        value = units[j] if j < _FIRST else np.float32(1.0)
-        row = second[_GRADIENT, j]
-        store(row, 0, load(row, 0) + value * a)
-        store(row, W, load(row, W) + value * b)
-    for j in range(_FIRST):
-        through = lane_sum(a * load(second[CURRENT, j], 0) + b * load(second[CURRENT, j], W))
-        blame[j] += through * (units[j] > 0.0)
-
-    a, b, c, d, j = load(blame, 0), load(blame, W), load(blame, 2 * W), load(blame, 3 * W), 0
-    while j < len(inputs):
-        row = network.first[_GRADIENT, j]
-        for part, own in enumerate((a, b, c, d)):
-            store(row, part * W, load(row, part * W) + inputs[j] * own)
-        j += 1
+@entry_kernel
+def _recall(network: Network, memory: Recollection) -> None:
+    emphasis = stack_array(len(memory.relevance), np.float32)
+    for j in range(len(emphasis)):
+        emphasis[j] = np.sqrt(memory.relevance[j])
+    for i in range(len(memory.y)):
+        _write_inputs(memory.Z[i], emphasis, network.inputs[memory.y[i], memory.places[i]])
+        network.weights[memory.y[i], memory.places[i]] = memory.w[i]
 
 
-@tight_kernel
-def take_step(network: Network, n_steps: int) -> None:
-    """RMSprop with weight decay, on the gradient gathered since the last step."""
-    tracking, averaging = max(0.01, 1.0 / n_steps), max(_AVERAGING, 2.0 / (n_steps + 1))
-    for layer in (network.first, network.second, network.output):
-        for j in range(layer.shape[1]):
-            for start in range(0, layer.shape[2], W):
-                gradient, squares = (
-                    load(layer[_GRADIENT, j], start),
-                    load(layer[_SQUARES, j], start),
-                )
-                # The small terms keep idle weights out of the subnormal range, which is very slow.
-                squares += tracking * (gradient * gradient + 1e-8 - squares)
-                weights = load(layer[CURRENT, j], start) * (1.0 - _STEP * _WEIGHT_DECAY) + 1e-12
-                weights += _STEP * gradient / sqrt(squares)
-                average = load(layer[AVERAGE, j], start)
-                store(layer[CURRENT, j], start, weights)
-                store(layer[AVERAGE, j], start, average + averaging * (weights - average))
-                store(layer[_GRADIENT, j], start, 0.0)
-                store(layer[_SQUARES, j], start, squares)
+@entry_kernel
+def _opine_then_learn(network: Network, lesson: Lesson, opinions: Floats32, column: int) -> None:
+    size, n_inputs = network.inputs.shape[1:]
+    inputs, units = stack_array(n_inputs, np.float32), stack_array(N_UNITS, np.float32)
+    emphasis = stack_array(len(lesson.relevance), np.float32)
+    for j in range(len(emphasis)):
+        emphasis[j] = np.sqrt(lesson.relevance[j])
+    turns = lesson.turns
+    for i in range(len(turns.y)):
+        _write_inputs(lesson.Z[i], emphasis, inputs)
+        if turns.is_asked[i]:
+            log_odds = forward(network.layers, AVERAGE, inputs, units)
+            for k, widest in enumerate(_WIDEST_LOG_ODDS):
+                opinions[i, column + k] = 0.5 * min(max(log_odds, -widest), widest)
+        c = turns.remembered[i]
+        if c == UNLABELLED:
+            continue
+
+        n_seen = lesson.n_seen[i]
+        n_learned, n_other = n_seen[0] + n_seen[1] + 1, n_seen[1 - c]
+        if n_other:  # The row is paired with one of the other class, mostly a recent one.
+            stray = _STRAY_PROBABILITY * min((n_seen[1] + 1) / _ROWS_TO_TELL_STRAYS, 1.0) ** 2
+            age = int(min(n_other, size) * uniform(lesson.key, n_learned) ** 2)
+            other = (n_other - 1 - age) % size
+            add_gradient(network.layers, inputs, c, turns.w[i], stray)
+            add_gradient(
+                network.layers,
+                network.inputs[1 - c, other],
+                1 - c,
+                network.weights[1 - c, other],
+                stray,
+            )
+            if n_learned % _ROWS_PER_STEP == 0:
+                take_step(network.layers, n_learned // _ROWS_PER_STEP, min(n_seen[0], n_seen[1]))
+
+        place = n_seen[c] % size
+        network.weights[c, place] = turns.w[i]
+        for j in range(n_inputs):
+            network.inputs[c, place, j] = inputs[j]

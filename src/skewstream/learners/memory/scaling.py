@@ -9,12 +9,16 @@ from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.lane_math import log, maximum, minimum
 from skewstream.jit.lanes import WIDTH, load, load_ragged, padded, sqrt, store, where
 from skewstream.jit.stack import stack_array
+from skewstream.learners.memory.memory import Memory
 from skewstream.schema import UNLABELLED, Schema
 from skewstream.storage.states import stored_fields
 
 _CLIP = 6.0
 _SMOOTHING = 10.0  # imagined rows of the scarcer class in every category
 _CATEGORY_DECAY = 0.9995  # per row
+# A feature has changed its units if its quartiles are this many times nearer or further apart, or
+# have moved by this many times their distance. That is judged on so many rows.
+_CHANGED_SPREAD, _CHANGED_PLACE, _ROWS_FOR_QUARTILES = 20.0, 10.0, 256
 
 _MEDIAN, _SPREAD, _MEAN, _DEVIATION = range(4)
 
@@ -90,6 +94,27 @@ def refit(scaler: Scaler, X: Floats, y: Ints, n_new: int, rate: float) -> None:
     if min(np.bincount(y, minlength=2)) > 5:
         means, variances = _moments(bent / deviation, [y == 0, y == 1])
         _weigh_features(scaler, means, variances + 0.05, max(rate, 0.2))
+
+
+def forget_changed_units(scaler: Scaler, memory: Memory) -> None:
+    """Start a feature's scale afresh if its latest values are nothing like the earlier ones.
+
+    The scarcer class's rows are from long ago and would hold the scale back, so they lose it.
+    """
+    rows, _, n_seen = memory
+    common = int(np.argmax(n_seen))
+    if n_seen[common] < max(rows.shape[1], _ROWS_FOR_QUARTILES):
+        return
+    places = (n_seen[common] - 1 - np.arange(_ROWS_FOR_QUARTILES)) % rows.shape[1]
+    quartiles = np.arange(1, 4) * _ROWS_FOR_QUARTILES // 4
+    low, middle, high = np.sort(rows[common, places], axis=0)[quartiles]
+    median, spread, _, deviation = scaler.moments[:, : rows.shape[2]]
+    wider, narrower = np.maximum(high - low, spread), np.minimum(high - low, spread)
+    is_far = (wider > _CHANGED_SPREAD * narrower) | (abs(middle - median) > _CHANGED_PLACE * wider)
+    # Features of the history have switches, and units that cannot change.
+    is_given_number = (np.diff(scaler.offsets) == 0) & (scaler.switches < 0)
+    changed = is_far & is_given_number & (low < middle) & (middle < high) & np.isfinite(deviation)
+    rows[1 - common][:, changed], deviation[changed] = np.nan, np.inf
 
 
 def follow_switches(scaler: Scaler, row: Floats) -> None:

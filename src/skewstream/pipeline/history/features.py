@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Bools, DerivedFloats, Floats, Ints
+from skewstream.base.turns import NOWHERE
 from skewstream.encoding.entities import NO_ENTITY
 from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.lane_math import exp, log
 from skewstream.jit.lanes import WIDTH, load, prefetch, store
 from skewstream.jit.stack import stack_array
-from skewstream.pipeline.events import NOWHERE
 from skewstream.pipeline.history.entity_table import (
     ABSENT,
     EntityTable,

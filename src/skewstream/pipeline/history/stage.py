@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints
+from skewstream.base.turns import NOWHERE
 from skewstream.durations import SECONDS_IN
-from skewstream.pipeline.events import NOWHERE, Events
+from skewstream.pipeline.events import Events
 from skewstream.pipeline.history.entity_table import new_entity_table
 from skewstream.pipeline.history.evidence import TRIAL_LABELS, new_evidence
 from skewstream.pipeline.history.features import Moments, Track, n_values, serve_then_update

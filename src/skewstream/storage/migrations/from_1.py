@@ -1,32 +1,16 @@
-"""Bringing the contents of older files up to today's format, one step at a time.
-
-A step changes the manifest and the arrays in place. It knows the two formats by their names and
-shapes alone, and so imports nothing from the code that uses them today.
-"""
+"""Format 1 to 2: the manifest gets an encoder, and the arrays lose their constants and padding."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from skewstream.errors import InvalidStateError
-
-Manifest = dict[str, Any]
-Contents = dict[str, np.ndarray]
-
-
-def _take(arrays: Contents, name: str, n_axes: int) -> np.ndarray:
-    if name not in arrays or arrays[name].ndim != n_axes:
-        raise InvalidStateError(f"it lacks {name}")
-    return arrays.pop(name)
-
-
-def _prefixes(arrays: Contents, ending: str) -> list[str]:
-    return [name.removesuffix(ending) for name in arrays if name.endswith(ending)]
-
-
-# Format 1 to 2: the manifest gets an encoder, and the arrays lose their constants and padding.
+from skewstream.storage.migrations.calibration_from_1 import (
+    add_trees_to_experts,
+    migrate_calibration,
+)
+from skewstream.storage.migrations.contents import Contents, Manifest, oldest_first, prefixes, take
 
 _DERIVED_IN_1 = re.compile(
     r".*\.(forest\.(rules|categoricals|branches)|densifier\.(options|offsets|one_hot)"
@@ -34,7 +18,7 @@ _DERIVED_IN_1 = re.compile(
 )
 
 
-def _from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
+def from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
     match manifest:
         case {
             "schema": {"features": list(features)} as schema,
@@ -65,15 +49,17 @@ def _from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
 
     for name in list(filter(_DERIVED_IN_1.fullmatch, arrays)):
         del arrays[name]
-    for prefix in _prefixes(arrays, ".n_learned"):  # Bagging stored its members' numbers and votes.
+    for prefix in prefixes(arrays, ".n_learned"):  # Bagging stored its members' numbers and votes.
         for name in ("members", "votes"):
             arrays.pop(f"{prefix}.{name}", None)
-    for prefix in _prefixes(arrays, ".forest.nodes"):
+    for prefix in prefixes(arrays, ".forest.nodes"):
         _unpad_forest(arrays, prefix, len(features))
-    for prefix in _prefixes(arrays, ".inverses"):
+    for prefix in prefixes(arrays, ".inverses"):
         _unpad_networks(arrays, prefix)
-    for prefix in _prefixes(arrays, ".scaler.moments"):
-        _unpad_memory(arrays, prefix, len(features))
+    for prefix in prefixes(arrays, ".densifier.moments"):
+        arrays[f"{prefix}.densifier.first_values"] = np.full((len(features), 20), np.nan)
+    add_trees_to_experts(manifest.get("model"))
+    migrate_calibration(arrays, len(features))
     if isinstance(live := manifest.get("live"), dict):
         unused = dict.fromkeys(
             ("time", "label_time", "negative_after", "seconds_per_unit", "history")
@@ -81,12 +67,14 @@ def _from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
         live["setup"] = {"id": live.pop("id", None), "delay": "0", **unused}
         live["positive_is_confirmed"] = True
         _unwind_rings(arrays, live.get("max_waiting"))
+        if "model.state.decider.recalls" in arrays:
+            _add_empty_order(arrays)
 
 
 def _unpad_forest(arrays: Contents, prefix: str, n_features: int) -> None:
-    trees, columns = (_take(arrays, f"{prefix}.forest.{name}", 1) for name in ("trees", "columns"))
+    trees, columns = (take(arrays, f"{prefix}.forest.{name}", 1) for name in ("trees", "columns"))
     per_node = {
-        name: _take(arrays, f"{prefix}.forest.{name}", n_axes)
+        name: take(arrays, f"{prefix}.forest.{name}", n_axes)
         for name, n_axes in {
             "nodes": 2,
             "classes": 3,
@@ -108,8 +96,8 @@ def _unpad_forest(arrays: Contents, prefix: str, n_features: int) -> None:
 
 
 def _unpad_networks(arrays: Contents, prefix: str) -> None:
-    inputs, outputs = (_take(arrays, f"{prefix}.{name}", 3) for name in ("inputs", "outputs"))
-    inverses, width = _take(arrays, f"{prefix}.inverses", 2), outputs.shape[2]
+    inputs, outputs = (take(arrays, f"{prefix}.{name}", 3) for name in ("inputs", "outputs"))
+    inverses, width = take(arrays, f"{prefix}.inverses", 2), outputs.shape[2]
     if inverses.shape[1] != width * width:
         raise InvalidStateError("a network's arrays do not fit each other")
     n_units = int(inputs.any(axis=(0, 1)).sum())  # The padding had no weights.
@@ -120,27 +108,28 @@ def _unpad_networks(arrays: Contents, prefix: str) -> None:
     ]
 
 
-def _unpad_memory(arrays: Contents, prefix: str, n_features: int) -> None:
-    moments = _take(arrays, f"{prefix}.scaler.moments", 2)
-    arrays[f"{prefix}.scaler.moments"] = moments[:, :n_features]
-    _take(arrays, f"{prefix}.inputs", 3)
-    arrays[f"{prefix}.n_seen"] = n_seen = _take(arrays, f"{prefix}.n_seen", 1)
-    for name, n_axes in {"rows": 3, "weights": 2}.items():
-        rings = _take(arrays, f"{prefix}.{name}", n_axes)
-        for c, (ring, n_added) in enumerate(zip(rings, n_seen, strict=False)):
-            arrays[f"{prefix}.{name}.{c}"] = _oldest_first(ring, int(n_added))
-
-
-def _oldest_first(ring: np.ndarray, n_added: int) -> np.ndarray:
-    return ring[np.arange(max(n_added - len(ring), 0), n_added) % max(len(ring), 1)][: len(ring)]
+def _add_empty_order(arrays: Contents) -> None:
+    """No label waits for those of earlier rows. The rows that wait have no numbers."""
+    for name in [name for name in arrays if name.startswith("timeline.waiting.")]:
+        arrays["orders.0" + name.removeprefix("timeline")] = arrays[name][:0]
+    n_positives = arrays["model.state.decider.n_seen"][1:2].sum()
+    own = {
+        "counts": np.array([0, 0, 0, 0, n_positives, 0], np.int64),
+        "shares": np.ones(2),
+        "habits": np.zeros(7),
+        "overdue": np.zeros(1, np.int64),
+        "y": np.zeros(0, np.int64),
+        "is_remembered": np.zeros(0, bool),
+    }
+    arrays.update({f"orders.0.{name}": array for name, array in own.items()})
 
 
 def _unwind_rings(arrays: Contents, max_waiting: Any) -> None:
     if not (isinstance(max_waiting, int) and 1 <= max_waiting <= 10**8):
         raise InvalidStateError("it does not say how many rows may wait")
     for name, size in {"waiting": max_waiting, "learned": 1_000_000}.items():
-        keys, places = (_take(arrays, f"{name}.{part}", 1) for part in ("keys", "places"))
-        n_added = int(_take(arrays, f"{name}.n_added", 0))
+        keys, places = (take(arrays, f"{name}.{part}", 1) for part in ("keys", "places"))
+        n_added = int(take(arrays, f"{name}.n_added", 0))
         # How many ids were added after each.
         ages = (n_added - 1 - places) % size
         if len(keys) != len(ages):
@@ -148,13 +137,15 @@ def _unwind_rings(arrays: Contents, max_waiting: Any) -> None:
         order = np.argsort(-ages)
         arrays[f"timeline.ledger.{name}"] = keys[order]
         if name == "waiting":
-            if len(rows := _take(arrays, "waiting.rows", 2)) != len(keys) or rows.shape[1] < 2:
+            if len(rows := take(arrays, "waiting.rows", 2)) != len(keys) or rows.shape[1] < 2:
                 raise InvalidStateError("its waiting rows do not fit their ids")
             own = {
                 "ledger.ages": ages[order],
                 "waiting.rows": rows[order, :-2],
                 "waiting.chosen": rows[order, -2:-1].astype(np.int64),
                 "waiting.scores": rows[order, -1:],
+                "waiting.opinions": np.empty((len(keys), 0), np.float32),
+                "waiting.numbers": np.full((len(keys), 1), -1),
                 "waiting.entities": np.empty((len(keys), 0), np.int64),
                 "waiting.times": np.zeros(len(keys)),
                 "waiting.probes": np.empty((len(keys), 0, 4)),
@@ -166,14 +157,10 @@ def _unwind_rings(arrays: Contents, max_waiting: Any) -> None:
             }
             arrays.update({f"timeline.{part}": array for part, array in own.items()})
 
-    arrays["monitor.overall.counts"] = counts = _take(arrays, "monitor.overall.counts", 2)
-    recent = _take(arrays, "monitor.recent", 2)
-    arrays["monitor.recent"] = _oldest_first(recent, int(counts[:1].sum()))
-    alarms = _take(arrays, "monitor.alarms", 1)
+    arrays["monitor.overall.counts"] = counts = take(arrays, "monitor.overall.counts", 2)
+    recent = take(arrays, "monitor.recent", 2)
+    arrays["monitor.recent"] = oldest_first(recent, int(counts[:1].sum()))
+    alarms = take(arrays, "monitor.alarms", 1)
     arrays["monitor.alarms"] = alarms[alarms > 0]
     for name, n_axes in {"seed": 0, "state.windows": 1}.items():
-        arrays[f"detector.{name}"] = _take(arrays, f"monitor.detector.{name}", n_axes)
-
-
-# The step that takes a file of each format to the next.
-MIGRATIONS: dict[int, Callable[[Manifest, Contents], None]] = {1: _from_1_to_2}
+        arrays[f"detector.{name}"] = take(arrays, f"monitor.detector.{name}", n_axes)

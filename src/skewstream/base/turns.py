@@ -1,0 +1,48 @@
+"""Rows as a learner gets them if it learns from what they were served."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import Bools, Floats, Floats32, Ints
+from skewstream.schema import UNLABELLED
+
+NOWHERE = -1  # the place of a row that does not wait
+
+
+class Turns(NamedTuple):
+    """What to do with each row. A row whose label comes late has a turn for each step.
+
+    All have shape (n_turns,), but for `X` of shape (n_turns, n_features).
+    """
+
+    X: Floats
+    w: Floats
+    is_asked: Bools  # The row needs an answer.
+    is_new: Bools  # It arrives in the stream, and so counts towards a budget.
+    remembered: Ints  # The label with which it goes into a memory, perhaps ahead of its order.
+    y: Ints  # The label that it teaches, in the order in which rows arrived.
+    is_complete: Bools  # That label is from a stretch whose labels are nearly complete.
+    is_latest: Bools  # No row has arrived since this one.
+    places: Ints  # Where its opinions are kept while it waits.
+    runs: Floats  # The learner fills in how long a run of one class its label ends.
+
+    @staticmethod
+    def at_once(X: Floats, y: Ints, w: Floats) -> "Turns":
+        """Rows that come with their labels, or are only asked about and leave no trace."""
+        always, has_label = np.ones(len(y), bool), y != UNLABELLED
+        nowhere, runs = np.full(len(y), NOWHERE), np.empty(len(y))
+        return Turns(X, w, always, has_label, y, y, has_label, always, nowhere, runs)
+
+    def part(self, start: int, end: int) -> "Turns":
+        if end - start == len(self.y):
+            return self
+        return Turns._make(column[start:end] for column in self)
+
+
+def exchange_opinions(turns: Turns, opinions: Floats32, kept: Floats32) -> None:
+    """Keep the opinions on rows that are to wait, and fetch those on rows that have waited."""
+    waits = turns.places != NOWHERE
+    asked, late = np.flatnonzero(waits & turns.is_asked), np.flatnonzero(waits & ~turns.is_asked)
+    kept[turns.places[asked]] = opinions[asked]
+    opinions[late] = kept[turns.places[late]]

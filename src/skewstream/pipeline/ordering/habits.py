@@ -1,0 +1,85 @@
+"""How labels have been coming: how late, for which rows, and how far they have got."""
+
+import math
+
+import numpy as np
+
+from skewstream.arrays import Bools, Floats, Ints
+from skewstream.jit import entry_kernel
+from skewstream.schema import POSITIVE, UNLABELLED
+
+# A front is the number of the latest row that has had a label of some kind. A row is cleared if it
+# is found negative without having been flagged, and the delays are those of such rows.
+(
+    _POSITIVE_FRONT,
+    _CLEARED_FRONT,
+    _N_CLEARED,
+    _MEAN_DELAY,
+    _MEAN_SQUARED_DELAY,
+    _FLAGGED_AMONG_ALL,
+    _FLAGGED_AMONG_NEGATIVES,
+) = range(7)
+
+_ROWS_IN_MEANS = 1_000.0
+# Flagged rows may be this much likelier to get labels than others, by chance.
+_FAIR_ODDS_RATIO = 1.25
+
+
+def new_habits() -> Floats:
+    return np.zeros(_FLAGGED_AMONG_NEGATIVES + 1)
+
+
+def first_not_overdue(habits: Floats, n_arrived: int) -> int:
+    """The number of the first row whose label may still be on its way.
+
+    While only positives or only flagged rows get labels, none is overdue.
+    """
+    mean = habits[_MEAN_DELAY]
+    patience = mean + 2 * math.sqrt(max(habits[_MEAN_SQUARED_DELAY] - mean**2, 0.0))
+    return int(min(habits[_POSITIVE_FRONT], habits[_CLEARED_FRONT], n_arrived - patience))
+
+
+def fair_part_of_flagged(habits: Floats) -> float:
+    """The part of the flagged rows to learn, if they are not to outweigh the others."""
+    among_all, among_negatives = habits[_FLAGGED_AMONG_ALL], habits[_FLAGGED_AMONG_NEGATIVES]
+    fair, found = among_all * (1 - among_negatives), among_negatives * (1 - among_all)
+    return min(_FAIR_ODDS_RATIO * fair / found, 1.0) if found > 0 else 1.0
+
+
+@entry_kernel
+def observe(
+    habits: Floats, n_classes: int, is_new: Bools, y: Ints, numbers: Ints, ages: Ints, chosen: Ints
+) -> None:
+    """Take in some events.
+
+    Parameters
+    ----------
+    numbers, ages, chosen : shape (n_events,)
+        Of each event's row: its number or -1, how many have arrived since, and what it was served.
+    """
+    for i in range(len(y)):
+        is_flagged = chosen[i] == POSITIVE
+        if is_new[i]:
+            habits[_FLAGGED_AMONG_ALL] += (is_flagged - habits[_FLAGGED_AMONG_ALL]) / _ROWS_IN_MEANS
+        if y[i] == UNLABELLED:
+            continue
+        # Of many classes, the positive one may be too rare to wait for.
+        if y[i] == POSITIVE or n_classes > 2:
+            habits[_POSITIVE_FRONT] = max(habits[_POSITIVE_FRONT], numbers[i])
+        if y[i] == POSITIVE:
+            continue
+        habits[_FLAGGED_AMONG_NEGATIVES] += (
+            is_flagged - habits[_FLAGGED_AMONG_NEGATIVES]
+        ) / _ROWS_IN_MEANS
+        # A model that flags most rows picks none out, and would otherwise never learn better.
+        if not is_flagged or habits[_FLAGGED_AMONG_ALL] > 0.5:
+            habits[_CLEARED_FRONT] = max(habits[_CLEARED_FRONT], numbers[i])
+            if numbers[i] < 0 or not ages[i]:  # It came at once, which says nothing of the others.
+                continue
+            habits[_N_CLEARED] += 1.0
+            # The means must span a whole batch of labels, which is about twice the mean delay.
+            span = min(habits[_N_CLEARED], max(_ROWS_IN_MEANS, 2.0 * habits[_MEAN_DELAY]))
+            habits[_MEAN_DELAY] += (ages[i] - habits[_MEAN_DELAY]) / span
+            habits[_MEAN_SQUARED_DELAY] += (
+                float(ages[i]) ** 2 - habits[_MEAN_SQUARED_DELAY]
+            ) / span

@@ -1,0 +1,220 @@
+"""The labels that wait for those of earlier rows, and the turns in which they are learned."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import Bools, Floats, Ints
+from skewstream.jit import entry_kernel, inlined, tight_kernel
+from skewstream.random import uniform
+from skewstream.schema import POSITIVE, UNLABELLED
+
+# Missing labels are given up on only after each so many rows.
+_ROWS_PER_CHECK = 128
+
+# Labels are nearly complete if this share of the latest rows has had one.
+_NEARLY_COMPLETE, _ROWS_IN_SHARES = 0.9, 1_000.0
+# Until it has had so many positives, a model is better off with the rate of a part than with none.
+_POSITIVES_FOR_A_START = 100
+# A positive that was missed may be of a new kind, so it goes into the memory ahead of its turn, and
+# so do this many after it. Flagged ones alone would only narrow the model to what it catches.
+_EARLY_AFTER_A_MISS = 16
+
+HELD = np.dtype(
+    [("number", "i8"), ("place", "i8"), ("y", "i8"), ("is_remembered", "?")], align=True
+)
+# `event` is the event that the turn stands for, or -1 for that of a label that was held.
+TURN = np.dtype(
+    [
+        ("event", "i8"),
+        ("place", "i8"),
+        ("remembered", "i8"),
+        ("y", "i8"),
+        ("is_complete", "?"),
+        ("is_latest", "?"),
+    ],
+    align=True,
+)
+
+# A row gets the next number if it arrives without its label. The head is the first such row whose
+# label has neither been learned nor given up on. A label from before it is learned as it comes.
+N_HELD, N_NUMBERED, HEAD, _N_SINCE_CHECK, _N_POSITIVES, _N_MAY_GO_EARLY = range(6)
+# Of the latest rows that the head has passed; and of the latest to arrive, those labelled at once.
+_LABELLED, _AT_ONCE = range(2)
+
+
+class Line(NamedTuple):
+    held: np.ndarray  # a binary heap, with the lowest number on top
+    counts: Ints
+    shares: Floats
+
+
+def new_line() -> Line:
+    return Line(np.zeros(0, HELD), np.zeros(_N_MAY_GO_EARLY + 1, np.int64), np.ones(2))
+
+
+@entry_kernel
+def take_events(
+    line: Line,
+    start: int,
+    is_arrival: Bools,
+    is_new: Bools,
+    y: Ints,
+    places: Ints,
+    numbers: Ints,
+    chosen: Ints,
+    member: int,
+    turns: np.ndarray,
+    n_turns: int,
+) -> tuple[int, int]:
+    """Add the turns of the events from `start`, and return where it stopped and their count.
+
+    It stops when held labels are due for a check, or when it must know what one of these same rows
+    was served. That is in the column `member` of `chosen`, of shape (n_places, n_members).
+    """
+    counts, first_unanswered = line.counts, line.counts[N_NUMBERED]
+    for i in range(start, len(y)):
+        number = numbers[i]
+        if is_new[i]:
+            if is_check_due(counts):
+                return i, n_turns
+            counts[_N_SINCE_CHECK] = counts[_N_SINCE_CHECK] % _ROWS_PER_CHECK + 1
+            counts[N_NUMBERED] += number >= 0
+            line.shares[_AT_ONCE] += ((number < 0) - line.shares[_AT_ONCE]) / _ROWS_IN_SHARES
+        is_at_once = not is_arrival[i] and number == counts[N_NUMBERED] - 1 >= 0
+        if is_at_once and line.shares[_AT_ONCE] >= _NEARLY_COMPLETE and not counts[N_HELD]:
+            counts[HEAD] = max(counts[HEAD], number)  # The missing ones will hardly come.
+        is_held = not is_arrival[i] and number > counts[HEAD]
+        if is_held and y[i] == POSITIVE and number >= first_unanswered:
+            return i, n_turns
+        line.shares[_AT_ONCE] += is_at_once / _ROWS_IN_SHARES
+        if is_held:
+            goes_early = y[i] == POSITIVE and _may_go_early(counts, chosen[places[i], member])
+            _push(line, number, places[i], y[i], goes_early)
+            if not goes_early:
+                continue
+
+        turn = turns[n_turns]
+        turn["event"], turn["place"], turn["remembered"] = i, places[i], y[i]
+        turn["y"], turn["is_complete"] = UNLABELLED, False
+        turn["is_latest"] = is_arrival[i] or is_at_once
+        n_turns += 1
+        if y[i] != UNLABELLED and not is_held:
+            is_next = not is_arrival[i] and number == counts[HEAD]
+            if is_next:
+                _pass_labelled_row(line)
+            elif number >= 0:  # It had been given up on.
+                line.shares[_LABELLED] = min(line.shares[_LABELLED] + 1 / _ROWS_IN_SHARES, 1.0)
+            _teach(line, turn, y[i], number)
+            while is_next and counts[N_HELD] and line.held[0]["number"] == counts[HEAD]:
+                _release_first(line, turns[n_turns])
+                n_turns += 1
+    return len(y), n_turns
+
+
+@entry_kernel
+def give_up_before(
+    line: Line,
+    end: int,
+    most_held: int,
+    chosen: Ints,
+    member: int,
+    fair_part: float,
+    turns: np.ndarray,
+) -> int:
+    """Stop waiting for the rows numbered below `end`. Returns the number of turns that this gives.
+
+    Parameters
+    ----------
+    most_held : int
+        Beyond so many held labels, the oldest are let go without being learned.
+    chosen : shape (n_places, n_members)
+        What each waiting row was served.
+    fair_part : float
+        The part of the flagged rows to learn, where labels are not nearly complete.
+    """
+    counts, n_turns = line.counts, 0
+    counts[_N_SINCE_CHECK] = 0
+    while counts[N_HELD]:
+        number, place = line.held[0]["number"], line.held[0]["place"]
+        is_in_time = number <= max(end, counts[HEAD])
+        if not is_in_time and counts[N_HELD] <= most_held:
+            break
+        line.shares[_LABELLED] *= (1 - 1 / _ROWS_IN_SHARES) ** float(number - counts[HEAD])
+        counts[HEAD], turn = number, turns[n_turns]
+        _release_first(line, turn)
+        is_surplus = (
+            chosen[place, member] == POSITIVE
+            and uniform(counts[_N_POSITIVES], counts[N_NUMBERED] - number) > fair_part
+        )
+        if not is_in_time or (is_surplus and line.shares[_LABELLED] < _NEARLY_COMPLETE):
+            turn["remembered"] = turn["y"] = UNLABELLED
+        n_turns += 1
+    return n_turns
+
+
+@tight_kernel
+def is_check_due(counts: Ints) -> bool:
+    """Whether there must be a check before the next row arrives."""
+    return counts[_N_SINCE_CHECK] == _ROWS_PER_CHECK and counts[N_HELD] > 0
+
+
+@inlined
+def _may_go_early(counts: Ints, chosen: int) -> bool:
+    if chosen != POSITIVE:
+        counts[_N_MAY_GO_EARLY] = _EARLY_AFTER_A_MISS + 1
+    if not counts[_N_MAY_GO_EARLY]:
+        return False
+    counts[_N_MAY_GO_EARLY] -= 1
+    return True
+
+
+@inlined
+def _pass_labelled_row(line: Line) -> None:
+    line.counts[HEAD] += 1
+    line.shares[_LABELLED] += (1.0 - line.shares[_LABELLED]) / _ROWS_IN_SHARES
+
+
+@inlined
+def _teach(line: Line, turn: np.void, y: int, number: int) -> None:
+    is_starting = line.counts[_N_POSITIVES] < _POSITIVES_FOR_A_START
+    line.counts[_N_POSITIVES] += y == POSITIVE
+    turn["y"] = y
+    turn["is_complete"] = is_starting or number < 0 or line.shares[_LABELLED] >= _NEARLY_COMPLETE
+
+
+@inlined
+def _release_first(line: Line, turn: np.void) -> None:
+    y, number = line.held[0]["y"], line.held[0]["number"]
+    turn["event"], turn["place"] = -1, line.held[0]["place"]
+    turn["remembered"] = UNLABELLED if line.held[0]["is_remembered"] else y
+    turn["is_latest"] = number == line.counts[N_NUMBERED] - 1
+    _pop(line)
+    _pass_labelled_row(line)
+    _teach(line, turn, y, number)
+
+
+@inlined
+def _push(line: Line, number: int, place: int, y: int, is_remembered: bool) -> None:
+    held, hole = line.held, line.counts[N_HELD]
+    line.counts[N_HELD] += 1
+    while hole and held[(hole - 1) // 2]["number"] > number:
+        held[hole] = held[(hole - 1) // 2]
+        hole = (hole - 1) // 2
+    held[hole]["number"], held[hole]["place"], held[hole]["y"] = number, place, y
+    held[hole]["is_remembered"] = is_remembered
+
+
+@inlined
+def _pop(line: Line) -> None:
+    line.counts[N_HELD] -= 1
+    held, last, hole = line.held, line.counts[N_HELD], 0
+    while 2 * hole + 1 < last:
+        child = 2 * hole + 1
+        if child + 1 < last and held[child + 1]["number"] < held[child]["number"]:
+            child += 1
+        if held[child]["number"] > held[last]["number"]:
+            break
+        held[hole] = held[child]
+        hole = child
+    held[hole] = held[last]
