@@ -54,7 +54,7 @@ def rival_on_a_log(path):
 
 def logs(data):
     """Both read the file and make their own features. Our kernels are compiled first."""
-    ss.evaluate("Payments(n_rows=150000)", "auto", delay="1d")
+    ss.evaluate("Payments(n_rows=150000)", "auto")
     for name, roles in LOGS.items():
         path, row = data / "data/streams" / name, {"log": name}
         for model, work in {"auto": ours_on_a_log, "LightGBM": rival_on_a_log}.items():

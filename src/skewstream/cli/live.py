@@ -18,6 +18,7 @@ _COUNTED = {
     "unlabelled": "Not learned, as they have no label",
     "unknown": "Skipped, as their ids were never predicted or have expired",
     "held": "Labels held back until a row arrives at or after their time",
+    "in line": "Labels in line until those of earlier rows come or are overdue",
     "predicted": "Rows predicted",
     "expired": "Rows that expired without a label",
     "alarms": "Drift alarms",
@@ -82,7 +83,9 @@ def learn(
         counts = live.learn(table)
         live.save(state)
     output.say(
-        *live.notes, *_counted({**counts, "held": live.n_held}) or ["There was nothing to learn."]
+        *live.notes,
+        *_counted({**counts, "held": live.n_held, "in line": live.n_in_line})
+        or ["There was nothing to learn."],
     )
 
 
@@ -148,7 +151,7 @@ def status(state: State) -> None:
     schema, positive = live.model.schema_, live.model.encoder_.classes.labels[1]
     output.say(
         f"{name_of(live.model)}: {schema.target!r} = {positive!r}",
-        *_counted({**live.totals, "held": live.n_held}),
+        *_counted({**live.totals, "held": live.n_held, "in line": live.n_in_line}),
         *(history.notes() if (history := live.state.setup.history) else ()),
         f"Rows waiting for a label: {live.n_waiting:,} of at most {live.max_waiting:,}",
     )

@@ -180,6 +180,11 @@ class LiveModel:
         return len(self.state.timeline.queue.held.y)
 
     @property
+    def n_in_line(self) -> int:
+        """How many labels the model is to learn once those of earlier rows come or are overdue."""
+        return self.state.n_in_line
+
+    @property
     def state(self) -> State:
         if self._state is None:
             raise InputError("the model has not learned any row yet")

@@ -54,6 +54,10 @@ class State:
     def is_changed_by_answers(self) -> bool:
         return self.setup.keeps_rows or self.model.has_budget
 
+    @property
+    def n_in_line(self) -> int:
+        return sum(order.n_held for order in self._pipeline.orders.values())
+
     @contextmanager
     def taking_new_classes(self) -> Iterator[list[Label | None]]:
         """Take up the labels that get further codes within the block, unless that fails.

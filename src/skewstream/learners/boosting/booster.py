@@ -17,7 +17,7 @@ from skewstream.learners.boosting.growing import (
     leaf_steps,
     plant,
 )
-from skewstream.learners.boosting.sampling import sample_of, slopes_of
+from skewstream.learners.boosting.sampling import features_per_tree, sample_of, slopes_of
 from skewstream.learners.boosting.trees import Trees, find_leaves, new_trees
 from skewstream.learners.calibration.runs import ENDLESS_RUN
 from skewstream.online.logistic import followed_share, slowly_followed_share
@@ -38,6 +38,7 @@ _MOST_RATIO = 8.0
 # Early rows are worth more, and a renewal takes longer as the memory fills.
 _ROWS_KEPT = (2_000, 8_000, 16_000, 32_000, 64_000)
 _PERIODS = (4, 24, 80, 400, 2_048)
+_FEATURES_IN_PERIODS = 20  # Trees that search more features than this come as much more rarely.
 # Each feature's gain is blurred by this much, so that near ties do not always go the same way.
 _JITTER = 1.0
 _ROWS_FOR_EDGES = 8_192
@@ -195,7 +196,9 @@ def _place_all_rows(booster: Booster, n_rows: int) -> None:
 def _renew_oldest_tree(booster: Booster, key: int) -> None:
     """Take the tree out, and fit a new one to what the others leave unexplained."""
     _, n_kept, number, _ = booster.counts.tolist()
-    period = int(np.interp(n_kept, _ROWS_KEPT, _PERIODS))
+    n_features = features_per_tree(len(booster.bins))
+    period = np.interp(n_kept, _ROWS_KEPT, _PERIODS) * max(n_features / _FEATURES_IN_PERIODS, 1)
+    period = min(int(period), _PERIODS[-1])
     booster.counts[_N_RENEWED:] = number + 1, n_kept + period
 
     # Each feature's bins move before half of the memory is new, and a few at a time.
@@ -203,7 +206,13 @@ def _renew_oldest_tree(booster: Booster, key: int) -> None:
     for feature in range(number % cycle, len(booster.bins), cycle):
         if not booster.trees.is_categorical[feature]:
             _move_bins(booster, feature)
-    _refit(booster, number % len(booster.leaves), booster.n_rows, subkey(subkey(key, 1), number))
+    _refit(
+        booster,
+        number % len(booster.leaves),
+        booster.n_rows,
+        n_features,
+        subkey(subkey(key, 1), number),
+    )
 
 
 def _move_bins(booster: Booster, feature: int) -> None:
@@ -221,13 +230,13 @@ def _bin_again(booster: Booster, feature: int, n_rows: int) -> None:
 
 
 @kernel
-def _refit(booster: Booster, tree: int, n_rows: int, key: int) -> None:
+def _refit(booster: Booster, tree: int, n_rows: int, n_features: int, key: int) -> None:
     trees, margins = booster.trees, booster.kept[_MARGIN]
     leaves, values = booster.leaves[tree, :n_rows], trees.values[tree]
     for i in range(n_rows):
         margins[i] -= values[leaves[i]]
     slopes = slopes_of(booster.kept[_LABEL], booster.kept[_WEIGHT], margins, n_rows)
-    sample = sample_of(booster.bins, slopes, subkey(key, 0))
+    sample = sample_of(booster.bins, slopes, n_features, subkey(key, 0))
     splits = find_splits(sample, trees.is_categorical, len(values) - 1, subkey(key, 1), _JITTER)
     features = sample.features[splits.features]
     plant(trees, tree, features, splits.bins_to_right, booster.edges)

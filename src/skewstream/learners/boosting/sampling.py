@@ -11,9 +11,14 @@ from skewstream.random import subkey, uniform
 
 # Splits are searched on about so many rows, and on at most half of all.
 _SAMPLED_ROWS = 8_192
-_FEWEST_SAMPLED_FEATURES = 3
+_FEWEST_SAMPLED_FEATURES, _MOST_SAMPLED_FEATURES = 3, 100
 _ROWS_PER_PROBE = 7  # The rows' mean pull is estimated from one in so many.
 _32_BITS = 2**32 - 1
+
+
+def features_per_tree(n_features: int) -> int:
+    half = min(max((n_features + 1) // 2, _FEWEST_SAMPLED_FEATURES), _MOST_SAMPLED_FEATURES)
+    return min(half, n_features)
 
 
 @kernel
@@ -29,8 +34,8 @@ def slopes_of(labels: Floats32, weights: Floats32, margins: Floats32, n_rows: in
 
 
 @kernel
-def sample_of(bins: np.ndarray, slopes: Floats32, key: int) -> Sample:
-    """Half of the features, and rows by their pull, weighted so that their sums stay unbiased.
+def sample_of(bins: np.ndarray, slopes: Floats32, n_features: int, key: int) -> Sample:
+    """Some features, and rows by their pull, weighted so that their sums stay unbiased.
 
     Most rows of a scarce class's stream are easy, and tell little about where to split.
     """
@@ -48,7 +53,7 @@ def sample_of(bins: np.ndarray, slopes: Floats32, key: int) -> Sample:
             np.float32(draw) < min(scale * pulls[i], np.float32(1.0)) * np.float32(2**31)
         )
 
-    features = _half_of(len(bins), subkey(key, 2))
+    features = _draw_features(len(bins), n_features, subkey(key, 2))
     sample = Sample(
         features,
         np.empty((len(features), n_sampled), np.uint8),
@@ -64,8 +69,7 @@ def sample_of(bins: np.ndarray, slopes: Floats32, key: int) -> Sample:
 
 
 @kernel
-def _half_of(n_features: int, key: int) -> Ints:
-    n_wanted = max((n_features + 1) // 2, min(n_features, _FEWEST_SAMPLED_FEATURES))
+def _draw_features(n_features: int, n_wanted: int, key: int) -> Ints:
     features, n_chosen = np.empty(n_wanted, np.int64), 0
     for feature in range(n_features):
         if uniform(key, feature) * (n_features - feature) < n_wanted - n_chosen:
