@@ -37,9 +37,7 @@ CHUNK_STUDY_MODELS: dict[str, Entry] = _chunk_study_entries()
 
 MODELS = {
     "auto": Entry("MemoryStack", "start here: best on scarce, scattered or drifting minorities"),
-    "boosted": Entry(
-        "BoostedTrees", "online boosted trees: ranks a scarce class well on large event logs"
-    ),
+    "boosted": Entry("BoostedTrees", "auto's online boosted trees alone, for large event logs"),
     "vfdt": Entry("HoeffdingTree", "the fastest baseline; misses a scarce minority"),
     "hdvfdt": Entry(
         "HoeffdingTree", "one tree whose splits ignore the class ratio", {"criterion": "hellinger"}

@@ -102,5 +102,11 @@ class Schema:
         return self.classes[POSITIVE]
 
     @property
+    def switches(self) -> Ints:
+        """The place of each feature's switch, or -1."""
+        places = {name: j for j, name in enumerate(self.names)}
+        return np.array([places.get(feature.switch or "", -1) for feature in self.features])
+
+    @property
     def slots(self) -> Ints:
         return np.array([feature.slots for feature in self.features], dtype=np.int64)

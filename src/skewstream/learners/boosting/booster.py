@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import DERIVED, DerivedFloats, Floats, Floats32, Ints
+from skewstream.arrays import DERIVED, DerivedFloats, DerivedInts, Floats, Floats32, Ints
 from skewstream.base.turns import Turns
 from skewstream.jit import entry_kernel, inlined, kernel
 from skewstream.jit.lanes import WIDTH_32, padded
@@ -55,6 +55,7 @@ _USUAL, _LATEST = range(2)
 class Booster(NamedTuple):
     trees: Trees
     learning_rate: DerivedFloats  # of shape (1,)
+    switches: DerivedInts  # the place of each feature's switch, or -1
     edges: Floats32  # of shape (n_features, N_BINS): the highest value of each bin
     shares: Floats  # of the class: usually, and among the latest labels
     counts: Ints
@@ -110,6 +111,7 @@ def new_booster(
     return Booster(
         trees=new_trees(schema, n_trees, depth),
         learning_rate=np.array([learning_rate], np.float64),
+        switches=schema.switches,
         edges=np.full((n_features, N_BINS), np.inf, np.float32),
         shares=np.full(2, 0.5),
         counts=np.zeros(4, np.int64),
@@ -196,7 +198,8 @@ def _place_all_rows(booster: Booster, n_rows: int) -> None:
 def _renew_oldest_tree(booster: Booster, key: int) -> None:
     """Take the tree out, and fit a new one to what the others leave unexplained."""
     _, n_kept, number, _ = booster.counts.tolist()
-    n_features = features_per_tree(len(booster.bins))
+    candidates = _features_in_use(booster)
+    n_features = features_per_tree(len(candidates))
     period = np.interp(n_kept, _ROWS_KEPT, _PERIODS) * max(n_features / _FEATURES_IN_PERIODS, 1)
     period = min(int(period), _PERIODS[-1])
     booster.counts[_N_RENEWED:] = number + 1, n_kept + period
@@ -210,9 +213,17 @@ def _renew_oldest_tree(booster: Booster, key: int) -> None:
         booster,
         number % len(booster.leaves),
         booster.n_rows,
+        candidates,
         n_features,
         subkey(subkey(key, 1), number),
     )
+
+
+def _features_in_use(booster: Booster) -> Ints:
+    """All but those that the latest row's switches turn off, unless that leaves none."""
+    latest = booster.rows[(booster.counts[_N_KEPT] - 1) % len(booster.rows)]
+    is_on = (booster.switches < 0) | (latest[booster.switches] != 0)
+    return np.flatnonzero(is_on | ~is_on.any())
 
 
 def _move_bins(booster: Booster, feature: int) -> None:
@@ -230,13 +241,15 @@ def _bin_again(booster: Booster, feature: int, n_rows: int) -> None:
 
 
 @kernel
-def _refit(booster: Booster, tree: int, n_rows: int, n_features: int, key: int) -> None:
+def _refit(
+    booster: Booster, tree: int, n_rows: int, candidates: Ints, n_features: int, key: int
+) -> None:
     trees, margins = booster.trees, booster.kept[_MARGIN]
     leaves, values = booster.leaves[tree, :n_rows], trees.values[tree]
     for i in range(n_rows):
         margins[i] -= values[leaves[i]]
     slopes = slopes_of(booster.kept[_LABEL], booster.kept[_WEIGHT], margins, n_rows)
-    sample = sample_of(booster.bins, slopes, n_features, subkey(key, 0))
+    sample = sample_of(booster.bins, slopes, candidates, n_features, subkey(key, 0))
     splits = find_splits(sample, trees.is_categorical, len(values) - 1, subkey(key, 1), _JITTER)
     features = sample.features[splits.features]
     plant(trees, tree, features, splits.bins_to_right, booster.edges)

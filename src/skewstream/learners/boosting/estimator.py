@@ -19,7 +19,7 @@ from skewstream.schema import Label, Schema
 class BoostedTrees(Calibrating):
     """`boosted`: online gradient boosting (after Friedman 2001), for ranking a scarce class well.
 
-    It remembers recent rows, with the commoner class sampled down. Every few hundred of those, it
+    It remembers recent rows, with the commoner class sampled down. Every so often, it
     takes out its oldest tree and fits a new one to what the others leave unexplained. So it follows
     the stream without ever stopping for a refit.
 
@@ -34,7 +34,7 @@ class BoostedTrees(Calibrating):
     learning_rate : float, default=0.2
         The part of its full step that a new tree takes.
     memory_size : int, default=65_536
-        How many rows are remembered; fewer if those would take more than about 400 MB.
+        How many rows are remembered; fewer if those would take more than about 330 MB.
     random_state : int, default=None
         Seeds the sampling of rows and features.
     positive : label, default=None

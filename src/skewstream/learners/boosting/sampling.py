@@ -34,8 +34,10 @@ def slopes_of(labels: Floats32, weights: Floats32, margins: Floats32, n_rows: in
 
 
 @kernel
-def sample_of(bins: np.ndarray, slopes: Floats32, n_features: int, key: int) -> Sample:
-    """Some features, and rows by their pull, weighted so that their sums stay unbiased.
+def sample_of(
+    bins: np.ndarray, slopes: Floats32, candidates: Ints, n_features: int, key: int
+) -> Sample:
+    """Some of the `candidates`, and rows by their pull, weighted so that sums stay unbiased.
 
     Most rows of a scarce class's stream are easy, and tell little about where to split.
     """
@@ -53,7 +55,7 @@ def sample_of(bins: np.ndarray, slopes: Floats32, n_features: int, key: int) -> 
             np.float32(draw) < min(scale * pulls[i], np.float32(1.0)) * np.float32(2**31)
         )
 
-    features = _draw_features(len(bins), n_features, subkey(key, 2))
+    features = candidates[_draw_features(len(candidates), n_features, subkey(key, 2))]
     sample = Sample(
         features,
         np.empty((len(features), n_sampled), np.uint8),

@@ -42,8 +42,7 @@ def new_scaler(schema: Schema) -> Scaler:
     moments = np.zeros((4, padded(n)))
     moments[_SPREAD], moments[_DEVIATION] = 1.0, np.inf  # All is 0 until the first `refit`.
     counts, evidence = np.zeros((2, offsets[-1])), np.zeros(offsets[-1])
-    places = {name: j for j, name in enumerate(schema.names)}
-    switches = np.array([places.get(feature.switch or "", -1) for feature in schema.features])
+    switches = schema.switches
     relevance = (switches != np.arange(n)).astype(np.float32)
     scaler = Scaler(offsets, switches, counts, evidence, moments, np.zeros(n), relevance)
     _hide_blank_features(scaler)
