@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Bools, Floats, Floats32, Ints
+from skewstream.arrays import Bools, Floats, Ints
 from skewstream.schema import UNLABELLED
 
 NOWHERE = -1  # the place of a row that does not wait
@@ -40,9 +40,9 @@ class Turns(NamedTuple):
         return Turns._make(column[start:end] for column in self)
 
 
-def exchange_opinions(turns: Turns, opinions: Floats32, kept: Floats32) -> None:
-    """Keep the opinions on rows that are to wait, and fetch those on rows that have waited."""
-    waits = turns.places != NOWHERE
-    asked, late = np.flatnonzero(waits & turns.is_asked), np.flatnonzero(waits & ~turns.is_asked)
-    kept[turns.places[asked]] = opinions[asked]
-    opinions[late] = kept[turns.places[late]]
+def exchange_served(served: np.ndarray, kept: np.ndarray, places: Ints, is_asked: Bools) -> None:
+    """Keep what was served to rows that are to wait, and fetch it for those that have waited."""
+    waits = places != NOWHERE
+    asked, late = np.flatnonzero(waits & is_asked), np.flatnonzero(waits & ~is_asked)
+    kept[places[asked]] = served[asked]
+    served[late] = kept[places[late]]

@@ -8,7 +8,7 @@ import numpy as np
 
 from skewstream.arrays import Floats, Floats32, Ints
 from skewstream.base.learner import Learner
-from skewstream.base.turns import Turns, exchange_opinions
+from skewstream.base.turns import Turns, exchange_served
 from skewstream.errors import InputError
 from skewstream.learners.calibration.decisions import (
     OBJECTIVES,
@@ -125,7 +125,7 @@ class Calibrating(Learner):
             opinions = np.zeros((end - start, self.n_opinions), np.float32)
             self._opine_then_learn(part, opinions)
             if kept is not None:
-                exchange_opinions(part, opinions, kept)
+                exchange_served(opinions, kept, part.places, part.is_asked)
                 self._silence(opinions)
             self._answer_then_learn(part, opinions, scores[start:end], chosen[start:end])
             self._review(part, opinions)

@@ -97,13 +97,17 @@ class MemoryStack(Calibrating):
 
     def _review(self, turns: Turns, opinions: Floats32) -> None:
         stacks, calibrators, decider, _ = self.state_
-        for k, own in enumerate(against_rest(turns, self.schema_.n_classes)):
-            stack = stacks[k]
-            if stack.rota.is_on_trial:
-                stack.try_experts(self.seed_, opinions[:, k * _WIDTH : (k + 1) * _WIDTH], own.y)
+        if any(stack.rota.is_on_trial for stack in stacks):
+            self._try_experts(turns, opinions)
+        for stack, calibrator in zip(stacks, calibrators, strict=True):
             if turns.remembered[-1] != UNLABELLED and stack.has_just_finished_a_period():
-                stack.review(calibrators[k], 1 - decider.recalls.mean())
+                stack.review(calibrator, 1 - decider.recalls.mean())
                 stack.rescale(turns.X[-1])
+
+    def _try_experts(self, turns: Turns, opinions: Floats32) -> None:
+        for k, own in enumerate(against_rest(turns, self.schema_.n_classes)):
+            if (stack := self.state_.scorer[k]).rota.is_on_trial:
+                stack.try_experts(self.seed_, opinions[:, k * _WIDTH : (k + 1) * _WIDTH], own.y)
 
     def _add_classes(self, schema: Schema) -> None:
         """A class that had no stack of its own starts from the rows that the others remember."""

@@ -7,7 +7,7 @@ import numpy as np
 from skewstream.arrays import Bools, Floats, Ints
 from skewstream.base.encoded import Predictions
 from skewstream.base.learner import Learner
-from skewstream.base.turns import NOWHERE, Turns
+from skewstream.base.turns import NOWHERE, Turns, exchange_served
 from skewstream.errors import InvalidStateError
 from skewstream.pipeline.events import Events
 from skewstream.pipeline.ordering.habits import (
@@ -85,7 +85,8 @@ class ArrivalOrder:
                 self._take_turns(learner, turns[:n_turns], X, is_arrival, is_new, answers)
             )
             own = slice(start, end)
-            self._exchange_chosen(is_arrival[own], places[own], chosen := answers.labels[own])
+            chosen, kept = answers.labels[own], self.waiting.chosen[:, self.member]
+            exchange_served(chosen, kept, places[own], is_arrival[own])
             observe(self.habits, n_classes, is_new[own], y[own], numbers[own], ages[own], chosen)
             if end == len(y):
                 return answers, np.concatenate(finished)
@@ -142,11 +143,6 @@ class ArrivalOrder:
         for own, of_turns in zip(answers, learner.take_turns(turns, kept), strict=True):
             own[event[arrives]] = of_turns[arrives]
         return places[was_held | (~arrives & (y != UNLABELLED))]
-
-    def _exchange_chosen(self, is_arrival: Bools, places: Ints, chosen: Ints) -> None:
-        served, waits = self.waiting.chosen[:, self.member], is_arrival & (places != NOWHERE)
-        served[places[waits]] = chosen[waits]
-        chosen[~is_arrival] = served[places[~is_arrival]]
 
     def _check(self, turns: np.ndarray) -> int:
         """Give up on the overdue labels. Returns how many `turns` that has filled in."""
