@@ -38,13 +38,13 @@ from .learners.perceptrons.onn import ONN as ONN
 from .learners.perceptrons.rlsacp import RLSACP as RLSACP
 from .learners.resetting import ResetOnDrift as ResetOnDrift
 from .learners.tree.estimator import HoeffdingTree as HoeffdingTree
+from .live.loading import load as load
 from .live.scorer import LiveModel as LiveModel
 from .registry import detector as detector
 from .registry import model as model
 from .reports.saving import save_report as save_report
 from .schema import Feature as Feature
 from .schema import Schema as Schema
-from .storage.models import load as load
 from .streams.base import Block as Block
 from .streams.base import Stream as Stream
 from .streams.scenarios.difficulty.drift import Drift as Drift

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
+from skewstream.colours import COLOURS
+
 MAJORITY_COLOUR, MINORITY_COLOUR = "#B8BEC6", COLOURS[1]
 _DASHES = ("-", "--", ":", "-.")
 _LONGEST_LABEL = 60

@@ -109,7 +109,7 @@ def test_held_labels_outlive_a_restart(tmp_path):
                 live.save(tmp_path / "state")
                 live = ss.LiveModel.load(tmp_path / "state")
             live.learn(labels["payment", "outcome"])
-        assert not len(live.state.timeline.waiting)
+        assert (live.n_waiting, live.n_in_line, len(live.state.waiting)) == (0, 0, 1_100)
         return live.predict(payments(50, seed=2))
 
     assert answers(restarts=True).equals(answers(restarts=False))

@@ -45,10 +45,10 @@ def test_late_labels_over_restarts_equal_an_unbroken_run(tmp_path, model):
 def test_labels_are_scored_against_the_answers_that_were_given():
     live = ss.LiveModel("uob", target="outcome", id="payment")
     live.learn(HISTORY[:8])
-    before = live.state.monitor.overall.counts.copy()
+    before = live.state.monitor.scorecard.overall.counts.copy()
     given = live.predict(NEW)["prediction"]
     live.learn(LABELS)
-    actual, _, correct = (live.state.monitor.overall.counts - before)[:, 1]
+    actual, _, correct = (live.state.monitor.scorecard.overall.counts - before)[:, 1]
     assert correct / actual == recall_score(NEW["outcome"], given, pos_label="fraud")
     assert live.measures()["labels"].to_list() == [608, 608]
 

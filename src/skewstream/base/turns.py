@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints
+from skewstream.jit import tight_kernel
 from skewstream.schema import UNLABELLED
 
 NOWHERE = -1  # the place of a row that does not wait
+
+_TYPES = tuple(map(np.dtype, ["f8", "?", "?", "i8", "i8", "?", "?", "i8", "f8"]))  # of the fields after `X`
 
 
 class Turns(NamedTuple):
@@ -34,15 +37,29 @@ class Turns(NamedTuple):
         nowhere, runs = np.full(len(y), NOWHERE), np.empty(len(y))
         return Turns(X, w, always, has_label, y, y, has_label, always, nowhere, runs)
 
+    @staticmethod
+    def empty(n_turns: int, n_features: int) -> "Turns":
+        """Turns that are yet to be filled in."""
+        return Turns(np.empty((n_turns, n_features)), *[np.empty(n_turns, t) for t in _TYPES])
+
     def part(self, start: int, end: int) -> "Turns":
         if end - start == len(self.y):
             return self
         return Turns._make(column[start:end] for column in self)
 
 
+@tight_kernel
 def exchange_served(served: np.ndarray, kept: np.ndarray, places: Ints, is_asked: Bools) -> None:
-    """Keep what was served to rows that are to wait, and fetch it for those that have waited."""
-    waits = places != NOWHERE
-    asked, late = np.flatnonzero(waits & is_asked), np.flatnonzero(waits & ~is_asked)
-    kept[places[asked]] = served[asked]
-    served[late] = kept[places[late]]
+    """Keep what was served to rows that are to wait, and fetch it for those that have waited.
+
+    Parameters
+    ----------
+    served : shape (n_turns, n_values)
+    kept : shape (n_places, n_values)
+    """
+    for i in range(len(places)):
+        for j in range(0 if places[i] == NOWHERE else served.shape[1]):
+            if is_asked[i]:
+                kept[places[i], j] = served[i, j]
+            else:
+                served[i, j] = kept[places[i], j]

@@ -6,7 +6,7 @@ import warnings
 import typer
 
 import skewstream
-from skewstream.cli import diagnose, evaluate, features, generate, listing, live, study
+from skewstream.cli import diagnose, evaluate, features, generate, listing, live, serve, study
 from skewstream.errors import InputError, InputWarning, printable
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for command in (
     study.study,
     live.learn,
     live.predict,
+    serve.serve,
+    live.configure,
     live.status,
 ):
     app.command()(command)

@@ -1,32 +1,44 @@
-"""skewstream learn, predict and status"""
+"""skewstream learn, predict, configure and status"""
 
+import json
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from skewstream.cli.options import DELAY_HELP, MODEL_HELP, Source, reads_tables
 from skewstream.errors import InputError
 
+if TYPE_CHECKING:
+    from skewstream.live.scorer import LiveModel
+
 State = Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The model's state file.")]
 
-_COUNTED = {
-    "learned": "Rows learned",
-    "repeated": "Skipped, as they were learned before",
-    "unlabelled": "Not learned, as they have no label",
-    "unknown": "Skipped, as their ids were never predicted or have expired",
-    "held": "Labels held back until a row arrives at or after their time",
-    "in line": "Labels in line until those of earlier rows come or are overdue",
-    "predicted": "Rows predicted",
-    "expired": "Rows that expired without a label",
-    "alarms": "Drift alarms",
-}
+_ALARMS_SHOWN, _DAYS_SHOWN, _FEATURES_SHOWN = 10, 7, 10
 
 
-def _counted(counts: dict[str, int]) -> list[str]:
-    return [f"{text}: {counts[name]:,}" for name, text in _COUNTED.items() if counts.get(name)]
+def open_state(state: Path, delay: str | None = None, **reading: Any) -> "LiveModel":
+    from skewstream.cli import output
+    from skewstream.live.scorer import LiveModel
+
+    output.announce_compilation()
+    return LiveModel.open(state, delay, _say_why_it_waits, **reading)
+
+
+def _say_why_it_waits() -> None:
+    from skewstream.cli import output
+
+    output.tell("Waiting for another process, which is writing the state.")
+
+
+def _named_source(source: str) -> Any:
+    """What a command's SOURCE stands for, as `LiveModel` takes it."""
+    from skewstream.streams.scenarios.lookup import scenario
+    from skewstream.streams.sources import names_scenario
+
+    return scenario(source) if names_scenario(source) else source
 
 
 @reads_tables
@@ -52,26 +64,35 @@ def learn(
             help="For a new state: a predicted row waits for this many newer ones.",
         ),
     ] = None,
+    overrule: Annotated[
+        bool, Option("--overrule", help="Go back to labels that have been corrected since.")
+    ] = False,
 ) -> None:
-    """Teach a saved model labelled rows, or the late labels of rows that it has predicted."""
+    """Teach a saved model labelled rows, or the late or corrected labels of rows that it knows."""
     from skewstream import registry
     from skewstream.cli import output
-    from skewstream.live.scorer import LiveModel, lock_on
-    from skewstream.live.serving import named_source
+    from skewstream.live.scorer import LiveModel
     from skewstream.live.setup import refusal
+    from skewstream.locks import FairLock
+    from skewstream.reports.status import counted
 
     output.announce_compilation()
-    live = LiveModel(
+    live = wanted = LiveModel(
         model or "auto",
         max_waiting=max_waiting,
         seed=1 if seed is None else seed,
         delay=delay or 0,
         **reading,
     )
-    table = live.open(named_source(source))  # A pipe is read to its end before the lock is taken.
-    with lock_on(state):
-        if state.exists():
-            wanted, live = live, LiveModel.load(state, delay, **reading)
+    table = live.table_of(_named_source(source))  # A pipe is read to its end before any turn.
+    counts = None
+    if not state.exists():
+        with FairLock(state, _say_why_it_waits):
+            if not state.exists():
+                counts = live.learn(table)
+                live.save(state)
+    if counts is None:
+        with open_state(state, delay, **reading) as live:
             settings = {
                 "model": (model and registry.name_of(wanted.model), registry.name_of(live.model)),
                 "max-waiting": (max_waiting, live.max_waiting),
@@ -80,13 +101,9 @@ def learn(
             for option, (given, settled) in settings.items():
                 if given is not None and given != settled:
                     raise refusal(state, option, settled, given)
-        counts = live.learn(table)
-        live.save(state)
-    output.say(
-        *live.notes,
-        *_counted({**counts, "held": live.n_held, "in line": live.n_in_line})
-        or ["There was nothing to learn."],
-    )
+            counts = live.learn(table, overrule)
+    queued = {"held": live.n_held, "in_line": live.n_in_line}
+    output.say(*live.notes, *counted({**counts, **queued}) or ["There was nothing to learn."])
 
 
 @reads_tables
@@ -106,31 +123,44 @@ def predict(
 ) -> None:
     """Predict rows with a saved model. With --id, they wait in the state for their labels."""
     from skewstream.cli import output
-    from skewstream.formats.json_rows import JsonTable
+    from skewstream.formats.json_rows import JsonLinesTable, JsonTable
     from skewstream.formats.writing import (
         FORMULA_WITH_CALL,
         write_csv,
         write_frames,
         write_json_lines,
     )
-    from skewstream.live.serving import Server, named_source
+    from skewstream.live.piping import Pipe
     from skewstream.reports.folder import require_replaceable
+    from skewstream.reports.status import counted
 
-    output.announce_compilation()
     if file:
         if ".arff" in file.name.lower():
             raise InputError("predictions are written as .csv, .tsv, .jsonl or .parquet")
         require_replaceable(file, [source, state], _are_answers)
-    server = Server(state, reading)
-    table = server.live.open(named_source(source), once=True)
-    answers = server.answers(table, features)
-    if file:
-        write_frames(answers, file, FORMULA_WITH_CALL)
-    elif isinstance(table, JsonTable):
-        write_json_lines(output.safe_for_terminal(answers), sys.stdout.buffer)
-    else:
-        write_csv(output.safe_for_terminal(answers), sys.stdout.buffer, guarded=FORMULA_WITH_CALL)
-    output.tell(*table.notes, *_counted({"expired": server.n_expired}))
+    with open_state(state, **reading) as live:
+        table, n_expired = live.table_of(_named_source(source), once=True), live.totals["expired"]
+        if table.is_pipe:
+            live.make_room()
+        pipe = Pipe(live, table, features, lambda error: output.tell(f"Error: {error}"))
+        frames = output.safe_for_terminal(pipe.frames())
+        if file:
+            write_frames(pipe.frames(), file, FORMULA_WITH_CALL)
+        elif isinstance(table, JsonLinesTable) and table.is_pipe:
+            for replies in pipe.dicts():
+                print(
+                    *(json.dumps(own, separators=(",", ":")) for own in replies),
+                    sep="\n",
+                    flush=True,
+                )
+        elif isinstance(table, JsonTable):
+            write_json_lines(frames, sys.stdout.buffer)
+        else:
+            write_csv(frames, sys.stdout.buffer, guarded=FORMULA_WITH_CALL)
+        pipe.counts["expired"] = live.totals["expired"] - n_expired
+    output.tell(*table.notes, *counted(pipe.counts))
+    if n_refused := pipe.counts["refused"]:
+        raise InputError(f"of the rows, {n_refused:,} got no answer; all others did")
 
 
 def _are_answers(columns: list[str]) -> bool:
@@ -140,23 +170,60 @@ def _are_answers(columns: list[str]) -> bool:
     return bool(own) and all(is_ours)
 
 
-def status(state: State) -> None:
-    """Show a saved model's running measures, waiting rows and drift alarms."""
+def configure(
+    state: State,
+    settings: Annotated[
+        list[str],
+        Argument(
+            metavar="NAME=VALUE", help="budget=0.005, cost_ratio=10, or objective=f1 or gmean."
+        ),
+    ],
+) -> None:
+    """Give a saved model another operating point. A running service or pipe takes it up at once."""
+    from skewstream.calls import parse_call
+    from skewstream.cli import output
+    from skewstream.registry import name_of
+
+    goal = parse_call(f"configure({', '.join(settings)})")[1]
+    with open_state(state) as live:
+        live.set_params(**goal)
+    output.say(f"The model is now {name_of(live.model)}.")
+
+
+def status(
+    state: State,
+    as_json: Annotated[bool, Option("--json", help="Print it all as JSON, for scripts.")] = False,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", file_okay=False, help="Where to write report.html and status.json."),
+    ] = None,
+) -> None:
+    """Show a saved model's alarms, alerts, measures and the drift of its features."""
     from skewstream.cli import output
     from skewstream.live.scorer import LiveModel
-    from skewstream.registry import name_of
-    from skewstream.reports.tables import Table
+    from skewstream.reports import status as report
 
-    live = LiveModel.load(state)
-    schema, positive = live.model.schema_, live.model.encoder_.classes.labels[1]
-    output.say(
-        f"{name_of(live.model)}: {schema.target!r} = {positive!r}",
-        *_counted({**live.totals, "held": live.n_held, "in line": live.n_in_line}),
-        *(history.notes() if (history := live.state.setup.history) else ()),
-        f"Rows waiting for a label: {live.n_waiting:,} of at most {live.max_waiting:,}",
-    )
-    output.show(Table(live.measures().drop("bac", "kappa")))
-    alarms = ", ".join(f"{count:,}" for count in live.alarms[-10:])
-    output.say(
-        f"The latest drift alarms came at label {alarms}." if alarms else "No drift alarm so far."
-    )
+    output.announce_compilation()
+    found = LiveModel.load(state).status()
+    text = json.dumps(found, indent=1, allow_nan=False)
+    if out:
+        from skewstream.reports.folder import ReportFolder
+        from skewstream.reports.page import write_page
+
+        (folder := ReportFolder(out)).protect([state])
+        page = write_page(report.status_page(found), {"status.json": text.encode()}, folder, None)
+        (output.tell if as_json else output.say)(f"Wrote {page}.")
+    if as_json:
+        print(text)
+        return
+    output.say(report.headline(found), *report.count_lines(found), *found["history"])
+    output.show(report.measures_table(found))
+    output.say(*report.measures_notes(found))
+    if found["days"]:
+        output.show(report.days_table(found, _DAYS_SHOWN))
+    if found["features"]:
+        output.show(report.features_table(found, _FEATURES_SHOWN))
+    alarms = sorted(found["alarms"], key=lambda alarm: not alarm["is_active"])
+    n_shown = max(sum(alarm["is_active"] for alarm in alarms), _ALARMS_SHOWN)
+    lines = [f"  {report.alarm_line(alarm)}" for alarm in alarms[:n_shown]]
+    output.say("Alarms, in UTC:" if lines else "No alarm so far.", *lines)

@@ -202,9 +202,9 @@ class Classes:
         others_are_positive: bool = False,
     ) -> None:
         self.positive, self.others_are_positive = positive, others_are_positive
-        self._set_labels([*labels, None, None][: max(len(labels), 2)])
+        self.set_labels([*labels, None, None][: max(len(labels), 2)])
 
-    def _set_labels(self, labels: list[Label | None]) -> None:
+    def set_labels(self, labels: list[Label | None]) -> None:
         self.labels = labels
         self.codes = {label: code for code, label in enumerate(labels) if label is not None}
         self.sorted_labels = sorted(self.codes, key=lambda label: (isinstance(label, str), label))
@@ -212,10 +212,10 @@ class Classes:
 
     def swap(self) -> None:
         """Make the other one of two classes the positive one."""
-        self._set_labels(self.labels[::-1])
+        self.set_labels(self.labels[::-1])
 
     def keep_first(self, n_classes: int) -> None:
-        self._set_labels(self.labels[:n_classes])
+        self.set_labels(self.labels[:n_classes])
 
     def encode(self, label: Any, marks: Marks, may_grow: bool = False) -> int | None:
         """The label's code, `UNLABELLED` for a missing one, or None if there is no room for it.
@@ -246,7 +246,7 @@ class Classes:
             code = len(known)
         if code is None or (known and isinstance(label, str) != isinstance(known[0], str)):
             return None
-        self._set_labels([*self.labels[:code], label, *self.labels[code + 1 :]])
+        self.set_labels([*self.labels[:code], label, *self.labels[code + 1 :]])
         return code
 
     def refusal(self) -> str:

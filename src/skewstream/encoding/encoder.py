@@ -84,6 +84,10 @@ class Encoder:
         # How many keys a row has if it can be packed as it is. One key gives no tuple to pack.
         self._n_plain = len(self.names) if len(self.names) > 1 and not self.marks.missing else -1
 
+    def set_marks(self, marks: Marks) -> None:
+        self.marks = marks
+        self._set_schema(self.schema)
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_pack": None}  # It cannot be pickled.
 

@@ -10,37 +10,61 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewstream.arrays import Ints
+from skewstream.arrays import Floats, Ints
 from skewstream.encoding.columns import ColumnReader, distinct
 from skewstream.encoding.values import Marks
 from skewstream.formats.table import Cells
 
 NO_ENTITY = 0  # the key of a missing value
 
+_ALL_BITS = 2**64 - 1
 _FEW_ROWS = 50  # are not worth setting up the work in bulk
 
 
 def hashed(texts: Iterable[str]) -> Ints:
-    digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return np.frombuffer(digests, "<i8")
+    return np.frombuffer(bytearray(b"".join(map(_digest, texts))), "<i8")
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=8).digest()
+
+
+def _mixed(bits: Any) -> Any:
+    """SplitMix64 (Steele, Lea & Flood 2014), of one number or of an array of unsigned ones."""
+    bits = (bits + 0x9E3779B97F4A7C15) & _ALL_BITS
+    bits = ((bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9) & _ALL_BITS
+    bits = ((bits ^ (bits >> 27)) * 0x94D049BB133111EB) & _ALL_BITS
+    return bits ^ (bits >> 31)
 
 
 def scrambled(numbers: Ints) -> Ints:
-    """SplitMix64 (Steele, Lea & Flood 2014), which is much quicker than hashing their digits."""
-    bits = numbers.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return (bits ^ (bits >> 31)).view(np.int64)
+    """This is much quicker than hashing their digits."""
+    return _mixed(numbers.view(np.uint64)).view(np.int64)
+
+
+def key_of_value(value: Any, marks: Marks) -> int:
+    """7, 7.0 and "7" have one key. States keep keys, so their rule must not change."""
+    if type(value) is not int or marks.missing or not -(2**63) <= value < 2**63:
+        if (text := marks.category(value)) is None:
+            return NO_ENTITY
+        if (value := _as_whole(text)) is None:
+            return int.from_bytes(_digest(text), "little", signed=True)
+    bits = _mixed(value)
+    return bits - (bits >> 63 << 64)
 
 
 def keys_of_values(values: Iterable[Any], marks: Marks) -> Ints:
-    """7, 7.0 and "7" have one key. States keep keys, so their rule must not change."""
-    texts = [marks.category(value) for value in values]
-    keys = np.full(len(texts), NO_ENTITY)
-    wholes = {i: number for i, text in enumerate(texts) if (number := _as_whole(text)) is not None}
-    others = {i: text for i, text in enumerate(texts) if text is not None and i not in wholes}
-    keys[list(wholes)] = scrambled(np.array(list(wholes.values()), np.int64))
-    keys[list(others)] = hashed(others.values())
+    return np.array([key_of_value(value, marks) for value in values], np.int64)
+
+
+def keys_of_rows(X: Floats, times: Floats | None, entities: Ints | None) -> Ints:
+    """A key for each encoded row, from all its values."""
+    numbers = X if times is None else np.c_[X, times]
+    # NaN has many patterns of bits, and zero has two.
+    columns = [*(np.nan_to_num(numbers, nan=np.inf) + 0.0).view(np.int64).T]
+    keys = np.zeros(len(X), np.int64)
+    for column in columns if entities is None else [*columns, *entities.T]:
+        keys = scrambled(keys ^ column)
     return keys
 
 

@@ -17,6 +17,8 @@ _CLOCKS = (" %H:%M:%S%.f", "", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M:%S %p", " %I
 
 
 NO_LABEL_TIME = "should say when this row's label was known"
+NO_TIME = "is no time; each row needs one"
+EARLIER_THAN_ROW = "is earlier than the row's own time"
 GOES_BACK = "is earlier than the row above; pass --sort to order the rows by time"
 
 UNIX_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
@@ -68,17 +70,18 @@ class TimeReader:
             )
             problem = "is not a time like the others; say how they are written with --time-format"
             cells.reject(self.name, column.is_null() & text.is_not_null(), problem)
-        return (column.dt.epoch("us") / 1e6).to_numpy()
+        # Polars would multiply by a millionth, which differs from dividing in the last bit.
+        return column.dt.epoch("us").to_numpy() / 1e6
 
     def read_all(self, cells: Cells) -> Floats:
         """The rows' own times, of which none may be missing."""
         times = self.read(cells)
-        cells.reject(self.name, pl.Series(np.isnan(times)), "is no time; each row needs one")
+        cells.reject(self.name, pl.Series(np.isnan(times)), NO_TIME)
         return times
 
     def read_label_times(self, cells: Cells, times: Floats, is_needed: Bools) -> Floats:
         known_at = self.read(cells)
-        cells.reject(self.name, pl.Series(known_at < times), "is earlier than the row's own time")
+        cells.reject(self.name, pl.Series(known_at < times), EARLIER_THAN_ROW)
         hint = ". If only positives are ever reported, pass --negative-after, as in 30d"
         cells.reject(self.name, pl.Series(np.isnan(known_at) & is_needed), NO_LABEL_TIME + hint)
         return known_at

@@ -66,10 +66,11 @@ class DelimitedTable(LineTable):
             try:
                 yield piece.first_line + done, next(reader)
             except csv.Error as error:
-                if not piece.unterminated:
-                    problem = f"a quote is not closed where it should be ({error})"
-                    raise self.error(problem, piece.first_line + done) from None
-                self.warn_cut_off(piece.first_line)
+                if piece.unterminated:
+                    self.warn_cut_off(piece.first_line)
+                    continue
+                problem = f"a quote is not closed where it should be ({error})"
+                yield piece.first_line + done, self.error(problem, piece.first_line + done)
 
 
 def require_no_totals(last_rows: Cells) -> None:

@@ -66,20 +66,28 @@ class JsonLinesTable(JsonTable):
                 keys.add(frame.schema)
                 self._types[piece.first_line] = frame.schema
             else:
-                for _, row in self._rows(piece):
-                    keys.add(row)
+                for _, row in self._rows(piece, text.is_pipe):
+                    keys.add(row if isinstance(row, dict) else {})
         self.declare([Column(name) for name in keys.columns])
 
     def parts(self) -> Iterator[Cells]:
         for piece in self._text.pieces():
             types = self._types.get(piece.first_line)
-            frame = self._in_bulk(piece, types) if types or self.is_pipe else None
+            frame = (
+                self._in_bulk(piece, types)
+                if types or (self.is_pipe and not piece.undecodable)
+                else None
+            )
             if frame is not None and set(frame.columns) == self.columns.keys():
                 frame = frame_of(map(frame.get_column, self.columns))
                 yield self.cells(frame, np.arange(len(frame)) + piece.first_line)
-            elif numbered := list(self._rows(piece)):
+            elif numbered := list(self._rows(piece, False)):
                 lines, rows = zip(*numbered, strict=True)
                 yield self._cells_of(rows, lines)
+
+    def numbered_rows(self) -> Iterator[list[tuple[int, Any]]]:
+        """The lines of each piece, each with its object or with an `InputError`."""
+        return (list(self._rows(piece, True)) for piece in self._text.pieces())
 
     def _in_bulk(self, piece: Piece, types: pl.Schema | None) -> pl.DataFrame | None:
         """The piece as Polars reads it, or None if it needs to be read line by line."""
@@ -92,16 +100,24 @@ class JsonLinesTable(JsonTable):
                 return frame if len(frame) == piece.text.count("\n") else None
         return None
 
-    def _rows(self, piece: Piece) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _rows(self, piece: Piece, goes_on: bool) -> Iterator[tuple[int, Any]]:
+        """If it `goes_on`, a bad line gives its error in place of a row."""
         for number, line in enumerate(piece.text.split("\n"), piece.first_line):
             if not line.strip():
                 continue
-            if isinstance(row := _parsed(line), dict):
+            if number in piece.undecodable:
+                error = self._text.not_text(number)
+            elif isinstance(row := _parsed(line), dict):
                 yield number, flat_row(row) if line.count("{") > 1 else row
+                continue
             elif piece.unterminated:
                 self.warn_cut_off(number)
+                continue
             else:
-                raise self.error("each line must be one whole JSON object", number)
+                error = self.error("each line must be one whole JSON object", number)
+            if not goes_on:
+                raise error
+            yield number, error
 
 
 class JsonDocumentTable(JsonTable):

@@ -4,14 +4,16 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from skewstream.errors import InputError
 from skewstream.formats.table import Cells, Table, position_names
 from skewstream.formats.text import Piece, Text
 
-Record = tuple[int, Sequence[str | None]]  # a line number, and the fields
+Record = tuple[int, Sequence[str | None] | InputError]  # a line number, and the fields
 
 
 class LineTable(Table):
@@ -43,6 +45,11 @@ class LineTable(Table):
             cells = self._in_bulk(piece)
             if cells is None:
                 cells = self._one_by_one(piece, pieces)
+            if piece.undecodable:
+                errors = {
+                    line: self.bad_row(self.text.not_text(line)) for line in piece.undecodable
+                }
+                cells = replace(cells, bad_rows={**cells.bad_rows, **errors})
             if len(cells):
                 yield cells
 
@@ -78,8 +85,10 @@ class LineTable(Table):
         return None
 
     def _one_by_one(self, piece: Piece, following: Iterator[Piece]) -> Cells:
-        width, rows, lines = len(self.columns), [], []
+        width, rows, lines, bad_rows = len(self.columns), [], [], {}
         for line, fields in self._records(piece, following):
+            if isinstance(fields, InputError):
+                bad_rows[line], fields = self.bad_row(fields), [None] * width
             if _is_blank(fields):
                 continue
             if len(fields) < width and piece.unterminated:
@@ -87,12 +96,15 @@ class LineTable(Table):
             elif len(fields) < width or not _is_blank(fields[width:]):
                 column = list(self.columns)[min(len(fields), width - 1)]
                 problem = f"the row has {len(fields)} fields, but the table has {width} columns"
-                raise self.error(problem, line, column)
+                bad_rows[line] = self.bad_row(self.error(problem, line, column))
+                rows.append([*fields, *[None] * width][:width])
+                lines.append(line)
             else:
                 rows.append(fields[:width])
                 lines.append(line)
         frame = pl.DataFrame(rows, self._all_text(), orient="row")
-        return self.cells(frame, np.array(lines, np.int64), piece.unterminated)
+        cells = self.cells(frame, np.array(lines, np.int64), piece.unterminated)
+        return replace(cells, bad_rows=bad_rows)
 
 
 def _is_blank(fields: Sequence[str | None]) -> bool:

@@ -4,7 +4,7 @@ import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from itertools import count
 from pathlib import Path
@@ -51,6 +51,7 @@ class Cells:
     positions: Mapping[str, int]
     lines: Ints
     unterminated: bool = False  # The file ends without a line break after the last of these rows.
+    bad_rows: Mapping[int, InputError] = field(default_factory=dict)  # by their lines
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -62,8 +63,12 @@ class Cells:
         columns = self.frame.get_columns()
         return pl.DataFrame([columns[self.positions[name]] for name in names])
 
-    def head(self, n_rows: int) -> "Cells":
-        return replace(self, frame=self.frame[:n_rows], lines=self.lines[:n_rows])
+    def take(self, rows: slice) -> "Cells":
+        return replace(self, frame=self.frame[rows], lines=self.lines[rows])
+
+    def require_no_bad_row(self) -> None:
+        for line in self.bad_rows.keys() & set(self.lines.tolist()) if self.bad_rows else ():
+            raise self.bad_rows[line]
 
     def without(self, dropped: pl.Series) -> "Cells":
         kept = ~dropped
@@ -81,6 +86,7 @@ class Cells:
 class Table(ABC):
     line_word = "line"
     is_pipe = False
+    keeps_bad_rows = False  # A line that cannot be read is then a row among `Cells.bad_rows`.
     separator = ","
     decimal: str | None = None  # if the format fixes the mark
     mark_of_text: str | None = None  # with which to write a number that stands among text
@@ -136,6 +142,12 @@ class Table(ABC):
         if column is not None:
             place += f", column {column!r}"
         return InputError(f"{place}: {message}")
+
+    def bad_row(self, error: InputError) -> InputError:
+        """Raise the error about one line, unless the table `keeps_bad_rows`."""
+        if not self.keeps_bad_rows:
+            raise error
+        return error
 
     def note(self, message: str) -> None:
         """Tell the user once how the table was read, however often that is done."""

@@ -1,28 +1,66 @@
-"""A live model's answers as a table."""
+"""A live model's answers, as a table or as dicts."""
+
+import math
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from skewstream.arrays import Floats
 from skewstream.base.encoded import Predictions
 from skewstream.encoding.encoder import Encoder
+from skewstream.formats.frames import as_series
 from skewstream.schema import POSITIVE
 
+CHANGED_ROW = (
+    "the id waits already with other values. The answer is for the new values, but the label will "
+    "go with the first"
+)
 
-def frame_of_answers(
-    encoder: Encoder, ids: pl.Series | None, answers: Predictions, served: Floats | None = None
-) -> pl.DataFrame:
-    """With the rows that were `served`, it also has the features that the history made."""
-    labels, known = encoder.classes.labels, encoder.classes.sorted_labels
-    shown = pl.Series([known[0] if label is None else label for label in labels], strict=False)
-    columns = {
-        "prediction": shown.gather(answers.labels),
-        "probability": answers.proba[:, POSITIVE],
-    }
-    if len(labels) > 2:
-        columns |= {f"probability_{label}": answers.proba[:, c] for c, label in enumerate(labels)}
-    if served is not None:
-        made = range(len(encoder.names) - encoder.n_made, len(encoder.names))
-        columns |= {encoder.names[j]: pl.Series(served[:, j], nan_to_null=True) for j in made}
-    if ids is not None:
-        columns = {f"{ids.name}_id" if ids.name in columns else ids.name: ids, **columns}
-    return pl.DataFrame(columns)
+
+class Answers(NamedTuple):
+    """With the rows that were `served`, they also have the features that the history made."""
+
+    encoder: Encoder
+    id_name: str | None
+    ids: pl.Series | list[Any] | None  # as they came
+    predictions: Predictions
+    served: Floats | None = None
+
+    def _labels(self) -> list[Any]:
+        classes = self.encoder.classes
+        return [classes.sorted_labels[0] if label is None else label for label in classes.labels]
+
+    def _numbers(self) -> dict[str, Floats]:
+        encoder, proba = self.encoder, self.predictions.proba
+        numbers, labels = {"probability": proba[:, POSITIVE]}, encoder.classes.labels
+        if proba.shape[1] > 2:
+            numbers |= {f"probability_{labels[c]}": own for c, own in enumerate(proba.T)}
+        if self.served is not None:
+            made = range(len(encoder.names) - encoder.n_made, len(encoder.names))
+            numbers |= {encoder.names[j]: self.served[:, j] for j in made}
+        return numbers
+
+    def _with_ids(self, ids: Any, columns: dict[str, Any]) -> dict[str, Any]:
+        if self.id_name is None:
+            return columns
+        return {f"{self.id_name}_id" if self.id_name in columns else self.id_name: ids, **columns}
+
+    def frame(self) -> pl.DataFrame:
+        is_one_row = isinstance(self.ids, list) and len(self.predictions.labels) == 1
+        if is_one_row and self.served is None and set(map(type, self.ids)) <= {str, int}:  # type: ignore[arg-type]
+            return pl.from_dicts(self.dicts())  # in a quarter of the time
+        chosen = pl.Series(self._labels(), strict=False).gather(self.predictions.labels)
+        numbers = {name: pl.Series(own, nan_to_null=True) for name, own in self._numbers().items()}
+        ids = as_series(self.ids)[0] if self.id_name else None
+        return pl.DataFrame(self._with_ids(ids, {"prediction": chosen, **numbers}))
+
+    def dicts(self) -> list[dict[str, Any]]:
+        """A missing value is None."""
+        labels = self._labels()
+        columns = {"prediction": [labels[c] for c in self.predictions.labels.tolist()]}
+        for name, own in self._numbers().items():
+            columns[name] = own.tolist()
+            if self.served is not None:
+                columns[name] = [None if math.isnan(value) else value for value in columns[name]]
+        columns = self._with_ids(self.ids, columns)
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

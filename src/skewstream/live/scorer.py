@@ -1,39 +1,51 @@
 """The live model."""
 
 import os
+import sys
+import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from filelock import FileLock
 
 from skewstream.adapters.any_model import as_learner
 from skewstream.base.encoded import Predictions, named_positive
+from skewstream.base.learner import Learner
 from skewstream.calls import call_with
 from skewstream.disk import AnyPath
 from skewstream.durations import AnyDuration, format_duration
 from skewstream.encoding.columns import ColumnReader
-from skewstream.errors import InputError
+from skewstream.errors import InputError, InputWarning
 from skewstream.formats.options import ReadOptions
-from skewstream.formats.table import Cells, Table
-from skewstream.live.answers import frame_of_answers
-from skewstream.live.checking import check_table
-from skewstream.live.intake import Intake, as_table, read_row, with_options_of
+from skewstream.formats.table import Table
+from skewstream.live.answers import CHANGED_ROW, Answers
+from skewstream.live.by_dicts import Learned, answer_dicts, learn_dicts
+from skewstream.live.by_tables import answer_cells, in_turns, learn_table
+from skewstream.live.monitoring.status import status_of
+from skewstream.live.reading.dicts import DictReader
+from skewstream.live.reading.tables import Intake, as_table, with_options_of
+from skewstream.live.rehearsal import rehearse
 from skewstream.live.setup import Setup
 from skewstream.live.state import LIMIT_OF_WAITING_ROWS, State
+from skewstream.live.store.replica import Replica
+from skewstream.live.store.snapshot import save_state
+from skewstream.live.store.state_file import StateFile
+from skewstream.locks import FairLock, Lock
 from skewstream.parameters import require_count
-from skewstream.schema import UNLABELLED
-from skewstream.streams.base import Block
+from skewstream.pipeline.waiting import most_waiting
+from skewstream.schema import POSITIVE
 from skewstream.streams.table import TableStream
+
+# A turn at a state file takes a few milliseconds while another process is using it too.
+_ROWS_PER_SHARED_TURN, _ROWS_PER_TURN = 256, 8_192
 
 
 class LiveModel:
-    """A model with the rows that await their labels, its running measures, and its drift alarms.
+    """A model with the rows that await their labels, its running measures, and its alarms.
 
     The first `learn` settles the features and the positive class. Only `auto` takes further classes
     after it.
@@ -44,7 +56,8 @@ class LiveModel:
         The model, of which a fresh copy is made.
     max_waiting : int, default=None
         With an `id` column, a predicted row waits for its label until this many newer ones have
-        been predicted. By default 1,000,000, or fewer beyond 33 features.
+        been predicted, and a label can be corrected until as many newer ones have come. By default
+        1,000,000, or fewer beyond 33 features.
     seed : int, default=1
         Serves if the model has no `random_state`.
     delay : int, str or timedelta, default=0
@@ -61,6 +74,8 @@ class LiveModel:
     True
     >>> live.learn({"payment": 70, "fraud": True}), live.learn({"payment": 70, "fraud": True})
     (Counter({'learned': 1}), Counter({'repeated': 1}))
+    >>> live.learn({"payment": 70, "fraud": False})
+    Counter({'corrected': 1})
     """
 
     def __init__(
@@ -72,56 +87,68 @@ class LiveModel:
         delay: AnyDuration = 0,
         **options: Any,
     ) -> None:
-        self.model, self.seed, self.max_waiting = as_learner(model), seed, max_waiting
+        self._template, self.seed, self.max_waiting = as_learner(model), seed, max_waiting
         self.options = call_with(ReadOptions, options, "LiveModel")
         self.delay = format_duration(delay)
         self.notes: tuple[str, ...] = ()  # how the latest `learn` read its rows
-        self._state: State | None = None
+        self._state: State | None = None  # unless it is kept by the file
+        self._file: StateFile | None = None
+        self._dict_reader: DictReader | None = None
         if max_waiting is not None:
             require_count(self, max_waiting=(1, LIMIT_OF_WAITING_ROWS))
 
-    def learn(self, source: Any) -> Counter[str]:
-        """Learn labelled rows, or the labels of waiting ids.
+    def learn(self, source: Any, overrule: bool = False) -> Counter[str]:
+        """Learn labelled rows, or the labels of waiting ids. Nothing is learned if any row is bad.
 
-        No id is learned twice and, without ids, no file. Nothing is learned if any row is bad.
+        Another label for an id that has one is a correction. No label of an id is learned twice
+        and, without ids, no file or start of a file.
 
         Parameters
         ----------
         source : path, data frame, stream, dict, or list of dicts
             Whole rows, or just ids and labels.
+        overrule : bool, default=False
+            Whether to go back to a label that has been corrected. Otherwise that is a conflict, as
+            it is most likely an old label that is sent again.
 
         Returns
         -------
         Counter
-            How many rows were `learned`, `repeated`, `unlabelled` or `unknown` (never predicted, or
-            expired), how many older ones have `expired`, and how many `alarms` were raised.
+            How many labels were `learned` or `corrected`; how many were skipped as `repeated`,
+            `conflicting`, `too_late` or `unknown`; how many rows were `unlabelled`, `presumed`
+            negative or have `expired`; and how many `alarms` were raised.
         """
-        table = self.open(source)
-        notes = () if self._state else self._start_from(table)
-        state, intake = self.state, self.intake(table)
-        target, has_rows = self.options.target or self.model.schema_.target, intake.has_rows()
-        with state.taking_new_classes() as new_classes:
-            checked = check_table(intake, state, target, has_rows)
-        goes_by_content = isinstance(source, str | os.PathLike | Table) and not state.setup.id
-
-        counts: Counter[str] = Counter()
-        if goes_by_content and checked.key in state.timeline.ledger.learned:
-            counts["repeated"] = checked.n_rows
-            state.totals += counts
+        if isinstance(source, Mapping) and self._is_started:
+            counts, errors, _, new_classes = self.learn_each([source], overrule)
+            if errors:
+                raise errors[0]
+            self.notes = ()
         else:
-            for cells, y in intake.labelled_parts(target):
-                rows = intake.rows(cells, y, True) if has_rows else Block(np.empty((len(y), 0)), y)
-                counts += state.learn(rows, intake.id_keys(cells), has_rows)
-            if goes_by_content:
-                state.timeline.ledger.mark_learned(checked.key)
-        self.notes = notes or tuple(table.notes)
+            counts, new_classes = self._learn_table(source, overrule)
         self.notes += tuple(f"{label!r} is a new class." for label in new_classes)
-        if self.options.time and not state.setup.time:
+        if self.options.time and not self.state.setup.time:
             self.notes += ("The state was started without --time, so times play no part in it.",)
-        return +counts
+        return counts
+
+    def _learn_table(self, source: Any, overrule: bool) -> tuple[Counter[str], list[Any]]:
+        table, is_first = self.table_of(source), not self._is_started
+        notes = self._start_from(table) if is_first else ()
+        target = self.options.target or self.model.schema_.target
+        goes_by_content = isinstance(source, str | os.PathLike | Table) and not self.state.setup.id
+        with ExitStack() as stack:
+            if goes_by_content and self._file:  # or two processes might both find a file new
+                stack.enter_context(Lock(self._file.path, "learn"))
+            if is_first:
+                stack.enter_context(self.state.monitor.showing_what_is_usual())
+            self.catch_up()
+            learned = learn_table(self, self.intake(table), target, goes_by_content, overrule)
+        self.notes = notes or tuple(table.notes)
+        return learned
 
     def predict(self, source: Any, features: bool = False) -> pl.DataFrame:
         """Each row's id, predicted class, and probability of the positive class.
+
+        A row whose id waits already gets the answer that it got, and counts once.
 
         Parameters
         ----------
@@ -130,35 +157,70 @@ class LiveModel:
         features : bool, default=False
             Whether to add the history features that each row was served.
         """
-        encoder, setup = self.state.model.encoder_, self.state.setup
-        if isinstance(source, Mapping) and not (
-            encoder.blank or setup.history or setup.needs_times
-        ):
-            values, ids, id_keys = read_row(source, encoder, setup.id, self.options)
-            rows = Block(encoder.encode_row(values, setup.keeps_rows)[None], np.array([UNLABELLED]))
-            return frame_of_answers(encoder, ids, self.state.answer(rows, id_keys)[1])
-        intake = self.intake(self.open(source, once=True))
-        answers = [self.answer(intake, cells, features) for cells in intake.parts()]
-        return pl.concat(answers, how="vertical_relaxed") if answers else self.no_answers(features)
+        if isinstance(source, Mapping):
+            with self.turn(only_answers=True):
+                answers, errors, changed = answer_dicts(
+                    self.dict_reader([source]), [source], features
+                )
+            if answers is None:
+                raise errors[0]
+            frame, n_changed = answers.frame(), len(changed)
+        else:
+            frame, n_changed = self._predict_table(self.table_of(source, once=True), features)
+        if n_changed:
+            warnings.warn(
+                InputWarning(f"For {n_changed:,} of the rows, {CHANGED_ROW}"), stacklevel=2
+            )
+        return frame
 
-    def no_answers(self, features: bool = False) -> pl.DataFrame:
-        """The columns of `predict`, for a source that has no rows."""
-        schema, id_column = self.model.schema_, self.state.setup.id
-        nothing = Predictions(np.empty((0, schema.n_classes)), np.empty(0, np.int64))
-        ids = pl.Series(id_column, [], pl.String) if id_column else None
-        served = np.empty((0, schema.n_features)) if features else None
-        return frame_of_answers(self.model.encoder_, ids, nothing, served)
+    def _predict_table(self, table: Table, features: bool) -> tuple[pl.DataFrame, int]:
+        intake, frames, n_changed = self.intake(table), [], 0
+        for part in intake.parts():
+            intake.require_columns()
+            intake.require_rough_order(part)
+            for cells in in_turns(part, self.rows_per_turn):
+                answers, n_more = answer_cells(self, intake, cells, features)
+                frames.append(answers.frame())
+                n_changed += n_more
+        return pl.concat(frames or [self.no_answers(features)], how="vertical_relaxed"), n_changed
 
-    def answer(self, intake: Intake, cells: Cells, features: bool = False) -> pl.DataFrame:
-        """`predict`, for one part of a table."""
-        id_keys = intake.id_keys(cells)
-        served, answers = self.state.answer(intake.questions(cells), id_keys)
-        ids, encoder = intake.id_column(cells), self.model.encoder_
-        return frame_of_answers(encoder, ids, answers, served if features else None)
+    def answer_each(self, rows: Sequence[Any], features: bool = False) -> list[dict[str, Any]]:
+        """As `predict`, with a dict for each dict. That of a bad row has an `error`."""
+        with self.turn(only_answers=True):
+            reader = self.dict_reader(rows)
+            return answer_dicts(reader, rows, features).dicts(reader, rows)
+
+    def learn_each(self, rows: Sequence[Any], overrule: bool = False) -> Learned:
+        """As `learn`, for dicts, of which only the bad ones are left out."""
+        with self.turn():
+            is_named = self.options.positive is not None
+            return learn_dicts(self.dict_reader(rows), rows, overrule, is_named)
+
+    def set_params(self, **goal: Any) -> Self:
+        """Go on with another `budget`, `cost_ratio` or `objective`, from the next row."""
+        self.state.take_back_parameters()
+        with self.turn() as state:
+            state.configure(goal)
+        return self
 
     def measures(self) -> pl.DataFrame:
-        """Over the latest labels and over all, each scored against the answer that its row got."""
-        return self.state.monitor.measures()
+        """Over the latest labels and over all, each scored against the answer that its row got.
+
+        One that the labels cannot support is NaN, and `labelled_share` is the share of the rows
+        that they rest on.
+        """
+        rows = pl.DataFrame(self.status(n_days=1)["measures"]).drop("withheld_because")
+        numbers = pl.exclude("span", "labels", "positives").cast(pl.Float64).fill_null(np.nan)
+        return rows.with_columns(numbers).select(pl.exclude("labelled_share"), "labelled_share")
+
+    def status(self, n_days: int | None = None) -> dict[str, Any]:
+        """All that `skewstream status --json` prints, for the latest `n_days` or for all."""
+        with self._file.reading() if self._file else nullcontext(self.state) as state:
+            return status_of(state, n_days)
+
+    @property
+    def model(self) -> Learner:
+        return self.state.model if self._is_started else self._template
 
     @property
     def alarms(self) -> list[int]:
@@ -168,11 +230,11 @@ class LiveModel:
     @property
     def totals(self) -> Counter[str]:
         """What `learn` and `predict` have counted so far."""
-        return self._state.totals if self._state else Counter()
+        return self.state.totals if self._is_started else Counter()
 
     @property
     def n_waiting(self) -> int:
-        return len(self.state.timeline.ledger.places)
+        return self.state.timeline.ledger.n_waiting
 
     @property
     def n_held(self) -> int:
@@ -184,27 +246,170 @@ class LiveModel:
         """How many labels the model is to learn once those of earlier rows come or are overdue."""
         return self.state.n_in_line
 
+    # Files.
+
+    def save(self, path: AnyPath) -> None:
+        """Write the state to `path`, all or nothing. Where others write too, use `open`."""
+        if self._file and self._file.is_at(path):
+            with self.turn():  # All else is there already.
+                return
+        if goal := self.state.take_back_parameters():
+            self.set_params(**goal)
+        save_state(self.state, path)
+
+    @classmethod
+    def load(cls, path: AnyPath, delay: AnyDuration | None = None, **options: Any) -> Self:
+        """A copy in memory of the state, or of any of our models, in the file at `path`.
+
+        `delay` and the fields of `ReadOptions` must agree with what the state has settled.
+        """
+        live, replica = cls(**options), Replica(path)
+        replica.close()
+        live._state = replica.state
+        return live._agreeing(path, delay)
+
+    @classmethod
+    def open(
+        cls,
+        path: AnyPath,
+        delay: AnyDuration | None = None,
+        on_long_wait: Callable[[], None] | None = None,
+        **options: Any,
+    ) -> Self:
+        """As `load`, but each call is on the disk before it returns, and sees what others have done.
+
+        Other processes may use the file meanwhile. `on_long_wait` is called if one of them keeps it
+        for seconds. Use it in a `with` block, or `close` it.
+        """
+        live = cls(**options)
+        live._file = StateFile(path, on_long_wait)
+        try:
+            live._agreeing(path, delay).catch_up()
+        except BaseException:
+            live.close()
+            raise
+        if live._file.is_shared:
+            rehearse(live.state)
+        return live
+
+    def close(self) -> None:
+        """Let go of the file that was opened. What is left is a copy in memory."""
+        if file := self._file:
+            try:
+                if self.state.has_new_parameters:
+                    self.save(file.path)
+            finally:
+                file.close()
+                self._file, self._state = None, file.state
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @classmethod
+    @contextmanager
+    def editing(cls, path: AnyPath, **options: Any) -> Iterator[Self]:
+        """Load a state as `load` does, and save all of it if the block succeeds.
+
+        Other writers wait until then.
+        """
+        with FairLock(path):
+            live = cls.load(path, **options)
+            yield live
+            live.save(path)
+
+    def _agreeing(self, path: AnyPath, delay: AnyDuration | None) -> Self:
+        """A state takes up an id, or a name for its positive class, if it has none yet."""
+        options, setup, classes = self.options, self.state.setup, self.model.encoder_.classes
+        setup.require_agreement(path, self.model.encoder_, options, delay)
+        self.max_waiting = self.state.max_waiting
+        if options.id and not setup.id:
+            with self.turn() as state:
+                state.apply({"id": options.id})
+        if options.positive not in (None, classes.positive) and classes.labels[POSITIVE] is None:
+            with self.turn() as state:
+                state.model.encoder_.classes.positive = options.positive
+        return self
+
+    # For the commands and the service.
+
     @property
     def state(self) -> State:
+        if self._file:
+            return self._file.state
         if self._state is None:
             raise InputError("the model has not learned any row yet")
         return self._state
 
-    def open(self, source: Any, once: bool = False) -> Table:
+    @property
+    def _is_started(self) -> bool:
+        return bool(self._state or self._file)
+
+    def turn(
+        self, only_answers: bool = False, timeout: float | None = None
+    ) -> AbstractContextManager[State]:
+        """The state, for a block that changes it. See `StateFile.turn`."""
+        state, file = self.state, self._file
+        if state.has_new_parameters:
+            self.set_params(**state.take_back_parameters())
+        if file is None:
+            return nullcontext(state)
+        if only_answers and not (file.is_writable or state.setup.keeps_rows):
+            return file.reading()  # Only the monitor misses these rows.
+        return file.turn(timeout)
+
+    def rows_per_turn(self) -> int:
+        if self._file is None:
+            return sys.maxsize
+        return _ROWS_PER_SHARED_TURN if self._file.is_shared else _ROWS_PER_TURN
+
+    def make_room(self) -> None:
+        """For a long run, so that no row waits while those before it are moved to larger arrays."""
+        state = self.state
+        n_kept = 2 * min(state.max_waiting, most_waiting(self.model.schema_.n_features))
+        state.waiting.make_room(max(n_kept + _ROWS_PER_TURN - len(state.waiting), 0))
+
+    def catch_up(self) -> None:
+        """Do what other processes have done to the open file."""
+        if self._file:
+            with self._file.reading():
+                pass
+
+    def no_answers(self, features: bool = False) -> pl.DataFrame:
+        """The columns of `predict`, for a source that has no rows."""
+        schema, ids = self.model.schema_, pl.Series([], dtype=pl.String)
+        nothing = Predictions(np.empty((0, schema.n_classes)), np.empty(0, np.int64))
+        served = np.empty((0, schema.n_features)) if features else None
+        return Answers(self.model.encoder_, self.state.setup.id, ids, nothing, served).frame()
+
+    def table_of(self, source: Any, once: bool = False) -> Table:
         """The source as a table. A pipe that is read just `once` gives its rows as they come."""
-        if self._state is None:
+        if not self._is_started:
             self.options = with_options_of(source, self.options)
         options = replace(self.options, decimal=self._decimal_mark)
         return as_table(source, options, once and not options.sort)
 
     def intake(self, table: Table) -> Intake:
         table.mark_of_text = self._decimal_mark
-        reader = ColumnReader(table, self.options, self.state.model.encoder_.marks)
-        return Intake(reader, self.model, self.state.setup, self.options)
+        reader = ColumnReader(table, self.options, self.model.encoder_.marks)
+        return Intake(reader, self.state, self.options)
+
+    def dict_reader(self, rows: Sequence[Any] = ()) -> DictReader:
+        """One for the state as it is now, once that has taken up any features that `rows` fill."""
+        state, reader = self.state, self._dict_reader
+        if not (reader and reader.fits(state)):
+            reader = DictReader(state, self.options)
+        if state.model.encoder_.blank and reader.take_up_blank_features(rows):
+            reader = DictReader(state, self.options)
+        self._dict_reader = reader
+        return reader
 
     @property
     def _decimal_mark(self) -> str | None:
-        return self.options.decimal or (self.model.encoder_.marks.decimal if self._state else None)
+        usual = self.model.encoder_.marks.decimal if self._is_started else None
+        return self.options.decimal or usual
 
     def _start_from(self, table: Table) -> tuple[str, ...]:
         """Returns the notes on how the table was read."""
@@ -214,45 +419,9 @@ class LiveModel:
         stream = TableStream(table, options)
         setup, history = Setup.of(stream, self.delay), stream.history
         encoder = stream.survey.model_encoder(history.widened if history else lambda own: own)
-        self._take(State(self.model.start_with(encoder, self.seed), setup, self.max_waiting))
+        self._state = State(self.model.start_with(encoder, self.seed), setup, self.max_waiting)
+        self.max_waiting = self._state.max_waiting
         settling_options = options.positive, options.negative, options.negative_after
         is_settled = any(option is not None for option in settling_options)
-        self.state.positive_is_confirmed = is_settled or len(stream.schema.classes) < 2
+        self._state.positive_is_confirmed = is_settled or len(stream.schema.classes) < 2
         return stream.notes
-
-    def _take(self, state: State) -> None:
-        self._state, self.model, self.max_waiting = state, state.model, state.max_waiting
-
-    def save(self, path: AnyPath) -> None:
-        """Write the state to `path`, all or nothing. Where others write too, use `editing`."""
-        self.state.save(path)
-
-    @classmethod
-    def load(cls, path: AnyPath, delay: AnyDuration | None = None, **options: Any) -> "LiveModel":
-        """The state, or any of our models, in the file at `path`.
-
-        `delay` and the fields of `ReadOptions` must agree with what the state has settled.
-        """
-        live, state = cls(), State.load(path)
-        live.options = call_with(ReadOptions, options, "LiveModel")
-        state.setup = state.setup.agreed_with(path, state.model.encoder_, live.options, delay)
-        live._take(state)
-        return live
-
-    @classmethod
-    @contextmanager
-    def editing(cls, path: AnyPath, **options: Any) -> Iterator["LiveModel"]:
-        """Load a state as `load` does, and save it if the block succeeds.
-
-        Other writers wait their turn.
-        """
-        with lock_on(path):
-            live = cls.load(path, **options)
-            yield live
-            live.save(path)
-
-
-def lock_on(path: AnyPath) -> FileLock:
-    """The system releases it if its holder dies."""
-    target = Path(path).resolve()
-    return FileLock(target.with_name(f".{target.name}.lock"))

@@ -4,7 +4,8 @@ A later option cannot change that, and must not seem to.
 """
 
 import dataclasses
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from skewstream.durations import AnyDuration, format_duration
@@ -46,7 +47,7 @@ class Setup:
             stream.history,
         )
 
-    @property
+    @cached_property
     def schedule(self) -> Schedule:
         has_label_times, unit = self.label_time is not None, self.seconds_per_unit or 1.0
         return Schedule(self.delay, None, self.negative_after, has_label_times, unit)
@@ -55,13 +56,13 @@ class Setup:
     def entities(self) -> list[str]:
         return [entity.name for entity in self.history.entities] if self.history else []
 
-    @property
+    @cached_property
     def needs_times(self) -> bool:
         return bool(self.time and (self.history or self.schedule.goes_by_time))
 
-    @property
+    @cached_property
     def keeps_rows(self) -> bool:
-        """Whether a predicted row changes the state. Without an id it is known by its values."""
+        """Whether a predicted row waits for its label. Without an id it is known by its values."""
         return bool(self.id or self.entities or not self.schedule.is_immediate)
 
     def described(self) -> dict[str, Any]:
@@ -83,10 +84,10 @@ class Setup:
                 return Setup(**description | {"history": history and _plan(history, encoder)})
         raise InvalidStateError("its live part is incomplete")
 
-    def agreed_with(
+    def require_agreement(
         self, state: object, encoder: Encoder, options: ReadOptions, delay: AnyDuration | None
-    ) -> "Setup":
-        """This setup, if the options agree with it. Messages call the state `state`."""
+    ) -> None:
+        """Refuse options that contradict this setup. Messages call the state `state`."""
         options.require_time(self.time)
         _require_same_classes(state, encoder, options)
         _require_same_features(state, encoder, options, self.entities)
@@ -107,7 +108,6 @@ class Setup:
                 raise refusal(state, option, own, wanted)
         if self.history and not options.history:
             raise InputError(f"{state} keeps a history; for --no-history, start a new state")
-        return replace(self, id=self.id or options.id)
 
 
 def refusal(state: object, option: str, settled: object, given: object) -> InputError:
@@ -168,9 +168,7 @@ def _require_same_classes(state: object, encoder: Encoder, options: ReadOptions)
     negative, positive = classes.labels[0], classes.labels[POSITIVE]
     if options.positive is not None:
         found = find_label(options.positive, classes.codes)
-        if found is None and positive is None:
-            classes.positive = options.positive
-        elif found is None or found != positive:
+        if found != positive:
             raise refusal(state, "positive", positive, options.positive)
     if options.negative is not None:
         is_same = find_label(options.negative, classes.codes) == negative

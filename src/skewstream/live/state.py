@@ -1,36 +1,52 @@
-"""All that a started live model is, and that its file holds."""
+"""All that a started live model is, and how each request changes it."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Floats
+from skewstream.arrays import Floats, Ints, filled
 from skewstream.base.encoded import Predictions
 from skewstream.base.learner import Learner
+from skewstream.base.turns import NOWHERE, exchange_served
 from skewstream.detectors.class_adwin import ClassADWIN
-from skewstream.disk import AnyPath
-from skewstream.encoding.entities import scrambled
-from skewstream.errors import InvalidStateError
-from skewstream.live.monitor import Monitor
+from skewstream.encoding.entities import keys_of_rows
+from skewstream.errors import InputError, InvalidStateError
+from skewstream.learners.calibration.base import Calibrating
+from skewstream.live.codes import CodeTracker, take_up_codes
+from skewstream.live.ids import booking
+from skewstream.live.ids.ledger import Booked
+from skewstream.live.monitoring.monitor import Monitor
+from skewstream.live.requests import TO_ANSWER, Change, Request
 from skewstream.live.setup import Setup
 from skewstream.live.timeline import Timeline
 from skewstream.pipeline.events import Events
 from skewstream.pipeline.history.stage import History
-from skewstream.pipeline.pipeline import Member, Outcome, Pipeline
+from skewstream.pipeline.pipeline import Member, Pipeline
 from skewstream.pipeline.waiting import most_waiting
-from skewstream.schema import UNLABELLED, Label
-from skewstream.storage import models
-from skewstream.storage.archive import read_archive, write_archive
-from skewstream.storage.states import arrays_of
+from skewstream.registry import name_of
+from skewstream.schema import POSITIVE, UNLABELLED, Label
 from skewstream.streams.base import Block
 
 LIMIT_OF_WAITING_ROWS = 10**8
 
+# The names under which the labels that are not learned are counted, by their outcomes.
+SKIPPED = {
+    booking.REPEATED: "repeated",
+    booking.CONFLICTING: "conflicting",
+    booking.TOO_LATE: "too_late",
+    booking.UNKNOWN: "unknown",
+}
+
 _DETECTOR = "adwin"
+_NO_ROWS = np.empty(0, np.int64)
+
+
+class Answered(NamedTuple):
+    served: Floats  # each row with the features that it was served
+    answers: Predictions
+    changed: Ints  # the rows whose ids wait already, with other values
 
 
 class State:
@@ -43,128 +59,227 @@ class State:
         self.totals: Counter[str] = Counter()
         # False while too few labels have come to be sure that the positive class is the rarest.
         self.positive_is_confirmed = True
-        self.monitor = Monitor(schema.n_classes)
         self._detector = ClassADWIN().start(schema, 0)
         self._stages = [History(setup.history, schema)] if setup.history else []
         members = [Member(model, {_DETECTOR: self._detector})]
         self._pipeline = Pipeline(schema.n_features, members, self._stages, len(setup.entities))
-        self.timeline = Timeline(self._pipeline.waiting, setup.schedule, self.max_waiting)
+        self.waiting = self._pipeline.waiting
+        self.waiting.extras["proba"] = np.empty((0, schema.n_classes))
+        self.timeline = Timeline(self.waiting, setup.schedule, self.max_waiting)
+        self.monitor = Monitor(model.encoder_, setup, self.waiting)
 
-    @property
-    def is_changed_by_answers(self) -> bool:
-        return self.setup.keeps_rows or self.model.has_budget
+        # While this is a list, it gets all that happens, for the journal.
+        self.unrecorded: list[Request | Change] | None = None
+        self.is_midway = False  # It stays True if an exception leaves a request half done.
+        self._codes, self._operating_point = CodeTracker(model.encoder_), self.operating_point
 
     @property
     def n_in_line(self) -> int:
         return sum(order.n_held for order in self._pipeline.orders.values())
 
-    @contextmanager
-    def taking_new_classes(self) -> Iterator[list[Label | None]]:
-        """Take up the labels that get further codes within the block, unless that fails.
+    @property
+    def operating_point(self) -> dict[str, Any]:
+        return self.model.operating_point if isinstance(self.model, Calibrating) else {}
 
-        The list that it gives has those labels afterwards.
-        """
-        classes, n_classes = self.model.encoder_.classes, self.model.schema_.n_classes
-        added: list[Label | None] = []
-        try:
-            yield added
-        except BaseException:
-            classes.keep_first(n_classes)
-            raise
-        if len(classes.labels) > n_classes:
+    def answer(self, request: Request) -> Answered:
+        """A row that has been here before leaves no trace but in the counts."""
+        self.is_midway = True
+        if (keys := self._keys(request)) is None:
+            events = Events.of(request.rows, are_new=self.model.has_budget)
+            answered = Answered(*self._advance(request, events, slice(None))[:2], _NO_ROWS)
+            self.totals["predicted"] += len(events.y)
+        else:
+            events, booked = self.timeline.events_of(request, keys)
+            are_all_new = booked.n_arrived == len(keys)
+            new = slice(None) if are_all_new else booked.outcomes == booking.ARRIVES
+            answered = Answered(*self._advance(request, events, new)[:2], _NO_ROWS)
+            if not are_all_new:
+                answered = self._with_known_rows(request, booked, answered)
+            self.totals["predicted"] += booked.n_arrived
+            self._close_books(booked)
+        self._end(request, answered.answers)
+        return answered
+
+    def learn(self, request: Request) -> tuple[Counter[str], Ints]:
+        """Returns what it has added to the totals, and each row's outcome, as in `booking`."""
+        self.is_midway = True
+        before, y = dict(self.totals), request.rows.y
+        if (keys := self._keys(request)) is None:
+            # Such rows cannot be known again, so only those that are predicted count as arrivals.
+            were_predicted = self.totals["predicted"] > 0
+            events = Events.of(request.rows, are_new=not (were_predicted and self.model.has_budget))
+            self._advance(request, events, slice(None), are_watched=not were_predicted)
+            outcomes = filled(len(y), booking.ARRIVES)
+        else:
+            events, booked = self.timeline.events_of(request, keys)
+            self._advance(request, events, (outcomes := booked.outcomes) == booking.ARRIVES)
+            self._close_books(booked)
+            n_with = np.bincount(outcomes, minlength=max(SKIPPED) + 1).tolist()
+            self._count(**{name: n_with[outcome] for outcome, name in SKIPPED.items()})
+        self._count(unlabelled=int(np.count_nonzero(y == UNLABELLED)))
+        self._end(request)
+        added = {name: n - before.get(name, 0) for name, n in self.totals.items()}
+        return Counter({name: n for name, n in added.items() if n}), outcomes
+
+    def _keys(self, request: Request) -> Ints | None:
+        """Without ids, a row that was predicted is known again by its values, entities and time."""
+        if request.id_keys is None and self.setup.keeps_rows:
+            return keys_of_rows(request.rows.X, request.rows.times, request.rows.entities)
+        return request.id_keys
+
+    def _advance(
+        self, request: Request, events: Events, new: Any, are_watched: bool = True
+    ) -> tuple[Floats, Predictions]:
+        """The arrivals as they were served, and their answers. `new` picks them from the request."""
+        served, replaced, (outcome,) = self._pipeline.advance(events)
+        arrivals = slice(None) if len(served) == len(events.y) else events.is_arrival
+        if request.answers:  # Another release or processor might not give quite the same.
+            outcome.proba[arrivals], outcome.chosen[arrivals] = (a[new] for a in request.answers)
+            outcome.scores[arrivals] = outcome.proba[arrivals, POSITIVE]
+            waits = events.is_arrival & (events.places != NOWHERE)
+            self.waiting.chosen[events.places[waits], 0] = outcome.chosen[waits]
+            self.waiting.scores[events.places[waits], 0] = outcome.scores[waits]
+        kept = self.waiting.extras["proba"]
+        exchange_served(outcome.proba, kept, events.places, events.is_arrival)
+        answers = Predictions(outcome.proba[arrivals], outcome.chosen[arrivals])
+        if are_watched and len(served):
+            self.monitor.watch(served, answers, events.times, request.received[new])
+        alarms = outcome.alarms[_DETECTOR]
+        n_learned, n_corrected = self.monitor.score(events, replaced, outcome, alarms, request)
+        if n_learned or n_corrected:
+            self._count(learned=n_learned, corrected=n_corrected, alarms=len(alarms))
+        return served, answers
+
+    def _with_known_rows(self, request: Request, booked: Booked, of_new: Answered) -> Answered:
+        """A row that still waits gets the answer that it got. Any other is answered afresh."""
+        rows, waiting = request.rows, self.waiting
+        is_new, waits = booked.outcomes == booking.ARRIVES, booked.places != NOWHERE
+        is_same = waits & ~is_new
+        is_same[is_same] = self._are_as_kept(rows.take(is_same), booked.places[is_same])
+        served = np.empty((len(is_new), waiting.rows.shape[1]))
+        answers = Predictions(
+            np.empty((len(is_new), waiting.extras["proba"].shape[1])), rows.y.copy()
+        )
+
+        def fill(which: np.ndarray, X: Floats, proba: Floats, chosen: Ints) -> None:
+            served[which], answers.proba[which], answers.labels[which] = X, proba, chosen
+
+        fill(is_new, of_new.served, *of_new.answers)
+        places = booked.places[is_same]
+        fill(
+            is_same,
+            waiting.rows[places],
+            waiting.extras["proba"][places],
+            waiting.chosen[places, 0],
+        )
+        if (is_other := ~is_new & ~is_same).any():
+            X, _, (outcome,) = self._pipeline.advance(Events.of(rows.take(is_other), are_new=False))
+            fill(is_other, X, outcome.proba, outcome.chosen)
+        # Without ids it may well be another row. And older formats did not keep every probability.
+        if (is_open := is_same & ((request.id_keys is None) | np.isnan(answers.proba[:, 0]))).any():
+            fill(is_open, served[is_open], *self.model.process(served[is_open], rows.y[is_open]))
+        changed = np.flatnonzero(waits & is_other)
+        self._count(asked_again=int((~is_new).sum()) - len(changed), changed=len(changed))
+        return Answered(served, answers, changed)
+
+    def _are_as_kept(self, rows: Block, places: Ints) -> np.ndarray:
+        """Their times do not count, since a sender may stamp each attempt anew."""
+        kept, entities = self.waiting.rows[places, : rows.X.shape[1]], self.waiting.entities[places]
+        is_same = keys_of_rows(kept, None, None) == keys_of_rows(rows.X, None, None)
+        return is_same if rows.entities is None else is_same & (entities == rows.entities).all(1)
+
+    def _close_books(self, booked: Booked) -> None:
+        self.timeline.ledger.let_go()
+        if booked.n_expired or len(booked.matured):
+            self._count(expired=booked.n_expired, presumed=len(booked.matured))
+
+    def _count(self, **counts: int) -> None:
+        for name, count in counts.items():
+            if count:
+                self.totals[name] += count
+
+    def take_up_new_classes(self) -> list[Label | None]:
+        """Make room for the labels to which the encoder has given further codes. Returns those."""
+        added = self.model.encoder_.classes.labels[self.model.schema_.n_classes :]
+        if added:
             self.model.take_up_new_classes()
-            added += classes.labels[n_classes:]
             self.monitor.add_classes(len(added))
-            self._pipeline.waiting.forget_opinions([self.model.n_opinions])
+            self.waiting.forget_opinions([self.model.n_opinions])
+            self.waiting.extras["proba"] = np.pad(
+                self.waiting.extras["proba"], ((0, 0), (0, len(added)))
+            )
+        return added
 
-    def answer(self, rows: Block, id_keys: list[int] | None) -> tuple[Floats, Predictions]:
-        """The features that the rows are served, and their answers."""
-        counts = Counter(predicted=len(rows.y))
-        keys = self._keys(rows, id_keys)
-        events = self.timeline.of_questions(rows, keys)
-        if keys is None and self.model.has_budget:
-            events = events._replace(is_new=None)
-        served, outcome = self._advance(events, counts)
-        self.totals += counts
-        arrivals = events.is_arrival
-        return served, Predictions(outcome.proba[arrivals], outcome.chosen[arrivals])
+    def configure(self, goal: dict[str, Any]) -> None:
+        if not isinstance(self.model, Calibrating):
+            raise InputError(
+                f"{name_of(self.model)} has no operating point to set; auto, boosted and "
+                "calibrated have one"
+            )
+        self.model.set_operating_point(goal, self.monitor.features.days.score_exceeded_by)
+        self._operating_point = self.operating_point
+        self._record({"operating_point": self._operating_point})
 
-    def learn(self, rows: Block, id_keys: list[int] | None, has_rows: bool) -> Counter[str]:
-        """Unless it `has_rows`, the block has only labels."""
-        counts = Counter(unlabelled=int(np.count_nonzero(rows.y == UNLABELLED)))
-        keys, has_ids = self._keys(rows, id_keys), id_keys is not None
-        events = self.timeline.of_lessons(rows, keys, has_rows, has_ids, counts)
-        if keys is None and self.model.has_budget and self.totals["predicted"]:
-            # Such rows cannot be known again, so the budget counts only those that are predicted.
-            events = events._replace(is_new=np.zeros(len(rows.y), bool))
-        self._advance(events, counts)
-        self.totals += counts
-        return counts
+    def apply(self, change: Change) -> None:
+        match change:
+            case {"codes": news}:
+                take_up_codes(self.model, news)
+                self.take_up_new_classes()
+                self._codes.forget_news()
+            case {"operating_point": dict(goal)}:
+                return self.configure(goal)
+            case {"id": str(column)}:
+                self.setup = replace(self.setup, id=column)
+            case {"positive_is_confirmed": True}:
+                self.positive_is_confirmed = True
+            case {"file": [int(key), int(n_rows), int(n_rows_before)]}:
+                self.timeline.ledger.mark_file(key, n_rows, n_rows_before)
+            case {"repeated": int(n_rows)}:
+                self._count(repeated=n_rows)
+            case _:
+                raise InvalidStateError("its journal has an entry of an unknown kind")
+        return self._record(change)
 
-    def _keys(self, rows: Block, id_keys: list[int] | None) -> list[int] | None:
-        return _keys_of_values(rows) if id_keys is None and self.setup.keeps_rows else id_keys
+    def redo(self, entry: Request | Change) -> None:
+        """Do what the journal says that another copy of this state has done."""
+        if isinstance(entry, dict):
+            self.apply(entry)
+        elif entry.kind == TO_ANSWER:
+            self.answer(entry)
+        else:
+            self.learn(entry)
 
-    def _advance(self, events: Events, counts: Counter[str]) -> tuple[Floats, Outcome]:
-        rows, (outcome,) = self._pipeline.advance(events)
-        if n_learned := int(np.count_nonzero(events.y != UNLABELLED)):
-            alarms = outcome.alarms[_DETECTOR]
-            self.monitor.add(events.y, outcome.chosen, outcome.scores, alarms)
-            counts.update(learned=n_learned, alarms=len(alarms))
-        counts["expired"] += self.timeline.ledger.expire()
-        return rows, outcome
+    def note_new_codes(self) -> None:
+        if self.unrecorded is not None and (news := self._codes.news()):
+            self.unrecorded.append({"codes": news})
 
-    def save(self, path: AnyPath) -> None:
-        manifest, arrays = models.pack(self.model)
-        manifest["live"] = {
-            "setup": self.setup.described(),
-            "max_waiting": self.max_waiting,
-            "totals": self.totals,
-            "positive_is_confirmed": self.positive_is_confirmed,
-        }
-        for name, part in self._stored_parts().items():
-            arrays.update(arrays_of(part, name))
-        write_archive(path, manifest, arrays)
+    @property
+    def has_new_parameters(self) -> bool:
+        return bool(self._operating_point) and self.operating_point != self._operating_point
 
-    def _stored_parts(self) -> dict[str, Any]:
+    def take_back_parameters(self) -> dict[str, Any]:
+        """Undo what `set_params` has done to the model's operating point, for `configure` to do."""
+        now = self.operating_point
+        self.model.set_params(**self._operating_point)
+        return {name: value for name, value in now.items() if value != self._operating_point[name]}
+
+    def _end(self, request: Request, answers: Predictions | None = None) -> None:
+        self.is_midway = False
+        if self.unrecorded is not None:
+            self._record(request._replace(answers=answers))
+
+    def _record(self, entry: Request | Change) -> None:
+        if self.unrecorded is not None:
+            self.note_new_codes()
+            self.unrecorded.append(entry)
+
+    def stored_parts(self) -> dict[str, Any]:
+        """The waiting rows go first, since the others claim places among them."""
         return {
+            "waiting": self.waiting,
             "timeline": self.timeline,
             "orders": list(self._pipeline.orders.values()),
             "stages": self._stages,
             "monitor": self.monitor,
             "detector": self._detector,
         }
-
-    @staticmethod
-    def load(path: AnyPath) -> "State":
-        with read_archive(path) as (manifest, stored):
-            model = models.unpack(manifest, stored)
-            encoder = model.encoder_
-            match manifest.get("live"):
-                case None:  # The model has not been live. From now on its classes keep their codes.
-                    state = State(model, Setup(), None)
-                    state.positive_is_confirmed = encoder.schema.positive_is_known
-                    encoder.schema = replace(encoder.schema, positive_is_known=True)
-                case {
-                    "setup": setup,
-                    "max_waiting": int(max_waiting),
-                    "totals": dict(totals),
-                    "positive_is_confirmed": bool(is_confirmed),
-                } if 1 <= max_waiting <= LIMIT_OF_WAITING_ROWS:
-                    state = State(model, Setup.from_description(setup, encoder), max_waiting)
-                    state.totals.update({k: n for k, n in totals.items() if isinstance(n, int)})
-                    state.positive_is_confirmed = is_confirmed
-                    replace(stored, schema=model.schema_).fill_each(state._stored_parts())
-                case _:
-                    raise InvalidStateError("its live part is incomplete")
-        return state
-
-
-def _keys_of_values(rows: Block) -> list[int]:
-    """Without ids, a row that was predicted is known again by its values, entities and time."""
-    numbers = rows.X if rows.times is None else np.c_[rows.X, rows.times]
-    # NaN has many patterns of bits, and zero has two.
-    columns = [*(np.nan_to_num(numbers, nan=np.inf) + 0.0).view(np.int64).T]
-    keys = np.zeros(len(rows.y), np.int64)
-    for column in columns if rows.entities is None else [*columns, *rows.entities.T]:
-        keys = scrambled(keys ^ column)
-    return keys.tolist()

@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from skewstream.arrays import Bools, Floats, Ints
+from skewstream.arrays import Bools, Floats, Ints, filled
 from skewstream.base.turns import NOWHERE
 from skewstream.streams.base import Block
 
 
 class Events(NamedTuple):
-    """An event is a row's arrival, the label of a waiting row, or an arrival with its label."""
+    """An event is a row's arrival, the label of a waiting row, or an arrival with its label.
+
+    A second label for one place is a correction of the first.
+    """
 
     # Of each event.
     is_arrival: Bools
@@ -20,15 +21,12 @@ class Events(NamedTuple):
     X: Floats
     times: Floats | None = None
     entities: Ints | None = None
-    is_new: Bools | None = None  # False for a row that has been here before; None if none has
-
-    def new_arrivals(self) -> Bools:
-        """For each arrival, whether it is here for the first time."""
-        return np.ones(len(self.X), bool) if self.is_new is None else self.is_new
+    are_new: bool = True  # False if the arrivals are only asked about, and are to leave no trace
 
     @staticmethod
-    def of(rows: Block) -> "Events":
-        """Rows that do not wait: they come with their labels, or never get any."""
+    def of(rows: Block, places: Ints | None = None, are_new: bool = True) -> "Events":
+        """Rows that arrive. Without `places` they come with their labels, or never get any."""
         n_rows = len(rows.y)
-        places = np.full(n_rows, NOWHERE)
-        return Events(np.ones(n_rows, bool), rows.y, places, rows.X, rows.times, rows.entities)
+        places = filled(n_rows, NOWHERE) if places is None else places
+        is_arrival = filled(n_rows, True)
+        return Events(is_arrival, rows.y, places, rows.X, rows.times, rows.entities, are_new)

@@ -20,6 +20,13 @@ class HeldLabels(NamedTuple):
     def join(self, later: "HeldLabels") -> "HeldLabels":
         return HeldLabels._make(map(np.concatenate, zip(self, later, strict=True)))
 
+    def merge(self, others: "HeldLabels") -> "HeldLabels":
+        """All in the order in which they are due, as these are already."""
+        both, unchecked = self.join(others), slice(max(len(self.y) - 1, 0), None)
+        steps, row_steps = np.diff(both.due[unchecked]), np.diff(both.rows[unchecked])
+        is_in_order = ((steps > 0) | ((steps == 0) & (row_steps > 0))).all()
+        return both if is_in_order else both.take(np.lexsort((both.rows, both.due)))
+
 
 class LabelQueue:
     """Holds labels in the order in which they are due, and counts the rows that have arrived."""
@@ -30,30 +37,34 @@ class LabelQueue:
         self.n_arrived = 0
 
     def count_arrivals(self, events: Events) -> Ints:
-        """Each arrival's number. One that is not new has that of the latest that was."""
-        is_new = events.new_arrivals()
-        numbers = self.n_arrived + np.cumsum(is_new, dtype=np.int64) - 1
-        self.n_arrived += int(is_new.sum())
-        return numbers
+        """Each arrival's number."""
+        self.n_arrived += len(events.X)
+        return np.arange(self.n_arrived - len(events.X), self.n_arrived)
 
     def hold(self, labels: HeldLabels) -> None:
-        if not len(labels.y):
-            return
-        held = self.held.join(labels)
-        steps, row_steps = np.diff(held.due), np.diff(held.rows)
-        is_in_order = ((steps > 0) | ((steps == 0) & (row_steps > 0))).all()
-        self.held = held if is_in_order else held.take(np.lexsort((held.rows, held.due)))
+        if len(labels.y):
+            self.held = self.held.merge(labels)
 
-    def release_into(self, events: Events, rows: Ints, now: Floats) -> Events:
-        """The events with each label that falls due among them.
+    def drop(self, places: Ints) -> Ints:
+        """Forget the labels of the rows at these places. Returns the place of each such label."""
+        is_dropped = np.isin(self.held.places, places)
+        dropped, self.held = self.held.places[is_dropped], self.held.take(~is_dropped)
+        return dropped
+
+    def release_into(
+        self, events: Events, rows: Ints, now: Floats, overdue: HeldLabels | None = None
+    ) -> Events:
+        """The events with each label that falls due among them, and with those that are `overdue`.
 
         It comes just before the first later row that arrives when it is due, or after. `rows` and
         `now` have the arrivals' numbers and times, neither of which goes back.
         """
-        n_due = np.searchsorted(self.held.due, now[-1], "right") if len(now) else 0
-        if not n_due:
+        n_due = self.held.due.searchsorted(now[-1], "right") if len(now) else 0
+        if not n_due and overdue is None:
             return events
         due, self.held = self.held.take(slice(n_due)), self.held.take(slice(n_due, None))
+        if overdue is not None:
+            due = due.merge(overdue)
         before = np.maximum(np.searchsorted(now, due.due), np.searchsorted(rows, due.rows, "right"))
         if (is_last_row := before == len(rows)).any():
             self.held = due.take(is_last_row).join(self.held)

@@ -12,9 +12,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Floats, Ints, for_kernel
 from skewstream.base.learner import Learner
-from skewstream.base.turns import NOWHERE
+from skewstream.base.turns import exchange_served
 from skewstream.detectors.base import DRIFT, Detector
 from skewstream.jit.clock import working_seconds
 from skewstream.pipeline.events import Events
@@ -22,12 +22,17 @@ from skewstream.pipeline.ordering.order import ArrivalOrder
 from skewstream.pipeline.waiting import WaitingRows
 from skewstream.schema import POSITIVE
 
+_NO_EVENTS = np.empty(0, np.int64)
+
 
 class Stage(Protocol):
     """A step before the learners. Unlike them, it sees each arrival and each label just once."""
 
-    def take_in(self, events: Events, waiting: WaitingRows) -> Floats:
-        """The arriving rows as the learners are to get them."""
+    def take_in(self, events: Events, replaced: Ints, waiting: WaitingRows) -> Floats:
+        """The arriving rows as the learners are to get them.
+
+        `replaced` has, for each event, the earlier label that it corrects, or UNLABELLED.
+        """
 
 
 @dataclass
@@ -50,6 +55,7 @@ class Outcome(NamedTuple):
 
 class Advance(NamedTuple):
     rows: Floats  # the arrivals, with the features that they were served
+    replaced: Ints  # for each event, the earlier label that it corrects, or UNLABELLED
     outcomes: list[Outcome]
 
 
@@ -73,44 +79,50 @@ class Pipeline:
 
     def advance(self, events: Events, map_members: Callable[..., Iterable] = map) -> Advance:
         """Answer the arrivals and learn the labels. `map_members` may be a thread pool's `map`."""
+        is_arrival, y, places = map(for_kernel, events[:3])
+        events, waiting = Events(is_arrival, y, places, *events[3:]), self.waiting
+        replaced, n_labels = waiting.replace_labels(is_arrival, y, places)
         for stage in self.stages:
-            events = events._replace(X=stage.take_in(events, self.waiting))
-        if not len(events.X):
-            events = events._replace(X=self.waiting.rows[:0])
-        X, late = events.X, np.flatnonzero(~events.is_arrival)
-        waits = np.flatnonzero(events.is_arrival & (events.places != NOWHERE))
-        if len(waits):
-            has_place = events.places[events.is_arrival] != NOWHERE
-            self.waiting.rows[events.places[waits]] = X if has_place.all() else X[has_place]
-        if len(late) and self.members:
-            X = self.waiting.rows.take(events.places, axis=0)
-            if len(waits) < len(events.X):
-                passing = events.places == NOWHERE
-                X[passing] = events.X[passing[events.is_arrival]]
-        run = partial(self._run, X, events, waits, late)
-        results = list(map_members(run, range(len(self.members))))
+            events = events._replace(X=stage.take_in(events, replaced, waiting))
+        arrivals = events.X if len(events.X) else waiting.rows[:0]
+        late = places[~is_arrival] if len(arrivals) < len(y) else places[:0]
+        results = []
+        if self.members:
+            X = self._row_of_each_event(arrivals, events)
+            run = partial(self._run, X, events, replaced, n_labels > 0)
+            results = list(map_members(run, range(len(self.members))))
         for number in self.orders:
-            self.waiting.hold(events.places[late])
-            self.waiting.release(results[number][1])
-        self.waiting.release(events.places[late])
-        return Advance(events.X, [outcome for outcome, _ in results])
+            if len(late):
+                waiting.hold(late)
+            if len(finished := results[number][1]):
+                waiting.release(finished)
+        if len(late):
+            waiting.release(late)
+        return Advance(arrivals, replaced, [outcome for outcome, _ in results])
+
+    def _row_of_each_event(self, arrivals: Floats, events: Events) -> Floats:
+        if len(arrivals) == len(events.y):
+            X = for_kernel(np.asarray(arrivals, np.float64))
+        else:
+            X = np.empty((len(events.y), arrivals.shape[1]))
+            X[events.is_arrival] = arrivals
+        exchange_served(X, self.waiting.rows, events.places, events.is_arrival)
+        return X
 
     def _run(
-        self, X: Floats, events: Events, waits: Ints, late: Ints, number: int
+        self, X: Floats, events: Events, replaced: Ints, has_labels: bool, number: int
     ) -> tuple[Outcome, Ints]:
-        """Also returns the places of the late rows that the member has no more need of."""
+        """Also returns the places of the late rows that the member's order is done with."""
         member, started = self.members[number], working_seconds()
-        if number in self.orders:
-            (proba, chosen), finished = self.orders[number].advance(member.learner, X, events)
+        if order := self.orders.get(number):
+            (proba, chosen), finished = order.advance(member.learner, X, events, replaced)
         else:
-            (proba, chosen), finished = member.learner.process(X, events.y), events.places[late]
+            (proba, chosen), finished = member.learner.process(X, events.y), _NO_EVENTS
         member.seconds += working_seconds() - started
-        scores = proba[:, POSITIVE].copy()
-        for own, served in ((chosen, self.waiting.chosen), (scores, self.waiting.scores)):
-            served[events.places[waits], number] = own[waits]
-            own[late] = served[events.places[late], number]
-        alarms = {
-            name: np.flatnonzero(detector.process(X, events.y, chosen, scores) == DRIFT)
-            for name, detector in member.detectors.items()
-        }
+        scores, own = proba[:, POSITIVE].copy(), slice(number, number + 1)
+        for served, kept in ((chosen, self.waiting.chosen), (scores, self.waiting.scores)):
+            exchange_served(served[:, None], kept[:, own], events.places, events.is_arrival)
+        alarms = dict.fromkeys(member.detectors, _NO_EVENTS)
+        for name, detector in member.detectors.items() if has_labels else ():
+            alarms[name] = np.flatnonzero(detector.process(X, events.y, chosen, scores) == DRIFT)
         return Outcome(proba, chosen, scores, alarms), finished

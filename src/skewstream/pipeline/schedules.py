@@ -1,5 +1,6 @@
 """When labels come."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,8 +32,9 @@ class Step(NamedTuple):
 class Schedule:
     """Labels come at once, after a `delay`, at the end of each `chunk`, or at their own times.
 
-    A row whose label has not come within `negative_after` is learned as negative then, and not
-    again. A duration in time is turned into the units of the rows' times by `seconds_per_unit`.
+    A row whose label has not come within `negative_after` is learned as negative then, and a
+    later report corrects that. A duration in time is turned into the units of the rows' times by
+    `seconds_per_unit`.
     """
 
     delay: AnyDuration = 0
@@ -83,7 +85,7 @@ class Schedule:
     def goes_by_time(self) -> bool:
         return self.has_label_times or not all(own.counts_rows for own in self._durations)
 
-    @property
+    @cached_property
     def is_immediate(self) -> bool:
         return not (self.has_label_times or self._delay.amount or self.chunk or self._patience)
 
@@ -109,11 +111,20 @@ class Schedule:
         if not self.goes_by_time:
             return rows.astype(np.float64)
         assert events.times is not None
-        return np.maximum.accumulate(events.times)
+        return np.maximum.accumulate(events.times) if len(rows) > 1 else events.times
 
     def deadlines(self, now: Floats) -> Floats | None:
         """When rows that arrive `now` count as negative, if they ever do."""
         return None if self._patience is None else self._after(now, self._patience)
+
+    @cached_property
+    def patience(self) -> float:
+        """How long after its arrival a row counts as negative."""
+        return (
+            math.inf
+            if self._patience is None
+            else float(self._after(np.zeros(1), self._patience)[0])
+        )
 
     def _after(self, now: Floats, duration: Duration) -> Floats:
         if self.goes_by_time:
@@ -130,7 +141,7 @@ class Schedule:
     ) -> Events:
         """The events in which rows come without their labels, which go into the queue.
 
-        This leaves alone the rows that have a place to wait in already, and those that are not new.
+        This leaves alone the rows that have a place, in which they wait for a label to be sent.
         """
         arrivals, now = np.flatnonzero(events.is_arrival), self.clock(events, rows)
         y, due = events.y[arrivals], self._after(now, self._delay)
@@ -138,14 +149,23 @@ class Schedule:
             due = label_times
         elif self.chunk:
             due = np.ceil(due / self.chunk) * self.chunk
+        own_places, reports = events.places[arrivals], None
+        is_held = y != UNLABELLED
         if (deadlines := self.deadlines(now)) is not None:
+            reports = y, due, (y > NEGATIVE) & (due > deadlines)
+            is_held |= own_places == NOWHERE
             is_presumed = (y == UNLABELLED) | ~(due <= deadlines)
             y, due = np.where(is_presumed, NEGATIVE, y), np.where(is_presumed, deadlines, due)
-        is_held = (y != UNLABELLED) & (events.places[arrivals] == NOWHERE)
-        is_held &= events.new_arrivals()
+
+        waiting.hold(own_places[is_held & (own_places != NOWHERE)])
+        lacks_place = is_held & (own_places == NOWHERE)
+        own_places[lacks_place] = waiting.reserve(int(lacks_place.sum()))
         held = slice(None) if is_held.all() else is_held
+        queue.hold(HeldLabels(y, due, rows, own_places).take(held))
+        if reports is not None:
+            reported, reported_at, is_late = reports
+            waiting.hold(own_places[is_late])
+            queue.hold(HeldLabels(reported, reported_at, rows, own_places).take(is_late))
         all_y, places = events.y.copy(), events.places.copy()
-        all_y[arrivals[held]] = UNLABELLED
-        places[arrivals[held]] = reserved = waiting.reserve(int(is_held.sum()))
-        queue.hold(HeldLabels(y[held], due[held], rows[held], reserved))
+        all_y[arrivals], places[arrivals] = UNLABELLED, own_places
         return events._replace(y=all_y, places=places)

@@ -1,16 +1,32 @@
-"""The rows that wait for their labels."""
+"""The rows that wait for their labels, or for a correction of those."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from skewstream.arrays import Floats32, Ints
+from skewstream.arrays import Bools, Floats32, Ints
+from skewstream.base.turns import NOWHERE
+from skewstream.errors import InvalidStateError
+from skewstream.jit import row_kernel
 from skewstream.online.recent import require_encoded
 from skewstream.pipeline.history.evidence import N_PROBES
+from skewstream.pipeline.places import N_EVER_USED, N_FREE, Places, change_holders, take_places
+from skewstream.schema import UNLABELLED
 from skewstream.storage.states import Stored
 
 _MOST_ROWS, _MOST_VALUES = 1_000_000, 2**25
-_COLUMNS = ("rows", "chosen", "scores", "opinions", "numbers", "entities", "times", "probes")
+_COLUMNS = (
+    "rows",
+    "labels",
+    "chosen",
+    "scores",
+    "opinions",
+    "numbers",
+    "entities",
+    "times",
+    "label_times",
+    "probes",
+)
 
 
 def most_waiting(n_features: int) -> int:
@@ -21,7 +37,7 @@ def most_waiting(n_features: int) -> int:
 class WaitingRows:
     """Keeps what each row was served: its features, and each model's opinions, class and score.
 
-    It also keeps the row's entities, time and probes, which the history needs when its label comes.
+    It also keeps the row's entities, times and probes, which the history needs when a label comes.
     A row has a place from `reserve` until all who `hold` it have let it go with `release`. Whoever
     reserved it knows which row it is: a schedule by when its label is due, a live model by its id.
     """
@@ -29,69 +45,103 @@ class WaitingRows:
     def __init__(self, n_features: int, n_opinions: Sequence[int], n_entities: int) -> None:
         n_models = len(n_opinions)
         self.rows = np.empty((0, n_features))
+        self.labels = np.empty(0, np.int64)  # the latest that has come, if any
         self.chosen = np.empty((0, n_models), np.int64)
         self.scores = np.empty((0, n_models))
         self.numbers = np.empty((0, n_models), np.int64)  # in each model's order of arrival
         self.entities = np.empty((0, n_entities), np.int64)
-        self.times = np.empty(0)
+        self.times, self.label_times = np.empty(0), np.empty(0)
         self.probes = np.empty((0, n_entities, N_PROBES))
+        self.extras: dict[str, np.ndarray] = {}  # further columns that a live model keeps
         self.forget_opinions(n_opinions)
-        self._n_holders = np.empty(0, np.int32)
-        self._free, self._n_free = np.empty(0, np.int64), 0  # a stack of places
+        self.places = Places(np.empty(0, np.int64), np.empty(0, np.int64), np.zeros(2, np.int64))
 
     def __len__(self) -> int:
-        return len(self.rows) - self._n_free
+        n_free, n_ever_used = self.places.counts.tolist()
+        return n_ever_used - n_free
 
     def forget_opinions(self, n_opinions: Sequence[int]) -> None:
         """From now on, keep so many for each model."""
-        self._first_opinions = np.cumsum([0, *n_opinions]).tolist()
+        self.first_opinions = np.cumsum([0, *n_opinions]).tolist()
         self.opinions = np.full((len(self.rows), sum(n_opinions)), np.nan, np.float32)
 
     def opinions_of(self, model: int) -> Floats32:
-        return self.opinions[:, self._first_opinions[model] : self._first_opinions[model + 1]]
+        return self.opinions[:, self.first_opinions[model] : self.first_opinions[model + 1]]
 
     def reserve(self, n_rows: int) -> Ints:
-        if n_rows > self._n_free:
-            self._grow(max(len(self) + n_rows, len(self.rows) * 3 // 2))
-        self._n_free -= n_rows
-        places = self._free[self._n_free : self._n_free + n_rows][::-1].copy()
-        self._n_holders[places] = 1
-        return places
+        self.make_room(n_rows)
+        take_places(self.places, taken := np.empty(n_rows, np.int64))
+        return taken
 
     def hold(self, places: Ints) -> None:
-        self._n_holders[places] += 1
+        change_holders(self.places, places, 1)
 
     def release(self, places: Ints) -> None:
-        self._n_holders[places] -= 1
-        self._set_free(places[self._n_holders[places] == 0])
+        change_holders(self.places, places, -1)
 
-    def _set_free(self, places: Ints) -> None:
-        self._free[self._n_free : self._n_free + len(places)] = places[::-1]
-        self._n_free += len(places)
+    def make_room(self, n_more_rows: int) -> None:
+        """Room that has not been used yet takes no memory."""
+        if (needed := len(self) + n_more_rows) <= len(self.rows):
+            return
+        size, n_used = max(needed, len(self.rows) * 3 // 2), self.places.counts[N_EVER_USED]
 
-    def _grow(self, size: int) -> None:
-        added = np.arange(len(self.rows), size)
-        for name in (*_COLUMNS, "_n_holders", "_free"):
-            setattr(self, name, _lengthened(getattr(self, name), size))
-        self._set_free(added)
+        def lengthened(array: np.ndarray) -> np.ndarray:
+            longer = np.zeros((size, *array.shape[1:]), array.dtype)
+            longer[:n_used] = array[:n_used]
+            return longer
 
-    def stored_at(self, places: Ints) -> dict[str, np.ndarray]:
-        return {f"waiting.{name}": getattr(self, name)[places] for name in _COLUMNS}
-
-    def restore_at(self, places: Ints, stored: Stored) -> None:
-        """Rows may have been stored without opinions."""
-        has_opinions = stored.array("waiting.opinions", np.float32, len(places), None).size > 0
         for name in _COLUMNS:
-            column = getattr(self, name)
-            column[places] = (
-                stored.array(f"waiting.{name}", column.dtype, len(places), *column.shape[1:])
-                if has_opinions or name != "opinions"
-                else np.nan
-            )
-        require_encoded(self.rows[places], np.abs(self.chosen[places]), stored.schema)
+            setattr(self, name, lengthened(getattr(self, name)))
+        self.extras = {name: lengthened(column) for name, column in self.extras.items()}
+        n_holders, free, counts = self.places
+        self.places = Places(lengthened(n_holders), lengthened(free), counts)
+
+    def replace_labels(self, is_arrival: Bools, y: Ints, places: Ints) -> tuple[Ints, int]:
+        """Note the events' labels. Returns the label that each corrects, and how many there are."""
+        replaced = np.empty(len(y), np.int64)
+        return replaced, _replace_labels(self.labels, is_arrival, y, places, replaced)
+
+    def stored_parts(self) -> dict[str, np.ndarray]:
+        """Rows keep their places, so that a million of them need not be gathered."""
+        n_used = np.flatnonzero(self.places.n_holders).max(initial=-1) + 1
+        columns = {name: getattr(self, name) for name in _COLUMNS} | self.extras
+        return {name: column[:n_used] for name, column in columns.items()}
+
+    def restore(self, stored: Stored) -> None:
+        """Each holder must then `claim` its places, and `free_unclaimed` must come last."""
+        n_used = len(stored.array("labels", np.int64, None))
+
+        def stored_like(name: str, column: np.ndarray) -> np.ndarray:
+            # Rows that waited in an older format have no opinions.
+            if name == "opinions" and not stored.array(name, column.dtype, n_used, None).size:
+                return np.full((n_used, column.shape[1]), np.nan, column.dtype)
+            array = stored.array(name, column.dtype, n_used, *column.shape[1:])
+            return np.require(array, requirements=["C", "W"])
+
+        for name in _COLUMNS:
+            setattr(self, name, stored_like(name, getattr(self, name)))
+        self.extras = {name: stored_like(name, column) for name, column in self.extras.items()}
+        self.places = Places(*np.zeros((2, n_used), np.int64), np.array([0, n_used]))
+        require_encoded(self.rows, np.abs(np.r_[self.chosen.ravel(), self.labels]), stored.schema)
+
+    def claim(self, places: Ints) -> None:
+        """Hold places whose numbers come from a file."""
+        if ((places < 0) | (places >= len(self.rows))).any():
+            raise InvalidStateError("it refers to a waiting row that is not there")
+        self.hold(np.array(places))
+
+    def free_unclaimed(self) -> None:
+        unclaimed = np.flatnonzero(self.places.n_holders == 0)
+        self.places.free[: len(unclaimed)] = unclaimed[::-1]
+        self.places.counts[N_FREE] = len(unclaimed)
 
 
-def _lengthened(array: np.ndarray, length: int) -> np.ndarray:
-    longer = np.zeros((length, *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer
+@row_kernel
+def _replace_labels(labels: Ints, is_arrival: Bools, y: Ints, places: Ints, replaced: Ints) -> int:
+    n_labels = 0
+    for i in range(len(y)):
+        replaced[i] = UNLABELLED if is_arrival[i] else labels[places[i]]
+        n_labels += y[i] != UNLABELLED
+        if places[i] != NOWHERE:
+            labels[places[i]] = y[i]
+    return n_labels

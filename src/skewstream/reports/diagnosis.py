@@ -2,7 +2,8 @@
 
 from skewstream.diagnosis.result import Diagnosis
 from skewstream.reports.evaluation import how_to_repeat
-from skewstream.reports.page import Bullets, Picture, Section
+from skewstream.reports.page import Picture
+from skewstream.reports.parts import Bullets, Section
 from skewstream.reports.tables import Table
 
 _CAPTIONS = {

@@ -7,7 +7,8 @@ import polars as pl
 from skewstream.evaluation.alarms import GRACE
 from skewstream.evaluation.measures import MEASURES, TITLES
 from skewstream.evaluation.result import Result
-from skewstream.reports.page import Bullets, Code, Picture, Section
+from skewstream.reports.page import Picture
+from skewstream.reports.parts import Bullets, Code, Section
 from skewstream.reports.tables import Table
 from skewstream.streams.base import Stream
 

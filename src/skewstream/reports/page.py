@@ -1,30 +1,24 @@
-"""A report as sections of text, tables and figures, and its rendering."""
+"""A report's figures, and writing the report to its folder."""
 
 import base64
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import jinja2
 import matplotlib as mpl
 import polars as pl
 from matplotlib.figure import Figure
 
-import skewstream
 from skewstream.disk import atomic_write
 from skewstream.formats.writing import write_frames
 from skewstream.reports.folder import PAGE, ReportFolder
+from skewstream.reports.parts import Section, as_html
 from skewstream.reports.tables import Table
 
 FIGURE_FORMATS = ("png", "pdf", "svg")
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
 
 
 @dataclass
@@ -46,51 +40,26 @@ class Picture:
         return "data:image/svg+xml;base64," + base64.b64encode(self.rendered("svg")).decode()
 
 
-@dataclass
-class Code:
-    text: str
-
-
-@dataclass
-class Bullets:
-    items: Sequence[str]
-
-
-@dataclass
-class Explorer:
-    """The curves of whichever stream the reader picks, drawn in the browser."""
-
-    data: dict[str, Any]
-
-
-@dataclass
-class Section:
-    """Its parts are paragraphs of plain text, further sections, and the classes above."""
-
-    title: str
-    parts: list[Any] = field(default_factory=list)
-    folded: bool = False
-
-    def walk(self) -> Iterator[Any]:
-        for part in self.parts:
-            yield from part.walk() if isinstance(part, Section) else [part]
-
-
 def write_page(
-    page: Section, files: dict[str, pl.DataFrame], folder: ReportFolder, figures: str | None
+    page: Section,
+    files: Mapping[str, pl.DataFrame | bytes],
+    folder: ReportFolder,
+    figures: str | None,
 ) -> Path:
     """Write the data `files`, each named table as CSV and LaTeX, any figures, and the page."""
     with folder.new_report() as drafts:
-        for name, frame in files.items():
-            write_frames([frame], drafts / name)
+        for name, content in files.items():
+            if isinstance(content, bytes):
+                _write(drafts / name, content)
+            else:
+                write_frames([content], drafts / name)
         for part in page.walk():
             if isinstance(part, Table) and part.name:
                 write_frames([part.frame], drafts / "tables" / f"{slug(part.name)}.csv")
                 _write(drafts / "tables" / f"{slug(part.name)}.tex", part.latex().encode())
             if isinstance(part, Picture) and figures:
                 _write(drafts / "figures" / f"{slug(part.name)}.{figures}", part.rendered(figures))
-        template = _TEMPLATES.get_template("page.html")
-        _write(drafts / PAGE, template.render(page=page, version=skewstream.__version__).encode())
+        _write(drafts / PAGE, as_html(page).encode())
     return folder.path / PAGE
 
 

@@ -39,6 +39,7 @@ class Table:
     best_down: Sequence[str] = ()
     best_across: Sequence[str] = ()
     verbatim: Sequence[str] = ()  # headings that are users' names
+    percentages: Sequence[str] = ()  # columns of shares
 
     def headings(self) -> list[Cell]:
         def heading(name: str) -> str:
@@ -67,7 +68,7 @@ class Table:
             rows.append(
                 [
                     Cell(
-                        _text(value),
+                        _text(value, name in self.percentages),
                         frame[name].dtype.is_numeric(),
                         value is not None and value == best.get(name),
                     )
@@ -95,9 +96,11 @@ class Table:
         return "\n".join([*head, *map(line, self.rows()), r"\bottomrule", "\\end{tabular}\n"])
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, is_share: bool = False) -> str:
     if value is None:
         return "–"
+    if is_share:
+        return f"{100 * value:.3g}%" if value >= 1e-5 or not value else "<0.001%"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

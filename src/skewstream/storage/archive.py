@@ -1,15 +1,16 @@
-"""The file itself: its format, a checksum, and a NumPy archive of arrays and one JSON text."""
+"""The file itself: its format, a checksum, a size, and a NumPy archive with one JSON text."""
 
 import hashlib
 import io
 import json
+import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -21,42 +22,89 @@ from skewstream.storage.states import Arrays, Stored
 FORMAT = 2
 
 _HEADER = re.compile(rb"skewstream model (\d{1,9}) ([0-9a-f]{64})\n")
+# Beyond this, compressing takes seconds, and the rows of a large state hardly shrink.
+_MOST_COMPRESSED_BYTES = 2**24
+# Others who write to the disk wait for all that is pending, so a large archive goes in pieces.
+_BYTES_PER_SYNC = 2**21
 
 
 def write_archive(path: AnyPath, manifest: Mapping[str, Any], arrays: Arrays) -> None:
+    with atomic_write(path) as file:
+        dump_archive(file, manifest, arrays)
+
+
+def dump_archive(file: IO[bytes], manifest: Mapping[str, Any], arrays: Arrays) -> None:
     archive = io.BytesIO()
     text = json.dumps(manifest, default=lambda number: number.item()).encode()
-    np.savez_compressed(
+    is_large = sum(array.nbytes for array in arrays.values()) > _MOST_COMPRESSED_BYTES
+    (np.savez if is_large else np.savez_compressed)(
         archive, allow_pickle=False, manifest=np.frombuffer(text, np.uint8), **arrays
     )
-    checksum = hashlib.sha256(archive.getbuffer()).hexdigest()
-    with atomic_write(path) as file:
-        file.write(f"skewstream model {FORMAT} {checksum}\n".encode())
-        file.write(archive.getbuffer())
+    content = archive.getbuffer()
+    checksum = hashlib.sha256(content).hexdigest()
+    file.write(f"skewstream model {FORMAT} {checksum}\n{len(content)}\n".encode())
+    for start in range(0, len(content), _BYTES_PER_SYNC):
+        file.write(content[start : start + _BYTES_PER_SYNC])
+        if is_large and file.seekable():
+            file.flush()
+            with suppress(OSError):  # The last sync, of the whole file, will tell.
+                os.fsync(file.fileno())
 
 
 @contextmanager
 def read_archive(path: AnyPath) -> Iterator[tuple[dict[str, Any], Stored]]:
-    """A file's manifest and arrays, migrated to today's format.
+    with Path(path).open("rb") as file, archive_in(file, path) as contents:
+        yield contents
+
+
+@contextmanager
+def archive_in(file: IO[bytes], name: AnyPath) -> Iterator[tuple[dict[str, Any], Stored]]:
+    """An open file's manifest and arrays, migrated to today's format. It is read up to their end.
 
     Only an `InvalidStateError` within the block is put down to the file. Any other is our bug.
     """
-    with Path(path).open("rb") as file:
-        header = _HEADER.fullmatch(file.readline(100))
-        if not header or (version := int(header[1])) < 1:
-            raise InputError(f"{path} is not a skewstream model file")
-        if version > FORMAT:
-            raise InputError(f"{path} has format {version}, from a newer skewstream; upgrade")
-        content = file.read()
-    if hashlib.sha256(content).hexdigest().encode() != header[2]:
-        raise InputError(f"{path} is damaged: it was cut short or altered")
-    try:
+    version, checksum, size = _read_header(file, name)
+    content = file.read(size)
+    while len(content) < size and (more := file.read(size - len(content))):
+        content += more  # Without a buffer, one read gives 2 GB at most.
+    if hashlib.sha256(content).hexdigest().encode() != checksum:
+        raise _damaged(name)
+    with blaming_file(name):
         manifest, arrays = _unpacked(content)
+        del content
         for older in range(version, FORMAT):
             MIGRATIONS[older](manifest, arrays)
         yield manifest, Stored(arrays)
+
+
+def skip_archive(file: IO[bytes], name: AnyPath) -> None:
+    file.seek(_read_header(file, name)[2], os.SEEK_CUR)
+
+
+@contextmanager
+def blaming_file(name: AnyPath) -> Iterator[None]:
+    try:
+        yield
     except InvalidStateError as error:
-        raise InputError(f"{path} does not hold a valid model: {error}") from None
+        raise InputError(f"{name} does not hold a valid model: {error}") from None
+
+
+def _read_header(file: IO[bytes], name: AnyPath) -> tuple[int, bytes, int]:
+    """The format, the checksum, and the archive's size. In format 1 it is the rest of the file."""
+    header = _HEADER.fullmatch(file.readline(100))
+    if not header or (version := int(header[1])) < 1:
+        raise InputError(f"{name} is not a skewstream model file")
+    if version > FORMAT:
+        raise InputError(f"{name} has format {version}, from a newer skewstream; upgrade")
+    size = None if version == 1 else re.fullmatch(rb"(\d+)\n", file.readline(20))
+    n_bytes_left = os.fstat(file.fileno()).st_size - file.tell()
+    if version > 1 and not (size and int(size[1]) <= n_bytes_left):
+        raise _damaged(name)
+    return version, header[2], int(size[1]) if size else n_bytes_left
+
+
+def _damaged(name: AnyPath) -> InputError:
+    return InputError(f"{name} is damaged: it was cut short or altered")
 
 
 def _unpacked(content: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -15,7 +15,7 @@ from skewstream.online.recent import require_encoded
 from skewstream.schema import Feature, Schema
 from skewstream.storage.states import Arrays, Stored
 
-_LABEL_TYPES = (str, int, float, type(None))
+LABEL_TYPES = (str, int, float, type(None))
 
 
 def pack_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:
@@ -56,7 +56,7 @@ def unpack_encoder(description: Any) -> Encoder:
             "time_styles": dict(time_styles),
         }:
             schema = _schema(stored_schema)
-            classes = Classes(listed(labels, *_LABEL_TYPES), positive, others_are_positive)
+            classes = Classes(listed(labels, *LABEL_TYPES), positive, others_are_positive)
             marks = Marks(decimal, listed(missing, str))
             encoder = Encoder(schema, marks, classes, listed(blank, str), listed(left_out, str))
             encoder.has_names, encoder.n_made = has_names, n_made
@@ -93,7 +93,7 @@ def _schema(description: Any) -> Schema:
             "target": str(target),
             "positive_is_known": bool(is_known),
         } if features:
-            labels = listed(classes, *_LABEL_TYPES)
+            labels = listed(classes, *LABEL_TYPES)
             return Schema(tuple(map(_feature, features)), labels, target, is_known)
     raise InvalidStateError("its schema is incomplete")
 

@@ -15,7 +15,7 @@ from skewstream.calls import call_with
 from skewstream.disk import AnyPath
 from skewstream.errors import InputError, InvalidStateError
 from skewstream.online.component import Component
-from skewstream.storage.archive import read_archive, write_archive
+from skewstream.storage.archive import write_archive
 from skewstream.storage.encoders import pack_encoder, unpack_encoder, unpack_first_rows
 from skewstream.storage.states import Stored, arrays_of
 
@@ -24,12 +24,6 @@ _COMPONENT_PARAMETERS = {"estimator": registry.model, "detector": registry.detec
 
 def save(model: Any, path: AnyPath) -> None:
     write_archive(path, *pack(model))
-
-
-def load(path: AnyPath) -> Any:
-    """The model in the file at `path`, which `save` or `skewstream learn` wrote."""
-    with read_archive(path) as (manifest, stored):
-        return unpack(manifest, stored)
 
 
 def pack(model: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

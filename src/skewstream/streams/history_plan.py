@@ -84,6 +84,14 @@ class HistoryPlan:
     def names(self) -> list[str]:
         return [*self.calendar_names, *(n for e in self.entities for n in self.names_for(e))]
 
+    def columns_of_row_counts(self, n_given: int) -> dict[str, int]:
+        """Where a served row has each entity's count of rows over its longest scale."""
+        columns = {name: n_given + j for j, name in enumerate(self.names)}
+        return {
+            entity.name: columns[f"{entity.name}: rows over {self._scale_name(entity.scales[-1])}"]
+            for entity in self.entities
+        }
+
     def widened(self, schema: Schema) -> Schema:
         """The schema of the rows that come out of the stage."""
         taken = {*schema.names, schema.target}

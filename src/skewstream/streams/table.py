@@ -86,7 +86,7 @@ class TableStream(Stream):
     def _in_file_order(self) -> Iterator[Block]:
         n_left = self.n_rows  # The file may have grown since the survey.
         for cells in self.table.parts():
-            block = self._encode(cells.head(n_left))
+            block = self._encode(cells.take(slice(n_left)))
             yield block
             if not (n_left := n_left - len(block.y)):
                 return

@@ -1,7 +1,7 @@
 """What `auto`, `boosted` and `calibrated` share: opinions in, probabilities and a choice out."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from skewstream.arrays import Floats, Floats32, Ints
 from skewstream.base.learner import Learner
 from skewstream.base.turns import Turns, exchange_served
+from skewstream.calls import suggestion
 from skewstream.errors import InputError
 from skewstream.learners.calibration.decisions import (
     OBJECTIVES,
@@ -16,6 +17,7 @@ from skewstream.learners.calibration.decisions import (
     decide,
     find_previous_classes,
     new_decider,
+    restart_budget,
 )
 from skewstream.learners.calibration.probabilities import (
     Calibrator,
@@ -85,6 +87,39 @@ class Calibrating(Learner):
     def has_budget(self) -> bool:
         return self.budget is not None
 
+    @property
+    def operating_point(self) -> dict[str, Any]:
+        return {"objective": self.objective, "cost_ratio": self.cost_ratio, "budget": self.budget}
+
+    def set_operating_point(
+        self, goal: Mapping[str, Any], score_exceeded_by: Callable[[float], float | None]
+    ) -> None:
+        """Go on with another objective, cost ratio or budget, and keep all that has been learned.
+
+        A budget's threshold starts from the probability that its share of rows have exceeded lately.
+        """
+        before = self.operating_point
+        if unknown := sorted(goal.keys() - before.keys()):
+            raise InputError(
+                f"{unknown[0]!r} cannot be changed in a model that has learned; only budget, "
+                f"cost_ratio and objective can.{suggestion(unknown[0], before)}"
+            )
+        replaces_all = any(value is not None for value in goal.values())
+        self.set_params(**(dict.fromkeys(before) if replaces_all else before) | dict(goal))
+        try:
+            self._require_one_goal()
+            self.require_supported(self.encoder_.schema)
+        except InputError:
+            self.set_params(**before)
+            raise
+        if self.budget is not None and self.budget != before["budget"]:
+            calibrators = self.state_.calibrators
+            usual_share = calibrators[POSITIVE if len(calibrators) > 1 else 0].usual_share[0]
+            score = score_exceeded_by(self.budget)
+            restart_budget(
+                self.state_.decider, usual_share if score is None else score, usual_share
+            )
+
     def require_supported(self, schema: Schema) -> None:
         super().require_supported(schema)
         has_goal = self.objective == "f1" or (self.cost_ratio, self.budget) != (None, None)
@@ -101,7 +136,7 @@ class Calibrating(Learner):
             return OBJECTIVES.index("cost"), float(self.cost_ratio)
         return OBJECTIVES.index(self.objective or "gmean"), 0.0
 
-    def _new_state(self, schema: Schema) -> State:
+    def _require_one_goal(self) -> None:
         require_choice(self, objective=(None, "gmean", "f1"))
         if sum(goal is not None for goal in (self.objective, self.cost_ratio, self.budget)) > 1:
             raise InputError("choose one of objective, cost_ratio and budget")
@@ -109,6 +144,9 @@ class Calibrating(Learner):
             require_range(self, cost_ratio=(1e-9, 1e9))
         if self.budget is not None:
             require_range(self, budget=(1e-9, 1))
+
+    def _new_state(self, schema: Schema) -> State:
+        self._require_one_goal()
         classes = classes_against_rest(schema.n_classes)
         calibrators = [new_calibrator(self._first_weights) for _ in classes]
         decider, runs = new_decider(schema.n_classes), new_runs(schema.n_classes)

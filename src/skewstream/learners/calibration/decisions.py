@@ -44,6 +44,12 @@ def new_decider(n_classes: int) -> Decider:
     )
 
 
+def restart_budget(decider: Decider, score: float, usual_share: float) -> None:
+    """Flag the rows whose probabilities exceed `score`, and let the threshold move freely again."""
+    log_odds, usual_log_odds = (math.log(p / (1.0 - p)) for p in (score, usual_share))
+    decider.budget[:] = log_odds - usual_log_odds, 0.0, 0.0
+
+
 @entry_kernel
 def find_previous_classes(decider: Decider, turns: Turns, previous: Ints) -> None:
     """Fill in the class of the row just before each, if that was known when the row arrived."""

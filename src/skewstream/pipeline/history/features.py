@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Bools, DerivedFloats, Floats, Ints
+from skewstream.arrays import Bools, DerivedFloats, Floats, Ints, Records
 from skewstream.base.turns import NOWHERE
 from skewstream.encoding.entities import NO_ENTITY
 from skewstream.jit import entry_kernel, inlined
@@ -49,24 +49,14 @@ HORIZON = 4.0
 # Times since are told apart down to this part of the shortest scale: a minute, for an hour.
 TICKS_IN_SHORTEST_SCALE = 60.0
 
+# What is left of a sum after a label is taken out of it is only rounding, if it is less than this.
+_LEAST_TRACE = 1e-6
+
 _LOOK_AHEAD = 32  # events
 
 
 def n_values(n_numbers: int) -> int:
     return _NUMBERS + 2 * N_SCALES * n_numbers
-
-
-class Moments(NamedTuple):
-    """What the kernel needs to know of each event. All have shape (n_events,)."""
-
-    is_arrival: Bools
-    counts: Bools  # False for an arrival that is only asked about
-    y: Ints
-    places: Ints
-    now: Floats  # the time of the latest arrival
-    row_times: Floats
-    priors: Floats  # the positive rate of all earlier labels
-    is_on_trial: Bools  # Too few labels have come to judge any column.
 
 
 class Track(NamedTuple):
@@ -80,9 +70,9 @@ class Track(NamedTuple):
 @entry_kernel
 def serve_then_update(
     track: Track,
-    moments: Moments,
+    moments: Records,
     keys: Ints,
-    numbers: Floats,
+    compared: Ints,
     are_sizes: Bools,
     probes: Floats,
     column: int,
@@ -93,55 +83,65 @@ def serve_then_update(
 
     Parameters
     ----------
-    keys : shape (n_events,)
-    numbers : shape (n_arrivals, n_numbers)
-    are_sizes : shape (n_numbers,)
+    moments : shape (n_events,), of the type `MOMENT`
+    keys : shape (n_entity_columns, n_events)
+    compared, are_sizes : shape (n_numbers,)
+        The columns of `X` that are compared with their usual values, and how.
     probes : shape (n_waiting_places, n_entity_columns, N_PROBES)
-        Where waiting rows keep what their labels will be tested against, at this `column`.
+        Where waiting rows keep what their labels will be tested against.
+    column : int
+        The entity column of this track.
     X : shape (n_arrivals, n_features)
         The entity's features are written to it, from `first_feature` on.
     """
     scales, table, evidence = track
-    n_features, arrival = _COMPARISONS + N_SCALES * numbers.shape[1], 0
+    n_features, arrival = _COMPARISONS + N_SCALES * len(compared), 0
     scratch, own_probes = (
         stack_array(table.values.shape[1], np.float64),
         stack_array(N_PROBES, np.float64),
     )
+    numbers, own_keys = stack_array(len(compared), np.float64), keys[column]
     lanes, places = stack_array(2 * WIDTH, np.float64), stack_array(_LOOK_AHEAD, np.int64)
-    for i in range(len(keys)):
+    for i in range(len(moments)):
         if i % _LOOK_AHEAD == 0:
-            _look_up(table, keys[i : i + _LOOK_AHEAD], moments.counts[i:], places)
-        counts, place = keys[i] != NO_ENTITY and moments.counts[i], places[i % _LOOK_AHEAD]
+            _look_up(table, own_keys[i : i + _LOOK_AHEAD], moments[i:], places)
+        moment, place = moments[i], places[i % _LOOK_AHEAD]
+        now, counts = moment["now"], own_keys[i] != NO_ENTITY and moment["counts"]
         values = table.values[abs(place)] if counts else scratch
         for j in range(0 if counts else len(scratch)):
             scratch[j] = table.values[place, j]
         if place <= ABSENT:
-            _clear(values, moments.now[i])
-        _fade(values, scales, moments.now[i], lanes)
+            _clear(values, now)
+        _fade(values, scales, now, lanes)
 
-        waiting_place = moments.places[i]
-        row_probes = own_probes if waiting_place == NOWHERE else probes[waiting_place, column]
-        if moments.is_arrival[i]:
+        row_probes = own_probes if moment["place"] == NOWHERE else probes[moment["place"], column]
+        if moment["is_arrival"]:
+            for n in range(len(compared)):
+                numbers[n] = X[arrival, compared[n]]
             features = X[arrival, first_feature : first_feature + n_features]
-            _write_activity(values, scales, moments.now[i], moments.priors[i], lanes, features)
-            _write_comparisons(values, numbers[arrival], are_sizes, features[_COMPARISONS:])
-            if keys[i] == NO_ENTITY:
+            _write_activity(values, scales, now, moment["prior"], lanes, features)
+            _write_comparisons(values, numbers, are_sizes, features[_COMPARISONS:])
+            if own_keys[i] == NO_ENTITY:
                 for j in range(n_features):
                     features[j] = math.nan
-            features[_SWITCH] = evidence.is_shown[0] or moments.is_on_trial[i]
+            features[_SWITCH] = evidence.is_shown[0] or moment["is_on_trial"]
             if counts and not evidence.is_shown[0]:
-                _test_row(evidence, values, features, numbers[arrival], row_probes)
-            _add_row(values, numbers[arrival], moments.now[i])
+                _test_row(evidence, values, features, numbers, row_probes)
+            _add_row(values, numbers, now)
             arrival += 1
-        if moments.y[i] != UNLABELLED:
-            is_positive = moments.y[i] == POSITIVE
+        if moment["y"] != UNLABELLED:
+            is_positive = moment["y"] == POSITIVE
+            surprise = is_positive - moment["prior"]
+            if moment["replaced"] != UNLABELLED:
+                surprise = 1.0 * is_positive - 1.0 * (moment["replaced"] == POSITIVE)
+                _withdraw_label(values, scales, moment)
             for test in range(N_PROBES if counts and not evidence.is_shown[0] else 0):
-                add_product(evidence, test, row_probes[test] * (is_positive - moments.priors[i]))
-            _add_label(values, is_positive, moments.row_times[i], moments.now[i])
+                add_product(evidence, test, row_probes[test] * surprise)
+            _add_label(values, is_positive, moment["row_time"], now)
 
 
 @inlined
-def _look_up(table: EntityTable, keys: Ints, counts: Bools, places: Ints) -> None:
+def _look_up(table: EntityTable, keys: Ints, moments: Records, places: Ints) -> None:
     """Find some events' entities, so that their values reach the cache before they are needed.
 
     The place of an entity that is new is given as negative.
@@ -149,7 +149,7 @@ def _look_up(table: EntityTable, keys: Ints, counts: Bools, places: Ints) -> Non
     for key in keys:
         prefetch_bucket(table, key)
     for i, key in enumerate(keys):
-        if key != NO_ENTITY and counts[i]:
+        if key != NO_ENTITY and moments[i]["counts"]:
             place, is_new = touch(table, key)
             places[i] = -np.int64(place) if is_new else np.int64(place)
         else:
@@ -264,3 +264,27 @@ def _add_label(values: Floats, is_positive: bool, row_time: float, now: float) -
         values[_LAST_NEGATIVE], values[_NEGATIVE_ROW] = now, max(values[_NEGATIVE_ROW], row_time)
         if row_time >= values[_POSITIVE_ROW]:
             values[_RUN_START], values[_RUN_LENGTH] = -math.inf, 0.0
+
+
+@inlined
+def _withdraw_label(values: Floats, scales: Floats, moment: np.void) -> None:
+    """Take out the label that is corrected, as far as it has not faded."""
+    was_positive, then = moment["replaced"] == POSITIVE, moment["replaced_at"]
+    # No list of labels is kept, so the time of the one before is read from what is left of the sum
+    # over the shortest scale that shows any. That is exact if there was just one.
+    time_before = -math.inf
+    for s in range(N_SCALES):
+        weight = math.exp(min(then - moment["now"], 0.0) / scales[s])
+        labels = max(values[_LABELS + s] - weight, 0.0)
+        positives = min(max(values[_POSITIVES + s] - weight * was_positive, 0.0), labels)
+        values[_LABELS + s], values[_POSITIVES + s] = labels, positives
+        left = positives if was_positive else labels - positives
+        if time_before == -math.inf and left > _LEAST_TRACE:
+            time_before = min(moment["now"] + scales[s] * math.log(left), then)
+    last, latest_row = (
+        (_LAST_POSITIVE, _POSITIVE_ROW) if was_positive else (_LAST_NEGATIVE, _NEGATIVE_ROW)
+    )
+    if values[last] == then:
+        values[last] = time_before
+    if values[latest_row] == moment["row_time"]:
+        values[latest_row] += time_before - then

@@ -60,6 +60,7 @@ def take_events(
     is_arrival: Bools,
     is_new: Bools,
     y: Ints,
+    replaced: Ints,
     places: Ints,
     numbers: Ints,
     chosen: Ints,
@@ -81,7 +82,8 @@ def take_events(
             counts[_N_SINCE_CHECK] = counts[_N_SINCE_CHECK] % _ROWS_PER_CHECK + 1
             counts[N_NUMBERED] += number >= 0
             line.shares[_AT_ONCE] += ((number < 0) - line.shares[_AT_ONCE]) / _ROWS_IN_SHARES
-        is_at_once = not is_arrival[i] and number == counts[N_NUMBERED] - 1 >= 0
+        is_first_label = not is_arrival[i] and replaced[i] == UNLABELLED
+        is_at_once = is_first_label and number == counts[N_NUMBERED] - 1 >= 0
         if is_at_once and line.shares[_AT_ONCE] >= _NEARLY_COMPLETE and not counts[N_HELD]:
             counts[HEAD] = max(counts[HEAD], number)  # The missing ones will hardly come.
         is_held = not is_arrival[i] and number > counts[HEAD]
@@ -90,6 +92,10 @@ def take_events(
         line.shares[_AT_ONCE] += is_at_once / _ROWS_IN_SHARES
         if is_held:
             goes_early = y[i] == POSITIVE and _may_go_early(counts, chosen[places[i], member])
+            if not is_first_label:
+                _correct(line, number, places[i], y[i], goes_early, turns[n_turns])
+                n_turns += 1
+                continue
             _push(line, number, places[i], y[i], goes_early)
             if not goes_early:
                 continue
@@ -100,10 +106,10 @@ def take_events(
         turn["is_latest"] = is_arrival[i] or is_at_once
         n_turns += 1
         if y[i] != UNLABELLED and not is_held:
-            is_next = not is_arrival[i] and number == counts[HEAD]
+            is_next = is_first_label and number == counts[HEAD]
             if is_next:
                 _pass_labelled_row(line)
-            elif number >= 0:  # It had been given up on.
+            elif is_first_label and number >= 0:  # It had been given up on.
                 line.shares[_LABELLED] = min(line.shares[_LABELLED] + 1 / _ROWS_IN_SHARES, 1.0)
             _teach(line, turn, y[i], number)
             while is_next and counts[N_HELD] and line.held[0]["number"] == counts[HEAD]:
@@ -192,6 +198,18 @@ def _release_first(line: Line, turn: np.void) -> None:
     _pop(line)
     _pass_labelled_row(line)
     _teach(line, turn, y, number)
+
+
+@inlined
+def _correct(line: Line, number: int, place: int, y: int, goes_early: bool, turn: np.void) -> None:
+    """Put a label in place of one that is still held. That one gets a turn that teaches nothing."""
+    for held in line.held[: line.counts[N_HELD]]:
+        if held["number"] == number:
+            held["y"], held["is_remembered"] = y, goes_early
+            break
+    turn["event"], turn["place"], turn["y"] = -1, place, UNLABELLED
+    turn["remembered"] = y if goes_early else UNLABELLED
+    turn["is_complete"] = turn["is_latest"] = False
 
 
 @inlined

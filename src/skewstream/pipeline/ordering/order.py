@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from skewstream.arrays import Bools, Floats, Ints
+from skewstream.arrays import Floats, Ints, Records
 from skewstream.base.encoded import Predictions
 from skewstream.base.learner import Learner
-from skewstream.base.turns import NOWHERE, Turns, exchange_served
+from skewstream.base.turns import Turns, exchange_served
 from skewstream.errors import InvalidStateError
 from skewstream.pipeline.events import Events
 from skewstream.pipeline.ordering.habits import (
@@ -16,6 +16,7 @@ from skewstream.pipeline.ordering.habits import (
     new_habits,
     observe,
 )
+from skewstream.pipeline.ordering.layout import lay_out_turns, number_rows, pick_answers
 from skewstream.pipeline.ordering.line import (
     HEAD,
     HELD,
@@ -28,7 +29,6 @@ from skewstream.pipeline.ordering.line import (
     take_events,
 )
 from skewstream.pipeline.waiting import WaitingRows, most_waiting
-from skewstream.schema import UNLABELLED
 from skewstream.storage.states import Stored
 
 
@@ -50,22 +50,21 @@ class ArrivalOrder:
     def n_numbered(self) -> int:
         return int(self.line.counts[N_NUMBERED])
 
-    def advance(self, learner: Learner, X: Floats, events: Events) -> tuple[Predictions, Ints]:
+    def advance(
+        self, learner: Learner, X: Floats, events: Events, replaced: Ints
+    ) -> tuple[Predictions, Ints]:
         """The arrivals' answers, by event; and the places of the late rows that it is done with.
 
-        `X` has the row of each event.
+        `X` has the row of each event, and `replaced` the earlier label that it corrects.
         """
-        # The kernels take only arrays that are contiguous and writable, as copies are.
-        is_arrival, y, places = events.is_arrival.copy(), events.y.copy(), events.places.copy()
-        is_new = is_arrival.copy()
-        is_new[is_arrival] = events.new_arrivals()
-        numbers, ages = self._numbers_and_ages(events, is_new)
-        self._make_room(len(y) - int(is_arrival.sum()))
-        answers = Predictions(
-            np.zeros((len(y), learner.schema_.n_classes)), np.zeros(len(y), np.int64)
-        )
-        turns, finished, end = np.empty(2 * len(y) + self.n_held, TURN), [], 0
-        n_turns, n_classes = 0, learner.schema_.n_classes
+        is_arrival, y, places = events[:3]
+        is_new = is_arrival if events.are_new else np.zeros(len(y), bool)
+        waiting, member, n_classes = self.waiting, self.member, learner.schema_.n_classes
+        numbers, ages = np.empty(len(y), np.int64), np.empty(len(y), np.int64)
+        number_rows(self.n_numbered, is_new, y, places, waiting.numbers, member, numbers, ages)
+        most_turns = self._make_room(len(y) - len(events.X)) + len(y)
+        answers = Predictions(np.zeros((len(y), n_classes)), np.zeros(len(y), np.int64))
+        planned, finished, n_turns, end = np.empty(most_turns, TURN), [], 0, 0
         while True:
             start = end
             end, n_turns = take_events(
@@ -74,75 +73,52 @@ class ArrivalOrder:
                 is_arrival,
                 is_new,
                 y,
+                replaced,
                 places,
                 numbers,
-                self.waiting.chosen,
-                self.member,
-                turns,
+                waiting.chosen,
+                member,
+                planned,
                 n_turns,
             )
-            finished.append(
-                self._take_turns(learner, turns[:n_turns], X, is_arrival, is_new, answers)
-            )
-            own = slice(start, end)
-            chosen, kept = answers.labels[own], self.waiting.chosen[:, self.member]
-            exchange_served(chosen, kept, places[own], is_arrival[own])
+            finished.append(self._take_turns(learner, planned[:n_turns], X, events, answers))
+            own, kept = slice(start, end), waiting.chosen[:, member : member + 1]
+            chosen = answers.labels[own]
+            exchange_served(chosen[:, None], kept, places[own], is_arrival[own])
             observe(self.habits, n_classes, is_new[own], y[own], numbers[own], ages[own], chosen)
             if end == len(y):
-                return answers, np.concatenate(finished)
-            n_turns = self._check(turns) if is_new[end] and is_check_due(self.line.counts) else 0
+                return answers, np.concatenate(finished) if len(finished) > 1 else finished[0]
+            n_turns = self._check(planned) if is_new[end] and is_check_due(self.line.counts) else 0
 
-    def _numbers_and_ages(self, events: Events, is_new: Bools) -> tuple[Ints, Ints]:
-        """Of each event's row: its number or -1, and how many have been numbered since."""
-        is_numbered, own = is_new & (events.y == UNLABELLED), self.waiting.numbers[:, self.member]
-        latest = self.n_numbered - 1 + np.cumsum(is_numbered)
-        numbers = np.where(is_numbered, latest, -1)
-        waits, late = is_numbered & (events.places != NOWHERE), ~events.is_arrival
-        own[events.places[waits]] = numbers[waits]
-        numbers[late] = own[events.places[late]]
-        return numbers, latest - numbers
-
-    def _make_room(self, n_labels: int) -> None:
+    def _make_room(self, n_labels: int) -> int:
+        """Returns how many labels may be held once these have come."""
         if (needed := self.n_held + n_labels) > len(self.line.held):
             self.line = self.line._replace(held=np.resize(self.line.held, 2 * needed))
+        return needed
 
     def _take_turns(
-        self,
-        learner: Learner,
-        planned: np.ndarray,
-        X: Floats,
-        is_arrival: Bools,
-        is_new: Bools,
-        answers: Predictions,
+        self, learner: Learner, planned: Records, X: Floats, events: Events, answers: Predictions
     ) -> Ints:
         """Fill in the answers. Returns the places of the late rows whose last turn this was."""
-        event, places, remembered, y, is_complete, is_latest = (
-            planned[name].copy() for name in TURN.names or ()
+        waiting, turns = self.waiting, Turns.empty(len(planned), X.shape[1])
+        first_opinion, finished = (
+            waiting.first_opinions[self.member],
+            np.empty(len(planned), np.int64),
         )
-        was_held, kept = event < 0, self.waiting.opinions_of(self.member)
-        arrives = is_arrival[event] & ~was_held
-        rows = X.take(event, axis=0)
-        rows[was_held] = self.waiting.rows[places[was_held]]
-
-        # A row that waits without opinions, as from before a class was added, is judged afresh.
-        kept[places[arrives & (places != NOWHERE)], 0] = 0.0
-        is_asked = arrives.copy()
-        is_asked[~arrives] = np.isnan(kept[places[~arrives], 0])
-        turns = Turns(
-            rows,
-            np.ones(len(y)),
-            is_asked,
-            is_new[event] & arrives,
-            remembered,
-            y,
-            is_complete,
-            is_latest,
-            places,
-            np.empty(len(y)),
+        n_finished = lay_out_turns(
+            planned,
+            X,
+            events.is_arrival,
+            events.are_new,
+            waiting.rows,
+            waiting.opinions,
+            first_opinion,
+            turns,
+            finished,
         )
-        for own, of_turns in zip(answers, learner.take_turns(turns, kept), strict=True):
-            own[event[arrives]] = of_turns[arrives]
-        return places[was_held | (~arrives & (y != UNLABELLED))]
+        of_turns = learner.take_turns(turns, waiting.opinions_of(self.member))
+        pick_answers(planned, events.is_arrival, *of_turns, *answers)
+        return finished[:n_finished]
 
     def _check(self, turns: np.ndarray) -> int:
         """Give up on the overdue labels. Returns how many `turns` that has filled in."""
@@ -159,13 +135,10 @@ class ArrivalOrder:
         )
 
     def stored_parts(self) -> dict[str, Any]:
-        """The held labels go in order, and their rows with them."""
-        held = np.sort(self.line.held[: self.n_held], order="number")
-        return self._fixed_parts() | {
-            "y": held["y"],
-            "is_remembered": held["is_remembered"],
-            **self.waiting.stored_at(held["place"]),
-        }
+        """The held labels go in order."""
+        held = self.line.held[: self.n_held]
+        held = held[held["number"].argsort()]
+        return self._fixed_parts() | {name: held[name] for name in ("y", "place", "is_remembered")}
 
     def _fixed_parts(self) -> dict[str, Any]:
         _, counts, shares = self.line
@@ -179,8 +152,7 @@ class ArrivalOrder:
     def restore(self, stored: Stored) -> None:
         stored.fill_each(self._fixed_parts())
         y = stored.counts("y", self.n_held)
-        places = self.waiting.reserve(len(y))
-        self.waiting.restore_at(places, stored)
+        self.waiting.claim(places := stored.counts("place", len(y)))
         held = np.zeros(len(y), HELD)  # In order, they are a heap already.
         held["number"], held["place"], held["y"] = (
             self.waiting.numbers[places, self.member],

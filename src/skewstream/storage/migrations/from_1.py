@@ -1,7 +1,6 @@
 """Format 1 to 2: the manifest gets an encoder, and the arrays lose their constants and padding."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from skewstream.storage.migrations.calibration_from_1 import (
     add_trees_to_experts,
     migrate_calibration,
 )
-from skewstream.storage.migrations.contents import Contents, Manifest, oldest_first, prefixes, take
+from skewstream.storage.migrations.contents import Contents, Manifest, prefixes, take
+from skewstream.storage.migrations.live_from_1 import migrate_live_parts
 
 _DERIVED_IN_1 = re.compile(
     r".*\.(forest\.(rules|categoricals|branches)|densifier\.(options|offsets|one_hot)"
@@ -66,9 +66,7 @@ def from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
         )
         live["setup"] = {"id": live.pop("id", None), "delay": "0", **unused}
         live["positive_is_confirmed"] = True
-        _unwind_rings(arrays, live.get("max_waiting"))
-        if "model.state.decider.recalls" in arrays:
-            _add_empty_order(arrays)
+        migrate_live_parts(arrays, live)
 
 
 def _unpad_forest(arrays: Contents, prefix: str, n_features: int) -> None:
@@ -106,61 +104,3 @@ def _unpad_networks(arrays: Contents, prefix: str) -> None:
     arrays[f"{prefix}.inverses"] = inverses.reshape(len(inverses), width, width)[
         :, :n_units, :n_units
     ]
-
-
-def _add_empty_order(arrays: Contents) -> None:
-    """No label waits for those of earlier rows. The rows that wait have no numbers."""
-    for name in [name for name in arrays if name.startswith("timeline.waiting.")]:
-        arrays["orders.0" + name.removeprefix("timeline")] = arrays[name][:0]
-    n_positives = arrays["model.state.decider.n_seen"][1:2].sum()
-    own = {
-        "counts": np.array([0, 0, 0, 0, n_positives, 0], np.int64),
-        "shares": np.ones(2),
-        "habits": np.zeros(7),
-        "overdue": np.zeros(1, np.int64),
-        "y": np.zeros(0, np.int64),
-        "is_remembered": np.zeros(0, bool),
-    }
-    arrays.update({f"orders.0.{name}": array for name, array in own.items()})
-
-
-def _unwind_rings(arrays: Contents, max_waiting: Any) -> None:
-    if not (isinstance(max_waiting, int) and 1 <= max_waiting <= 10**8):
-        raise InvalidStateError("it does not say how many rows may wait")
-    for name, size in {"waiting": max_waiting, "learned": 1_000_000}.items():
-        keys, places = (take(arrays, f"{name}.{part}", 1) for part in ("keys", "places"))
-        n_added = int(take(arrays, f"{name}.n_added", 0))
-        # How many ids were added after each.
-        ages = (n_added - 1 - places) % size
-        if len(keys) != len(ages):
-            raise InvalidStateError("its ids do not fit their places")
-        order = np.argsort(-ages)
-        arrays[f"timeline.ledger.{name}"] = keys[order]
-        if name == "waiting":
-            if len(rows := take(arrays, "waiting.rows", 2)) != len(keys) or rows.shape[1] < 2:
-                raise InvalidStateError("its waiting rows do not fit their ids")
-            own = {
-                "ledger.ages": ages[order],
-                "waiting.rows": rows[order, :-2],
-                "waiting.chosen": rows[order, -2:-1].astype(np.int64),
-                "waiting.scores": rows[order, -1:],
-                "waiting.opinions": np.empty((len(keys), 0), np.float32),
-                "waiting.numbers": np.full((len(keys), 1), -1),
-                "waiting.entities": np.empty((len(keys), 0), np.int64),
-                "waiting.times": np.zeros(len(keys)),
-                "waiting.probes": np.empty((len(keys), 0, 4)),
-                "held.y": np.empty(0, np.int64),
-                "held.due": np.empty(0),
-                "held.rows": np.empty(0, np.int64),
-                "n_arrived": np.array(0),
-                "deadlines": np.empty(0, [("due", "f8"), ("row", "i8"), ("key", "i8")]),
-            }
-            arrays.update({f"timeline.{part}": array for part, array in own.items()})
-
-    arrays["monitor.overall.counts"] = counts = take(arrays, "monitor.overall.counts", 2)
-    recent = take(arrays, "monitor.recent", 2)
-    arrays["monitor.recent"] = oldest_first(recent, int(counts[:1].sum()))
-    alarms = take(arrays, "monitor.alarms", 1)
-    arrays["monitor.alarms"] = alarms[alarms > 0]
-    for name, n_axes in {"seed": 0, "state.windows": 1}.items():
-        arrays[f"detector.{name}"] = take(arrays, f"monitor.detector.{name}", n_axes)

@@ -8,7 +8,8 @@ import polars as pl
 from skewstream.evaluation.figures import curves
 from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
-from skewstream.reports.page import Picture, Section
+from skewstream.reports.page import Picture
+from skewstream.reports.parts import Section
 from skewstream.reports.tables import Table
 from skewstream.streams.scenarios.madelon import Madelon
 from skewstream.studies.report.comparison import by_stream

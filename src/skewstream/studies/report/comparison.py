@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from skewstream.arrays import Floats
 from skewstream.plotting import COLOURS, new_figure, plain
-from skewstream.reports.page import Picture, Section
+from skewstream.reports.page import Picture
+from skewstream.reports.parts import Section
 from skewstream.reports.tables import Table
 from skewstream.studies import statistics
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from skewstream.reports.page import Section
+from skewstream.reports.parts import Section
 from skewstream.reports.tables import Table
 from skewstream.streams.scenarios.difficulty.names import is_post_drift, parts_of
 from skewstream.studies.report.comparison import by_stream, comparison

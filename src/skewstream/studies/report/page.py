@@ -7,7 +7,7 @@ from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
 from skewstream.plotting import COLOURS
 from skewstream.reports.evaluation import how_to_repeat
-from skewstream.reports.page import Explorer, Section
+from skewstream.reports.parts import Explorer, Section
 from skewstream.reports.tables import Table
 from skewstream.streams.scenarios.base import Generated
 from skewstream.studies.report import chunks

@@ -1,4 +1,4 @@
-"""Handing a live model's tables and dicts to its encoder."""
+"""Handing tables to a live model's encoder."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,21 +9,28 @@ import numpy as np
 import polars as pl
 
 from skewstream.arrays import Floats, Ints
-from skewstream.base.learner import Learner
 from skewstream.encoding.columns import ColumnReader, whole_rows
 from skewstream.encoding.encoder import Encoder
 from skewstream.encoding.entities import hashed, keys_of_columns
 from skewstream.encoding.times import GOES_BACK, TimeReader, TimeStyle
-from skewstream.encoding.values import plain_text
 from skewstream.errors import InputError
-from skewstream.formats.frames import as_series, flat_row, frame_of, with_names
+from skewstream.formats.frames import frame_of
 from skewstream.formats.opening import open_table
 from skewstream.formats.options import ReadOptions
-from skewstream.formats.table import Cells, Kind, Table, find_name, no_column_message
+from skewstream.formats.table import Cells, Kind, Table, find_name
+from skewstream.live.reading.clock import TOO_FAR_AHEAD, latest_time, limit_after
 from skewstream.live.setup import Setup
+from skewstream.live.state import State
 from skewstream.schema import CATEGORY_SLOTS, NEGATIVE, UNLABELLED
 from skewstream.streams.base import Block, Stream
 from skewstream.streams.writing import FramesTable, frames_of
+
+Timing = tuple[Floats | None, Floats | None]  # the rows' times, and those of their labels
+
+NO_ROOM_FOR_CATEGORIES = (
+    "it was blank for so long that the model has no room for its categories. Start a new state "
+    "with --categorical for it, or pass it to --ignore"
+)
 
 
 def as_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
@@ -47,37 +54,25 @@ def with_options_of(source: Any, options: ReadOptions) -> ReadOptions:
     return replace(source.options, **given)
 
 
-def read_row(
-    row: Mapping[str, Any], encoder: Encoder, id_column: str | None, options: ReadOptions
-) -> tuple[dict[str, Any], pl.Series | None, list[int] | None]:
-    """A dict's features, its id as a column of the answer, and a list of that id's hash."""
-    flat = flat_row(row)
-    named = with_names(flat, dict.fromkeys(encoder.names))
-    id_key = find_name(id_column, flat) if id_column else None
-    absent = [name for name in encoder.names if name not in named]
-    if absent or (id_column and id_key is None):
-        raise InputError(
-            f"data: {no_column_message(absent[0] if absent else str(id_column), flat)}"
-        )
-    features = {
-        name: None if isinstance(value, str) and value.strip() in options.missing else value
-        for name, value in ((name, named[name]) for name in encoder.names)
-    }
-    if id_key is None:
-        return features, None, None
-    if (text := plain_text(flat[id_key])) in (None, "?"):
-        raise InputError(f"data, column {id_key!r}: the blank is no id; each row needs one")
-    return features, as_series([flat[id_key]])[0].alias(id_key), hashed([str(text)]).tolist()
-
-
 @dataclass
 class Intake:
-    """One table, read by the columns and the classes that a model already has."""
+    """One table, read by the columns and the classes that a model already has.
+
+    With a `trial_encoder`, new codes go to that and leave the model as it is.
+    """
 
     reader: ColumnReader
-    model: Learner
-    setup: Setup
+    state: State
     options: ReadOptions
+    trial_encoder: Encoder | None = None
+
+    @property
+    def setup(self) -> Setup:
+        return self.state.setup
+
+    @property
+    def whole_encoder(self) -> Encoder:
+        return self.trial_encoder or self.state.model.encoder_
 
     @property
     def table(self) -> Table:
@@ -85,7 +80,7 @@ class Intake:
 
     @property
     def _encoder(self) -> Encoder:
-        encoder = self.model.encoder_
+        encoder = self.whole_encoder
         return encoder.before_stages() if self.setup.history else encoder
 
     def has_rows(self) -> bool:
@@ -109,16 +104,21 @@ class Intake:
         is_sorted = self.options.sort and self.setup.time and self.table.find(self.setup.time)
         return self._in_time_order(list(parts)) if is_sorted else parts
 
-    def labelled_parts(self, target: str) -> Iterator[tuple[Cells, Ints]]:
-        column, encoder = self.table.require(target), self.model.encoder_
-        is_last = column == next(reversed(self.table.columns))
-        for cells in self.parts(encoder.classes.codes if is_last else ()):
-            yield (
-                cells,
-                encoder.encode_label_cells(
-                    self.reader, cells, column, self.model.takes_new_classes
-                ),
-            )
+    def labelled_parts(self, target: str) -> Iterator[Cells]:
+        is_last = self.table.require(target) == next(reversed(self.table.columns))
+        return self.parts(self.whole_encoder.classes.codes if is_last else ())
+
+    def labels(self, cells: Cells, target: str) -> Ints:
+        column, may_grow = self.table.require(target), self.state.model.takes_new_classes
+        return self.whole_encoder.encode_label_cells(self.reader, cells, column, may_grow)
+
+    def require_plausible(self, cells: Cells, times: Floats, latest: float) -> float:
+        """No time may leap into the future from `latest` or an earlier row's. Returns the latest."""
+        for row in np.flatnonzero(times > limit_after(latest, self.state)).tolist():
+            if times[row] > limit_after(max(latest, times[row - 1] if row else latest), self.state):
+                is_bad = pl.Series(np.arange(len(times)) == row)
+                cells.reject(self.table.require(str(self.setup.time)), is_bad, TOO_FAR_AHEAD)
+        return max(latest, times.max())
 
     def require_time_order(
         self, cells: Cells, times: Floats, latest: float = -np.inf, slack: float = 0.0
@@ -143,7 +143,7 @@ class Intake:
     def _clocks(self) -> dict[str, TimeReader]:
         clocks = {}
         for name in filter(None, (self.setup.time, self.setup.label_time)):
-            style = self.model.encoder_.time_styles.get(name, TimeStyle())
+            style = self.whole_encoder.time_styles.get(name, TimeStyle())
             if (column := self.table.find(name)) is not None:
                 style = style._replace(pattern=self.options.time_format or style.pattern)
                 clocks[name] = TimeReader(self.reader, column, style)
@@ -152,7 +152,7 @@ class Intake:
     def _times(self, cells: Cells) -> Floats:
         return self._clocks[str(self.setup.time)].read_all(cells)
 
-    def timing(self, cells: Cells, y: Ints) -> tuple[Floats | None, Floats | None]:
+    def timing(self, cells: Cells, y: Ints) -> Timing:
         """The rows' times and those of their labels, where the state has a use for them."""
         if not self.setup.needs_times:
             return None, None
@@ -162,26 +162,19 @@ class Intake:
         may_lack = (y == UNLABELLED) | ((y == NEGATIVE) & (self.setup.negative_after is not None))
         return times, clock.read_label_times(cells, times, ~may_lack)
 
-    def take_up_blank_features(self, cells: Cells, is_learning: bool) -> None:
-        encoder, kinds = self._encoder, {}
-        for name in encoder.blank:
+    def blank_kinds(self, cells: Cells) -> dict[str, Kind]:
+        """The kinds that these rows show for features that have had no value yet."""
+        kinds = {}
+        for name in self.whole_encoder.blank:
             if (column := self.table.find(name)) and not find_name(name, self.options.ignore):
                 is_demanded = find_name(name, self.options.categorical) is not None
                 kinds[name] = Kind.CATEGORY if is_demanded else self.reader.kind(cells, column)
-        for name in self.model.settle_blank_features(kinds):
-            problem = (
-                "it was blank for so long that the model has no room for its categories. Start a "
-                "new state with --categorical for it, or pass it to --ignore"
-            )
-            if is_learning:
-                raise self.table.error(problem, column=name)
-            self.table.warn(f"the column {name!r} is not used: {problem}")
+        return {name: kind for name, kind in kinds.items() if kind in (Kind.NUMBER, Kind.CATEGORY)}
 
-    def rows(self, cells: Cells, y: Ints, arriving: bool) -> Block:
+    def rows(self, cells: Cells, y: Ints, arriving: bool, timing: Timing) -> Block:
         entities = keys_of_columns(self.reader, cells, self.setup.entities)
-        timing = self.timing(cells, y)
         X = self._encoder.encode_cells(self.reader, cells, arriving)
-        for name, codes in self.model.encoder_.vocabularies.items():
+        for name, codes in self.whole_encoder.vocabularies.items():
             if len(codes) == CATEGORY_SLOTS - 1 and name not in self.setup.entities:
                 self.table.warn(
                     f"{name!r} has outgrown the {len(codes)} categories that a model tells apart. "
@@ -190,15 +183,25 @@ class Intake:
         return Block(X, y, *timing, entities)
 
     def questions(self, cells: Cells) -> Block:
-        """Rows to be predicted."""
-        self.require_columns()
-        self.take_up_blank_features(cells, is_learning=False)
-        rows = self.rows(cells, np.full(len(cells), UNLABELLED), self.setup.keeps_rows)
+        """Rows to be predicted. If one of them is bad, none gets a code."""
+        for name in self.state.model.settle_blank_features(self.blank_kinds(cells)):
+            self.table.warn(f"the column {name!r} is not used: {NO_ROOM_FOR_CATEGORIES}")
+        y = np.full(len(cells), UNLABELLED)
+        timing = self.timing(cells, y)
+        if timing[0] is not None:
+            self.require_plausible(cells, timing[0], latest_time(self.state))
+        return self.rows(cells, y, self.setup.keeps_rows, timing)
+
+    def require_rough_order(self, cells: Cells) -> None:
+        """Rows may be a little out of order, but a file with the newest first has no history."""
         entities = self.setup.history.entities if self.setup.history else ()
-        if entities and rows.times is not None and len(cells) > 1 and not self.table.is_pipe:
-            # Rows may be a little out of order, but a file with the newest first has no history.
-            self.require_time_order(cells, rows.times, slack=min(own.scales[0] for own in entities))
-        return rows
+        if entities and self.setup.needs_times and len(cells) > 1 and not self.table.is_pipe:
+            try:
+                times = self._times(cells)
+                self.require_plausible(cells, times, latest_time(self.state))
+            except InputError:  # Such a row gets its own error.
+                return
+            self.require_time_order(cells, times, slack=min(own.scales[0] for own in entities))
 
     def checked_content(self, cells: Cells, is_wanted: bool) -> bytes:
         """Check the rows' features and, if that `is_wanted`, give them in one standard spelling.
@@ -220,14 +223,12 @@ class Intake:
             frame_of([*columns, *map(pl.Series, others)]).write_csv(include_header=False).encode()
         )
 
-    def id_keys(self, cells: Cells) -> list[int] | None:
+    def id_keys(self, cells: Cells) -> Ints | None:
         if not self.setup.id:
             return None
-        return hashed(self.reader.ids(cells, self.table.require(self.setup.id))).tolist()
+        return hashed(self.reader.ids(cells, self.table.require(self.setup.id)))
 
-    def id_column(self, cells: Cells) -> pl.Series | None:
-        """The ids as they came."""
-        if not self.setup.id:
-            return None
-        name = self.table.require(self.setup.id)
-        return cells[name].alias(name)
+    def ids(self, cells: Cells) -> tuple[str | None, pl.Series | None]:
+        """The name of the ids' column, and the ids as they came."""
+        name = self.table.require(self.setup.id) if self.setup.id else None
+        return name, cells[name] if name else None

@@ -1,0 +1,51 @@
+"""skewstream serve"""
+
+import importlib.util
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from skewstream.cli.live import State, open_state
+from skewstream.errors import InputError
+
+TOKEN_VARIABLE = "SKEWSTREAM_TOKEN"
+_EXTRA = ("prometheus_client", "starlette", "uvicorn")
+
+
+def serve(
+    state: State,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but a loopback address needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65_535, help="0 takes a free one.")] = 8000,
+    token_file: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            dir_okay=False,
+            help=f"Holds the token that callers must send. By default it is ${TOKEN_VARIABLE}.",
+        ),
+    ] = None,
+    features: Annotated[
+        bool, Option("--features", help="Add the history features that each row was served.")
+    ] = False,
+) -> None:
+    """Answer rows and take labels over HTTP, with metrics and a status page."""
+    if not all(map(importlib.util.find_spec, _EXTRA)):
+        raise InputError('serve needs more packages; in the clone, run pip install ".[serve]"')
+    from skewstream.cli import output
+    from skewstream.service.running import address_for, require_sound_token, run
+
+    # An option with the token itself would show it to everyone in the list of processes.
+    token = os.environ.get(TOKEN_VARIABLE) or None
+    if token_file:
+        token = token_file.read_text("utf-8-sig", "replace").strip()
+    require_sound_token(token)
+    address = address_for(host, port, has_token=token is not None)
+    with open_state(state) as live:
+        if not live.state.setup.id:
+            output.tell("The state has no ids, so a retry needs the header Idempotency-Key.")
+        run(live, address, token, features, lambda url: output.tell(f"Serving on {url}"))
+    output.tell("Stopped.")

@@ -1,0 +1,4 @@
+"""The colours of all figures and charts."""
+
+# Okabe and Ito's, which stay apart under colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")

@@ -1,0 +1,101 @@
+"""Answering and learning a table, a few rows at a time, so that other processes get their turns."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+import numpy as np
+
+from skewstream.arrays import filled
+from skewstream.formats.table import Cells
+from skewstream.live.answers import Answers
+from skewstream.live.reading.checking import Checked, Fingerprint, check_table, confirm_positive
+from skewstream.live.reading.tables import Intake
+from skewstream.live.requests import LABELS_ONLY, TO_ANSWER, TO_LEARN, Request
+from skewstream.live.state import State
+from skewstream.streams.base import Block
+
+
+class Host(Protocol):
+    """Whoever has the state, and gives turns at it."""
+
+    def turn(self, only_answers: bool = False) -> AbstractContextManager[State]: ...
+
+    def rows_per_turn(self) -> int: ...
+
+
+def in_turns(cells: Cells, rows_per_turn: Callable[[], int]) -> Iterator[Cells]:
+    start = 0
+    while start < len(cells):
+        yield cells.take(slice(start, start := start + rows_per_turn()))
+
+
+def answer_cells(host: Host, intake: Intake, cells: Cells, features: bool) -> tuple[Answers, int]:
+    """The answers, and how many of the rows have ids that wait with other values."""
+    with host.turn(only_answers=True) as state:
+        intake.state = state
+        id_keys = intake.id_keys(cells)
+        request = Request(TO_ANSWER, intake.questions(cells), id_keys, _now(len(cells)))
+        served, predictions, changed = state.answer(request)
+    shown = served if features else None
+    return Answers(state.model.encoder_, *intake.ids(cells), predictions, shown), len(changed)
+
+
+def learn_table(
+    host: Host, intake: Intake, target: str, goes_by_content: bool, overrules: bool
+) -> tuple[Counter[str], list[Any]]:
+    """Returns the counts, and any new classes. Nothing is learned if a row is bad.
+
+    Rows that go by their content are skipped as far as an earlier file had the same.
+    """
+    has_rows = intake.has_rows()
+    checked = check_table(intake, target, has_rows, goes_by_content)
+    with host.turn() as state:
+        new_classes = _take_up(state, checked, intake.options.positive is not None)
+    counts: Counter[str] = Counter()
+    fingerprint, n_marked = Fingerprint(), 0
+    for part in intake.labelled_parts(target):
+        n_known = min(max(checked.n_learned_before - fingerprint.n_rows, 0), len(part))
+        if n_known:
+            known, intake.state = part.take(slice(n_known)), state
+            fingerprint.add(intake.labels(known, target), intake.checked_content(known, True))
+        for cells in in_turns(part.take(slice(n_known, None)), host.rows_per_turn):
+            with host.turn() as state:
+                intake.state = state
+                request = _lesson(intake, cells, target, has_rows)._replace(overrules=overrules)
+                counts += state.learn(request)[0]
+                if goes_by_content:
+                    fingerprint.add(request.rows.y, intake.checked_content(cells, True))
+                    state.apply({"file": [int(fingerprint.key[0]), fingerprint.n_rows, n_marked]})
+                    n_marked = fingerprint.n_rows
+    return counts + Counter(repeated=checked.n_learned_before), new_classes
+
+
+def _take_up(state: State, checked: Checked, positive_is_named: bool) -> list[Any]:
+    confirm_positive(state, checked.class_counts, positive_is_named)
+    model, encoder = state.model, state.model.encoder_
+    model.settle_blank_features(
+        {n: kind for n, kind in checked.kinds.items() if n in encoder.blank}
+    )
+    for label in checked.labels:
+        if label is not None:
+            encoder.classes.encode(label, encoder.marks, model.takes_new_classes)
+    new_classes = state.take_up_new_classes()
+    if checked.n_learned_before:
+        state.apply({"repeated": checked.n_learned_before})
+    return new_classes
+
+
+def _lesson(intake: Intake, cells: Cells, target: str, has_rows: bool) -> Request:
+    y, id_keys = intake.labels(cells, target), intake.id_keys(cells)
+    intake.state.take_up_new_classes()  # There are none, unless the file has changed meanwhile.
+    if not has_rows:
+        return Request(LABELS_ONLY, Block(np.empty((len(y), 0)), y), id_keys, _now(len(y)))
+    rows = intake.rows(cells, y, True, intake.timing(cells, y))
+    return Request(TO_LEARN, rows, id_keys, _now(len(y)))
+
+
+def _now(n_rows: int) -> np.ndarray:
+    return filled(n_rows, time.time())

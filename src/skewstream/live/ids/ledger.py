@@ -1,0 +1,133 @@
+"""Which ids wait for their labels, and which have been learned. Both are bounded.
+
+Ids are kept as 64-bit hashes: they take a fixed room, and the state file does not reveal them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import Bools, Floats, Ints, Records, for_kernel
+from skewstream.base.turns import NOWHERE
+from skewstream.errors import InvalidStateError
+from skewstream.live.ids.booking import (
+    MATURED,
+    N_LET_GO,
+    N_WAITING,
+    Aftermath,
+    Books,
+    Rules,
+    add_mark,
+    book,
+    find_known,
+)
+from skewstream.live.ids.ring import IdRing, add_all, new_id_ring
+from skewstream.pipeline.waiting import WaitingRows
+from skewstream.storage.states import Stored
+
+_LEARNED_IDS_KEPT = 1_000_000
+_FILES_KEPT = 1_000
+
+
+class Booked(NamedTuple):
+    outcomes: Ints  # of each row, as `booking` lists them
+    places: Ints  # of each row that waits or is an event
+    n_arrived: int
+    n_expired: int
+    matured: Records  # the rows that now count as negative
+
+
+class Ledger:
+    """Gives out the places of `waiting` by id.
+
+    A row waits until `max_waiting` newer ones have come to wait. Its label can be corrected until
+    as many newer labels have come.
+    """
+
+    def __init__(self, waiting: WaitingRows, max_waiting: int) -> None:
+        self.waiting, self.max_waiting = waiting, max_waiting
+        n_labelled = max(max_waiting, _LEARNED_IDS_KEPT)
+        self._books = Books(
+            waiting=new_id_ring(max_waiting),
+            deadlines=np.zeros(max_waiting),
+            arrivals=np.zeros(max_waiting, np.int64),
+            labelled=new_id_ring(n_labelled),
+            labels=np.zeros(n_labelled, np.int64),
+            labels_sent=np.zeros(n_labelled, np.int64),
+            counts=np.zeros(2, np.int64),
+        )
+        self._aftermath = _new_aftermath(1)
+        # Without ids: how many rows had been learned of each of the latest files.
+        self.file_lengths: list[int] = []
+
+    @property
+    def n_waiting(self) -> int:
+        return int(self._books.counts[N_WAITING])
+
+    def book(self, rules: Rules, keys: Ints, y: Ints, times: Floats) -> Booked:
+        """Once the events have gone through the pipeline, this must be followed by `let_go`."""
+        if rules.has_rows:
+            self.waiting.make_room(len(keys))
+        if (needed := self.n_waiting + len(keys)) > len(self._aftermath.matured):
+            self._aftermath = _new_aftermath(2 * needed)
+        outcomes, places = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+        rows = for_kernel(keys), for_kernel(y), for_kernel(times)
+        book(self._books, self.waiting.places, rules, *rows, outcomes, places, self._aftermath)
+        n_arrived, n_expired, n_matured, _ = self._aftermath.counts.tolist()
+        return Booked(outcomes, places, n_arrived, n_expired, self._aftermath.matured[:n_matured])
+
+    def let_go(self) -> None:
+        """Release the rows that have been kept for too long."""
+        if n_places := self._aftermath.counts[N_LET_GO]:
+            self.waiting.release(self._aftermath.let_go[:n_places])
+            self._aftermath.counts[N_LET_GO] = 0
+
+    def knows(self, keys: Ints) -> Bools:
+        """Whether each id waits or has been labelled."""
+        find_known(self._books, for_kernel(keys), are_known := np.empty(len(keys), bool))
+        return are_known
+
+    def mark_file(self, key: int, n_rows: int, n_rows_before: int) -> None:
+        """Note the key of a file's first rows. Its `n_rows_before` were noted a moment ago."""
+        add_mark(self._books, key, self._aftermath)
+        self.let_go()
+        if self.file_lengths[-1:] == [n_rows_before]:
+            self.file_lengths.pop()
+        self.file_lengths = [*self.file_lengths, n_rows][-_FILES_KEPT:]
+
+    def _columns(self) -> dict[str, tuple[IdRing, dict[str, np.ndarray]]]:
+        """Each ring, and what else goes by its slots."""
+        waiting, deadlines, arrivals, labelled, labels, labels_sent, _ = self._books
+        return {
+            "waiting": (waiting, {"deadlines": deadlines, "arrivals": arrivals}),
+            "labelled": (labelled, {"labels": labels, "labels_sent": labels_sent}),
+        }
+
+    def stored_parts(self) -> dict[str, np.ndarray]:
+        """Each ring goes from its oldest id to its newest."""
+        parts = {"file_lengths": np.array(self.file_lengths, np.int64)}
+        for kind, (ring, others) in self._columns().items():
+            slots, columns = ring.slots(), {"keys": ring.keys, "places": ring.places, **others}
+            parts |= {f"{kind}.{name}": column[slots] for name, column in columns.items()}
+        return parts
+
+    def restore(self, stored: Stored) -> None:
+        self.file_lengths = stored.counts("file_lengths", None).tolist()[-_FILES_KEPT:]
+        for kind, (ring, others) in self._columns().items():
+            keys = stored.array(f"{kind}.keys", np.int64, None)
+            places = stored.array(f"{kind}.places", np.int64, len(keys))
+            if len(keys) > len(ring.keys):
+                raise InvalidStateError(f"it has too many {kind} ids")
+            self.waiting.claim(places[places != NOWHERE])
+            add_all(ring, for_kernel(keys), for_kernel(places))
+            for name, column in others.items():
+                column[: len(keys)] = stored.array(f"{kind}.{name}", column.dtype, len(keys))
+        ring = self._books.waiting
+        self._books.counts[N_WAITING] = np.count_nonzero(ring.places[ring.slots()] != NOWHERE)
+
+
+def _new_aftermath(n_rows: int) -> Aftermath:
+    """A row that arrives or matures lets go of at most one place, and one that is labelled too."""
+    return Aftermath(
+        np.zeros(4, np.int64), np.empty(n_rows, MATURED), np.empty(2 * n_rows, np.int64)
+    )

@@ -1,0 +1,1 @@
+"""How a live model is doing: by its labels, and by its rows and answers alone."""

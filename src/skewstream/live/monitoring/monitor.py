@@ -1,0 +1,116 @@
+"""All that a live model keeps about how it is doing."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints, for_kernel
+from skewstream.base.encoded import Predictions
+from skewstream.encoding.encoder import Encoder
+from skewstream.evaluation.measures import score_bins
+from skewstream.live.monitoring.coverage import Measured, measure
+from skewstream.live.monitoring.days import count_answers
+from skewstream.live.monitoring.features import FeatureWatch
+from skewstream.live.monitoring.scorecard import (
+    N_CORRECTIONS,
+    N_LABELS,
+    new_scorecard,
+    score_events,
+)
+from skewstream.live.requests import Request
+from skewstream.live.setup import Setup
+from skewstream.pipeline.events import Events
+from skewstream.pipeline.pipeline import Outcome
+from skewstream.pipeline.waiting import WaitingRows
+from skewstream.schema import UNLABELLED
+from skewstream.storage.states import Stored
+
+_ALARMS_KEPT = 100
+
+
+class Monitor:
+    """A row's date is its own time where that is one, and otherwise when it was received."""
+
+    def __init__(self, encoder: Encoder, setup: Setup, waiting: WaitingRows) -> None:
+        self._waiting, self._seconds_per_unit = waiting, setup.seconds_per_unit
+        self._has_own_dates = setup.needs_times and setup.seconds_per_unit is not None
+        waiting.extras["positions"] = np.empty((0, 2), np.int64)
+        self.scorecard = new_scorecard(encoder.schema.n_classes)
+        self.features = FeatureWatch(encoder, setup.history)
+        # Of each of the latest alarms of the detector: how many labels had come, and its date.
+        self.alarms, self.alarm_dates = np.empty(0, np.int64), np.empty(0)
+        self.latest_date = self.end_of_first_rows = math.nan
+
+    def watch(
+        self, X: Floats, answers: Predictions, times: Floats | None, received: Floats
+    ) -> None:
+        """Take in rows that arrive, as they were served, and their answers."""
+        has_own_dates = self._has_own_dates and times is not None
+        dates = times * self._seconds_per_unit if has_own_dates else for_kernel(received)  # type: ignore[operator]
+        count_answers(self.features.days, dates, *answers)
+        self.features.add(for_kernel(X), dates)
+        self.latest_date = float(dates[-1])
+
+    @contextmanager
+    def showing_what_is_usual(self) -> Iterator[None]:
+        """The rows that arrive within the block raise no alarm, and show how much features move."""
+        self.features.may_alarm = False
+        try:
+            yield
+        finally:
+            self.end_of_first_rows = self.latest_date
+            self.features.end_first_rows(self.latest_date)
+
+    def score(
+        self, events: Events, replaced: Ints, outcome: Outcome, alarms: Ints, request: Request
+    ) -> tuple[int, int]:
+        """Take in events, and those at which the detector fired.
+
+        Returns how many first labels there were, and how many corrections.
+        """
+        card, y = self.scorecard, for_kernel(events.y)
+        before = card.counts.tolist()
+        has_labels = y[0] != UNLABELLED if len(y) == 1 else (y != UNLABELLED).any()
+        score_events(
+            card,
+            (events.is_arrival, y, events.places, replaced),
+            outcome.chosen,
+            outcome.scores,
+            score_bins(outcome.scores) if has_labels else y,
+            self._waiting.extras["positions"],
+        )
+        if not has_labels:
+            return 0, 0
+        if len(alarms):
+            numbers = before[N_LABELS] + np.cumsum((y != UNLABELLED) & (replaced == UNLABELLED))
+            date = self.latest_date if self._has_own_dates else request.received[-1]
+            self.alarms = np.r_[self.alarms, numbers[alarms]][-_ALARMS_KEPT:]
+            self.alarm_dates = np.r_[self.alarm_dates, [date] * len(alarms)][-_ALARMS_KEPT:]
+        after = card.counts.tolist()
+        return after[N_LABELS] - before[N_LABELS], after[N_CORRECTIONS] - before[N_CORRECTIONS]
+
+    def measured(self) -> list[Measured]:
+        return measure(self.scorecard)
+
+    def add_classes(self, n_added: int) -> None:
+        overall = self.scorecard.overall
+        counts = np.pad(overall.counts, ((0, 0), (0, n_added)))
+        self.scorecard = self.scorecard._replace(overall=overall._replace(counts=counts))
+
+    def stored_parts(self) -> dict[str, Any]:
+        return {
+            "scorecard": self.scorecard,
+            "features": self.features,
+            "alarms": self.alarms,
+            "alarm_dates": self.alarm_dates,
+            "dates": np.array([self.latest_date, self.end_of_first_rows]),
+        }
+
+    def restore(self, stored: Stored) -> None:
+        stored.fill_each({"scorecard": self.scorecard, "features": self.features})
+        self.alarms = stored.counts("alarms", None)
+        self.alarm_dates = stored.array("alarm_dates", np.float64, len(self.alarms))
+        self.latest_date, self.end_of_first_rows = stored.array("dates", np.float64, 2).tolist()

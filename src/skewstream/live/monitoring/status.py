@@ -1,0 +1,129 @@
+"""All that is known of how a live model is doing, in terms of JSON."""
+
+import math
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from skewstream.live.monitoring.alarms import alarms_of, date_text
+from skewstream.live.monitoring.comparison import DRIFT, NUMBER, UNSEEN
+from skewstream.live.monitoring.coverage import Measured
+from skewstream.live.monitoring.days import SECONDS_IN_DAY, Days, quantiles
+from skewstream.live.monitoring.features import FeatureWatch
+from skewstream.live.monitoring.scorecard import N_ROWS, N_ROWS_IN_REACH
+from skewstream.live.state import State
+from skewstream.registry import name_of
+from skewstream.schema import POSITIVE
+
+# What `learn` and `predict` count, and how that is put to people.
+COUNTED = {
+    "learned": "Rows learned",
+    "presumed": "Of those, taken as negative because no label came in time",
+    "corrected": "Labels corrected",
+    "repeated": "Skipped, as they were learned before",
+    "conflicting": "Skipped, as their labels have been corrected since (see --overrule)",
+    "too_late": "Skipped, as they correct rows that are no longer kept (see --max-waiting)",
+    "unlabelled": "Not learned, as they have no label",
+    "unknown": "Skipped, as their ids were never predicted or have expired",
+    "predicted": "Rows predicted",
+    "asked_again": "Rows that were asked about again, and count once",
+    "changed": "Rows whose ids wait already with other values, which their labels will go with",
+    "expired": "Rows that expired without a label",
+    "alarms": "Drift alarms",
+}
+SCORE_QUANTILES = {"p10": 0.1, "median": 0.5, "p90": 0.9, "p99": 0.99}
+SIGNALS = ("drift", "missing", "unseen")
+
+_KINDS = ("number", "category", "entity")
+_FEATURES_BY_DAY = 6  # for each signal
+
+
+def status_of(state: State, n_days: int | None = None) -> dict[str, Any]:
+    """With `n_days`, only so many of the latest days are listed."""
+    monitor, ledger, history = state.monitor, state.timeline.ledger, state.setup.history
+    counts, watch = monitor.scorecard.counts.tolist(), monitor.features
+    # Without ids, nothing says which predicted row a label is for.
+    shares_are_known = state.setup.keeps_rows or not state.totals["predicted"]
+    return {
+        "model": name_of(state.model),
+        "target": state.model.schema_.target,
+        "positive": state.model.encoder_.classes.labels[POSITIVE],
+        "history": list(history.notes()) if history else [],
+        "counts": {name: state.totals[name] for name in COUNTED},
+        "waiting": ledger.n_waiting,
+        "max_waiting": state.max_waiting,
+        "held": len(state.timeline.queue.held.y),
+        "in_line": state.n_in_line,
+        "latest_row": date_text(monitor.latest_date),
+        "rows_since_latest_labelled": counts[N_ROWS] - counts[N_ROWS_IN_REACH],
+        "measures": [_measures(own, shares_are_known) for own in monitor.measured()],
+        "alarms": alarms_of(monitor),
+        "features": _features(watch),
+        "days": _days(watch.days, watch.names, watch.days.slots()[-(n_days or 0) :]),
+    }
+
+
+def _number(value: Any) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _measures(measured: Measured, share_is_known: bool) -> dict[str, Any]:
+    return {
+        "span": measured.span,
+        "labels": measured.labels,
+        "positives": measured.positives,
+        "labelled_share": measured.labelled_share if share_is_known else None,
+        **{name: _number(value) for name, value in measured.measures.items()},
+        "withheld_because": measured.withheld_because,
+    }
+
+
+def _features(watch: FeatureWatch) -> list[dict[str, Any]]:
+    """In the latest window of rows."""
+    if not watch.n_compared:
+        return []
+    return [
+        {
+            "name": name,
+            "kind": _KINDS[kind],
+            "has_alarm": bool(own["n_windows_alarmed"]),
+            "drift": float(own["levels"][DRIFT]),
+            "missing": _number(own["missing"]),
+            "usual_missing": _number(own["usual_missing"]),
+            "unseen": float(own["levels"][UNSEEN]),
+            "median": _number(own["median"]) if kind == NUMBER else None,
+            "usual_median": _number(own["usual_median"]) if kind == NUMBER else None,
+        }
+        for name, kind, own in zip(watch.names, watch.kinds, watch.features, strict=True)
+    ]
+
+
+def _days(days: Days, names: list[str], slots: np.ndarray) -> list[dict[str, Any]]:
+    """For each signal, they have the features in which it has been highest."""
+    peaks = days.highest[slots].max(axis=0, initial=0)
+    shown = [
+        [j for j in np.argsort(-own, kind="stable")[:_FEATURES_BY_DAY].tolist() if own[j]]
+        for own in peaks.T
+    ]
+    listed = []
+    for slot in slots:
+        day, n_rows, n_alerts = days.counts[slot].tolist()
+        scores = quantiles(days.scores[slot], list(SCORE_QUANTILES.values())).tolist()
+        highest = days.highest[slot].astype(float).round(4)
+        listed.append(
+            {
+                "date": datetime.fromtimestamp(day * SECONDS_IN_DAY, UTC).date().isoformat(),
+                "rows": n_rows,
+                "alerts": n_alerts,
+                "alert_rate": n_alerts / n_rows,
+                "scores": dict(zip(SCORE_QUANTILES, scores, strict=True)),
+                **{
+                    signal: {names[j]: float(highest[j, k]) for j in shown[k]}
+                    if highest.any()
+                    else {}
+                    for k, signal in enumerate(SIGNALS)
+                },
+            }
+        )
+    return listed

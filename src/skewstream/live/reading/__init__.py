@@ -1,0 +1,1 @@
+"""From tables and dicts to the encoded rows that a live model takes."""

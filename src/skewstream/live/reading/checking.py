@@ -1,0 +1,116 @@
+"""The pass over a table that finds any bad row before a live model learns the first."""
+
+import copy
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.encoding.classes import is_clearly_fewer
+from skewstream.encoding.entities import hashed
+from skewstream.errors import InputError
+from skewstream.evaluation.measures import ACTUAL
+from skewstream.formats.table import Cells, Kind
+from skewstream.live.ids.ledger import Ledger
+from skewstream.live.reading.clock import latest_time
+from skewstream.live.reading.tables import NO_ROOM_FOR_CATEGORIES, Intake
+from skewstream.live.state import State
+from skewstream.schema import UNLABELLED, Label
+
+
+class Fingerprint:
+    """A hash of a file's rows so far, by which a state without ids knows them again.
+
+    States keep such hashes, so their rule must not change.
+    """
+
+    def __init__(self) -> None:
+        self._labels, self._rows, self.n_rows = hashlib.sha256(), hashlib.sha256(), 0
+
+    def add(self, y: Ints, content: bytes) -> None:
+        self._labels.update(y.tobytes())
+        self._rows.update(content)
+        self.n_rows += len(y)
+
+    @property
+    def key(self) -> Ints:
+        return hashed([self._labels.hexdigest() + self._rows.hexdigest()])
+
+
+class Checked(NamedTuple):
+    """What the state must take up before it learns the table."""
+
+    kinds: dict[str, Kind]  # of features that were blank
+    labels: list[Label | None]  # by their codes
+    class_counts: Ints  # of the first two classes
+    n_learned_before: int  # how many of the first rows were learned as a file, or as its start
+
+
+def check_table(intake: Intake, target: str, has_rows: bool, goes_by_content: bool) -> Checked:
+    """It changes nothing, so that other processes need not wait for it."""
+    state, encoder = intake.state, intake.state.model.encoder_
+    shared = {id(part): part for part in (encoder.first_rows, encoder.schema)}
+    intake = replace(intake, trial_encoder=copy.deepcopy(encoder, shared))
+    ledger, fingerprint, n_learned_before = state.timeline.ledger, Fingerprint(), 0
+    kinds: dict[str, Kind] = {}
+    class_counts, latest, newest = np.zeros(2, np.int64), -np.inf, latest_time(state)
+    for cells in intake.labelled_parts(target):
+        y, id_keys = intake.labels(cells, target), intake.id_keys(cells)
+        class_counts += np.bincount(y[y != UNLABELLED], minlength=2)[:2]
+        if not has_rows:
+            continue
+        if (times := intake.timing(cells, y)[0]) is not None:
+            latest = intake.require_time_order(cells, _of_new_rows(times, id_keys, ledger), latest)
+            newest = intake.require_plausible(cells, times, newest)
+        if found := intake.blank_kinds(cells):
+            for name, kind in found.items():
+                if kind is Kind.CATEGORY and encoder.first_rows is None:
+                    raise intake.table.error(NO_ROOM_FOR_CATEGORIES, column=name)
+            intake.whole_encoder.settle(found)
+            kinds |= found
+        if not goes_by_content:
+            intake.checked_content(cells, is_wanted=False)
+            continue
+        for rows in _cut_at(ledger.file_lengths, fingerprint.n_rows, cells):
+            fingerprint.add(y[rows], intake.checked_content(cells.take(rows), is_wanted=True))
+            if ledger.knows(fingerprint.key)[0]:
+                n_learned_before = fingerprint.n_rows
+    return Checked(kinds, intake.whole_encoder.classes.labels, class_counts, n_learned_before)
+
+
+def _cut_at(lengths: list[int], n_before: int, cells: Cells) -> Iterator[slice]:
+    """The rows of a part, cut wherever an earlier file ended."""
+    cuts = sorted({n - n_before for n in lengths if 0 < n - n_before < len(cells)})
+    return (slice(*ends) for ends in pairwise([0, *cuts, len(cells)]))
+
+
+def _of_new_rows(times: Floats, id_keys: Ints | None, ledger: Ledger) -> Floats:
+    """NaN for the rows that may have been here before, whose labels can come in any order."""
+    if id_keys is None:
+        return np.full(len(times), np.nan) if ledger.n_waiting else times
+    return np.where(ledger.knows(id_keys), np.nan, times)
+
+
+def confirm_positive(state: State, new_counts: Ints, is_named: bool) -> None:
+    """A few first rows can make the usual class look like the rarest.
+
+    `new_counts` are those of the first two classes among the labels that are about to be learned.
+    """
+    if state.positive_is_confirmed:
+        return
+    n_usual, n_positives = (
+        state.monitor.scorecard.overall.counts[ACTUAL, :2] + new_counts
+    ).tolist()
+    if is_clearly_fewer(n_usual, n_positives) and not is_named:
+        usual, positive = state.model.encoder_.classes.labels[:2]
+        raise InputError(
+            f"the first rows made {positive!r} the positive class, as their rarest, but "
+            f"{usual!r} now proves rarer. Start a new state with --positive {usual}, or pass "
+            f"--positive {positive} to go on"
+        )
+    if is_named or is_clearly_fewer(n_positives, n_usual):
+        state.apply({"positive_is_confirmed": True})

@@ -1,0 +1,252 @@
+"""Handing dicts to a live model's encoder without a table, so that each row stands or falls alone."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import Ints, filled
+from skewstream.encoding.entities import hashed, key_of_value
+from skewstream.encoding.time_values import TimeValues
+from skewstream.encoding.times import EARLIER_THAN_ROW, NO_LABEL_TIME, NO_TIME, TimeStyle
+from skewstream.encoding.values import plain_text
+from skewstream.errors import InputError, InputWarning
+from skewstream.formats.frames import CONTAINER_TYPES, flat_row, with_names
+from skewstream.formats.options import ReadOptions
+from skewstream.formats.table import Kind, no_column_message
+from skewstream.live.reading.clock import TOO_FAR_AHEAD, latest_time, limit_after
+from skewstream.live.reading.tables import NO_ROOM_FOR_CATEGORIES
+from skewstream.live.state import State
+from skewstream.schema import NEGATIVE, UNLABELLED
+from skewstream.streams.base import Block
+
+LONGEST_TEXT = 10_000
+
+_PLAIN_TYPES = frozenset((float, int, bool, type(None)))
+_MOST_SHOWN = 60
+
+
+class Read(NamedTuple):
+    """The good rows among some dicts, and what is wrong with each of the others."""
+
+    rows: Block
+    id_keys: Ints | None
+    ids: list[Any]  # as they came
+    errors: dict[int, InputError]  # by the row's place among all
+
+
+class DictReader:
+    """An absent key is a missing value, and a key that the model has no use for is passed over."""
+
+    def __init__(self, state: State, options: ReadOptions) -> None:
+        self.state, self._setup, self._options = state, state.setup, options
+        setup, whole = state.setup, state.model.encoder_
+        self._schema = whole.schema
+        self._encoder = whole.before_stages()
+        missing = tuple(dict.fromkeys((*whole.marks.missing, *options.missing)))
+        self._marks = replace(
+            whole.marks, decimal=options.decimal or whole.marks.decimal, missing=missing
+        )
+        self._encoder.set_marks(self._marks)
+        self._entities, self._time = setup.entities, setup.time if setup.needs_times else None
+        self._label_time = setup.label_time if self._time else None
+        self.target = options.target or whole.schema.target
+        self._features = dict.fromkeys((*self._encoder.names, *self._entities))
+        self._keys = dict.fromkeys(filter(None, (setup.id, self._time, *self._features)))
+        self._keys_of_labels = dict.fromkeys(filter(None, (setup.id, self.target)))
+        self._keys_of_lessons = self._keys | dict.fromkeys(
+            filter(None, (self.target, self._label_time))
+        )
+        self._clocks = {
+            name: TimeValues(name, self._style_of(name), self._marks)
+            for name in filter(None, (self._time, self._label_time))
+        }
+
+    def _style_of(self, name: str) -> TimeStyle:
+        style = self._encoder.time_styles.get(name, TimeStyle())
+        return style._replace(pattern=self._options.time_format or style.pattern)
+
+    def fits(self, state: State) -> bool:
+        """False once the state has changed in a way that needs another reader."""
+        is_same = state is self.state and state.setup is self._setup
+        return is_same and state.model.encoder_.schema is self._schema
+
+    def id_in(self, row: Any) -> dict[str, Any]:
+        """The row's id under its name, if it has one that can be shown."""
+        if not (self._setup.id and isinstance(row, Mapping)):
+            return {}
+        value = self._named(row, self._keys_of_labels).get(self._setup.id)
+        is_plain = isinstance(value, str | int) or (
+            isinstance(value, float) and math.isfinite(value)
+        )
+        return {self._setup.id: value} if is_plain else {}
+
+    def is_whole(self, row: Any) -> bool:
+        """False for a row of which only the id and the label count: it has no more, or is known."""
+        if not (self._setup.id and isinstance(row, Mapping)):
+            return True
+        if row.keys() <= self._keys_of_labels.keys():
+            return False
+        named = self._named(row, self._keys_of_lessons)
+        if self._features.keys().isdisjoint(named):
+            return False
+        text = plain_text(named.get(self._setup.id)) or ""
+        return not (text.isprintable() and self.state.timeline.ledger.knows(hashed([text]))[0])
+
+    def take_up_blank_features(self, rows: Sequence[Any]) -> bool:
+        """Settle those to which these rows give their first values. Returns whether there are any."""
+        model, kinds = self.state.model, {}
+        for row in (self._named(row, self._keys) for row in rows if isinstance(row, Mapping)):
+            for name in model.encoder_.blank - kinds.keys():
+                if not isinstance(value := row.get(name), CONTAINER_TYPES):
+                    number = self._marks.number(value, self._marks.decimal or ".")
+                    if number is None or not math.isnan(number):
+                        is_category = number is None or isinstance(value, bool)
+                        kinds[name] = Kind.CATEGORY if is_category else Kind.NUMBER
+        for name in model.settle_blank_features(kinds):
+            problem = f"the column {name!r} is not used: {NO_ROOM_FOR_CATEGORIES}"
+            warnings.warn(InputWarning(problem), stacklevel=1)
+        return bool(kinds)
+
+    def questions(self, rows: Sequence[Any]) -> Read:
+        return self._read(rows, self._keys, has_rows=True, has_labels=False)
+
+    def lessons(self, rows: Sequence[Any], has_rows: bool) -> Read:
+        keys = self._keys_of_lessons if has_rows else self._keys_of_labels
+        return self._read(rows, keys, has_rows, has_labels=True)
+
+    def _read(
+        self, rows: Sequence[Any], keys: dict[str, None], has_rows: bool, has_labels: bool
+    ) -> Read:
+        errors: dict[int, InputError] = {}
+        named: dict[int, Mapping[str, Any]] = {}
+        for i, row in enumerate(rows):
+            try:
+                named[i] = self._checked(row, keys, has_rows)
+            except InputError as error:
+                errors[i] = error
+        times = self._times_in(named, self._time if has_rows else None)
+        label_times = self._times_in(named, self._label_time if has_rows and has_labels else None)
+        limit = limit_after(latest_time(self.state), self.state) if times else math.inf
+        arrives = has_labels or self._setup.keeps_rows
+        encoded, id_column, names = [], self._setup.id, self._encoder.names if has_rows else ()
+        for i, row in named.items():
+            try:
+                id_text = self._id_text(row) if id_column else None
+                time = self._checked_time(row, times[i], limit) if times else None
+                x = (
+                    self._encoder.encode_row({n: row.get(n) for n in names}, arrives)
+                    if names
+                    else None
+                )
+                y = self._label(row) if has_labels else UNLABELLED
+                known = self._label_time_of(row, label_times[i], time, y) if label_times else None
+            except InputError as error:
+                errors[i] = error
+            else:
+                encoded.append((row, id_text, x, y, time, known))
+        return self._gathered(encoded, errors, has_rows, bool(times), bool(label_times))
+
+    def _gathered(
+        self, encoded: list[tuple], errors: dict, has_rows: bool, has_times: bool, has_known: bool
+    ) -> Read:
+        rows, id_texts, X, y, times, known = zip(*encoded, strict=True) if encoded else [()] * 6
+        entities, marks, id_column = None, self._marks, self._setup.id
+        if self._entities and has_rows:
+            keys = [[key_of_value(row.get(name), marks) for name in self._entities] for row in rows]
+            entities = np.array(keys, np.int64)
+        block = Block(
+            np.array(X) if has_rows else np.empty((len(rows), 0)),
+            np.array(y, np.int64) if rows else filled(0, UNLABELLED),
+            np.array(times) if has_times else None,
+            np.array(known) if has_known else None,
+            entities,
+        )
+        if not id_column:
+            return Read(block, None, [], errors)
+        return Read(block, hashed(id_texts), [row[id_column] for row in rows], errors)
+
+    @staticmethod
+    def _named(row: Mapping[Any, Any], keys: dict[str, None]) -> Mapping[str, Any]:
+        """The row under the names that the model has, where its own differ or are nested."""
+        return row if row.keys() >= keys.keys() else with_names(flat_row(row), keys)
+
+    def _checked(self, row: Any, keys: dict[str, None], has_rows: bool) -> Mapping[str, Any]:
+        if type(row) is not dict and not isinstance(row, Mapping):
+            raise InputError("a row must be an object, with a key for each column")
+        named = self._named(row, keys)
+        if has_rows and named is not row and self._features.keys().isdisjoint(named):
+            raise InputError(no_column_message(next(iter(self._features)), list(named)))
+        for name in keys:
+            value = named.get(name)
+            if type(value) in _PLAIN_TYPES:
+                continue
+            if isinstance(value, str):
+                if len(value) > LONGEST_TEXT:
+                    raise _refusal(name, value, f"is longer than {LONGEST_TEXT:,} characters")
+                if not value.isascii() and value.encode(errors="ignore").decode() != value:
+                    raise _refusal(name, value, "is not valid Unicode")
+            elif isinstance(value, CONTAINER_TYPES):
+                raise _refusal(name, value, "is no single value")
+        return named
+
+    def _id_text(self, row: Mapping[str, Any]) -> str:
+        name = str(self._setup.id)
+        value = row.get(name)
+        text = str(value) if type(value) is int else plain_text(value)
+        if text is None or text == "?" or value in (math.inf, -math.inf):
+            raise _refusal(name, value, "is no id; each row needs one")
+        return text
+
+    def _times_in(self, rows: dict[int, Mapping[str, Any]], name: str | None) -> dict[int, Any]:
+        """A number for each row, or what is wrong with its time."""
+        if name is None:
+            return {}
+        times = self._clocks[name].read([row.get(name) for row in rows.values()])
+        return dict(zip(rows, times, strict=True))
+
+    def _checked_time(
+        self, row: Mapping[str, Any], time: float | InputError, limit: float
+    ) -> float:
+        if isinstance(time, InputError):
+            raise time
+        if not time <= limit:
+            name = str(self._time)
+            raise _refusal(name, row.get(name), NO_TIME if math.isnan(time) else TOO_FAR_AHEAD)
+        return time
+
+    def _label(self, row: Mapping[str, Any]) -> int:
+        if self.target not in row:
+            raise InputError(no_column_message(self.target, list(map(str, row))))
+        label, classes = row[self.target], self._encoder.classes
+        if (code := classes.codes.get(label)) is None:
+            code = classes.encode(
+                plain_text(label), self._marks, self.state.model.takes_new_classes
+            )
+        if code is None:
+            raise _refusal(self.target, label, classes.refusal())
+        return code
+
+    def _label_time_of(
+        self, row: Mapping[str, Any], known: float | InputError, time: Any, y: int
+    ) -> float:
+        """A row that has no such key has a label that is known at once."""
+        name = str(self._label_time)
+        if isinstance(known, InputError):
+            raise known
+        if name not in row:
+            return time
+        if known < time:
+            raise _refusal(name, row[name], EARLIER_THAN_ROW)
+        may_lack = y == UNLABELLED or (y == NEGATIVE and self._setup.negative_after is not None)
+        if math.isnan(known) and not may_lack:
+            raise _refusal(name, row[name], NO_LABEL_TIME)
+        return known
+
+
+def _refusal(column: str, value: Any, problem: str) -> InputError:
+    shown = "the blank" if value is None else repr(str(value)[:_MOST_SHOWN])
+    return InputError(f"column {column!r}: {shown} {problem}")

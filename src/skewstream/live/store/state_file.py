@@ -1,0 +1,168 @@
+"""Changing a state together with its file, in turns with other processes."""
+
+import errno
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from skewstream.disk import AnyPath
+from skewstream.errors import InputError
+from skewstream.live.state import State
+from skewstream.live.store import entries
+from skewstream.live.store.folding import BackgroundFolder, fold, is_due
+from skewstream.live.store.replica import Replica
+from skewstream.live.store.snapshot import save_state
+from skewstream.locks import FairLock
+
+_SECONDS_OF_COMPANY = 10.0
+_NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+class StateFile:
+    """Each turn does first what others have done, and is on the disk before it returns.
+
+    `on_long_wait` is called if a turn is long in coming.
+    """
+
+    def __init__(self, path: AnyPath, on_long_wait: Callable[[], None] | None = None) -> None:
+        opened_at, self._write_error = time.time(), None
+        self._lock, self._own_threads = FairLock(path, on_long_wait), threading.RLock()
+        try:
+            Path(path).open("r+b").close()
+            self._lock.open()
+        except OSError as error:
+            if error.errno not in _NOT_WRITABLE:
+                raise
+            self._write_error = error
+        try:
+            self._replica = Replica(path, is_writable=self.is_writable)
+        except BaseException:
+            self._lock.close()
+            raise
+        self.path = self._replica.path
+        if (changed_at := self.path.stat().st_mtime) > opened_at - 1.0:
+            self._replica.last_news = min(changed_at, time.time())
+        self._folder = BackgroundFolder()
+        self._n_bytes_refused = 0
+
+    @property
+    def state(self) -> State:
+        """It is another object once the file has had to be loaded again."""
+        return self._replica.state
+
+    @property
+    def is_writable(self) -> bool:
+        return self._write_error is None
+
+    def is_at(self, path: AnyPath) -> bool:
+        return Path(path).resolve() == self.path.resolve()
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether another process has been writing it lately."""
+        return time.time() - self._replica.last_news < _SECONDS_OF_COMPANY
+
+    @contextmanager
+    def reading(self) -> Iterator[State]:
+        """The state as it is now, for a block that does not change it."""
+        with self._own_threads:
+            if self.state.unrecorded is None:
+                self._replica.catch_up()
+            yield self.state
+
+    @contextmanager
+    def turn(self, timeout: float | None = None) -> Iterator[State]:
+        """All that the block does to the state becomes one record, or else is undone.
+
+        A turn within another is part of that. Without one in `timeout` seconds, it raises a
+        `TimeoutError`.
+        """
+        with self._own_threads:
+            if self.state.unrecorded is not None:
+                yield self.state
+                return
+            self._begin(timeout)
+            state, is_sound = self.state, False
+            state.unrecorded = []
+            try:
+                yield state
+                is_sound = True
+            except InputError:  # What was done before the bad input stands.
+                is_sound = not state.is_midway
+                raise
+            finally:
+                try:
+                    self._replica.is_stale = True
+                    if is_sound:
+                        self._record(state)
+                        self._replica.is_stale = False
+                finally:
+                    state.unrecorded = None
+                    self._lock.release()
+            self._folder.start_if_due(self._replica)
+
+    def _begin(self, timeout: float | None) -> None:
+        if self._write_error:
+            raise self._write_error
+        replica = self._replica
+        if self._n_bytes_refused:
+            self._require_room(timeout)
+        replica.catch_up()  # so that the others need not wait for most of that
+        self._lock.take(timeout)
+        try:
+            replica.catch_up()
+            if not replica.journal.exists:
+                save_state(replica.state, self.path)
+                replica.reload()
+        except BaseException:
+            self._lock.release()
+            raise
+
+    def _require_room(self, timeout: float | None) -> None:
+        """While the disk stays full, a turn fails before it costs a reload of the state."""
+        journal = self._replica.journal
+        self._lock.take(timeout)
+        try:
+            is_current = os.path.samestat(os.fstat(journal.file.fileno()), self.path.stat())
+            if is_current and journal.passes_through(journal.position):
+                for _ in journal.new_records():  # The replica is stale, and will not need them.
+                    pass
+                journal.require_room(self._n_bytes_refused)
+            self._n_bytes_refused = 0
+        except OSError as error:
+            raise self._named(error) from None
+        finally:
+            self._lock.release()
+
+    def _record(self, state: State) -> None:
+        state.note_new_codes()
+        if not state.unrecorded:
+            return
+        content = entries.pack(state.unrecorded)
+        try:
+            self._replica.journal.add(content)
+        except OSError as error:
+            self._n_bytes_refused = len(content)
+            raise self._named(error) from None
+        for entry in state.unrecorded:
+            self._replica.count_work(entry)
+
+    def _named(self, error: OSError) -> OSError:
+        return OSError(error.errno, error.strerror, os.fspath(self.path))
+
+    def close(self) -> None:
+        """Fold the journal, if that saves the next reader more time than it takes."""
+        with self._own_threads:
+            self._folder.stop()
+            try:
+                with suppress(OSError):  # The journal has everything.
+                    if self.is_writable and not self._replica.is_stale:
+                        self._replica.catch_up()
+                        if is_due(self._replica):
+                            fold(self._replica)
+            finally:
+                self._replica.close()
+                self._lock.close()

@@ -1,0 +1,140 @@
+"""A live model's status for people: as lines of text and tables, and as a page."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import polars as pl
+
+from skewstream.live.monitoring.status import COUNTED
+from skewstream.reports.charts import DayChart
+from skewstream.reports.parts import Alarms, Bullets, Section
+from skewstream.reports.tables import Table
+
+Status = Mapping[str, Any]
+
+_QUEUED = {
+    "held": "Labels held back until a row arrives at or after their time",
+    "in_line": "Labels in line until those of earlier rows come or are overdue",
+}
+_SPANS = {"latest": "the latest labels", "all": "all labels"}
+_SCORE_NAMES = {"p99": "99th percentile", "p90": "90th", "median": "median", "p10": "10th"}
+_CHARTS_OF_FEATURES = {
+    "drift": "Drift: the highest of each day, for the features that have moved most.",
+    "missing": "The share of missing values: the highest of each day.",
+    "unseen": "The share of new categories or entities, or of numbers outside the usual range.",
+}
+
+
+def counted(counts: Mapping[str, Any]) -> list[str]:
+    texts = COUNTED | _QUEUED
+    return [f"{text}: {counts[name]:,}" for name, text in texts.items() if counts.get(name)]
+
+
+def headline(status: Status) -> str:
+    return f"{status['model']}: {status['target']!r} = {status['positive']!r}"
+
+
+def count_lines(status: Status) -> list[str]:
+    waiting = (
+        f"Rows waiting for a label: {status['waiting']:,} of at most {status['max_waiting']:,}"
+    )
+    return [*counted({**status["counts"], **{name: status[name] for name in _QUEUED}}), waiting]
+
+
+def alarm_line(alarm: Status) -> str:
+    since, until = (_minute(alarm[end]) for end in ("since", "until"))
+    if alarm["is_active"]:
+        return f"Since {since}: {alarm['text']}"
+    when = f"{since} to {until}" if until else since
+    return f"{when}: {alarm['text']}" if when else alarm["text"]
+
+
+def _minute(date: str | None) -> str | None:
+    return date and date[:16].replace("T", " ")
+
+
+def measures_table(status: Status) -> Table:
+    rows = pl.DataFrame(status["measures"]).drop("bac", "kappa", "withheld_because")
+    numbers = pl.exclude("span", "labels", "positives").cast(pl.Float64)
+    caption = (
+        "Each label is scored against the answer that its row got. The labelled share is of all "
+        "rows, or of those from the oldest to the newest that the latest labels are for."
+    )
+    return Table(rows.with_columns(numbers), caption, percentages=["labelled_share"])
+
+
+def measures_notes(status: Status) -> Iterator[str]:
+    """What a reader must know before trusting the measures."""
+    for own in status["measures"]:
+        if own["withheld_because"]:
+            yield f"Measures over {_SPANS[own['span']]} are left out: {own['withheld_because']}."
+    if status["measures"][0]["labelled_share"] is None:
+        yield "Without ids, it is not known what share of the predicted rows get labels."
+    elif n_rows := status["rows_since_latest_labelled"]:
+        yield f"The newest {n_rows:,} rows have no labels yet, so no measure takes them in."
+
+
+def days_table(status: Status, n_days: int) -> Table:
+    rows = [
+        {name: day[name] for name in ("date", "rows", "alerts", "alert_rate")}
+        | {f"{name}_score": score for name, score in day["scores"].items()}
+        for day in status["days"][-n_days:]
+    ]
+    caption = "Days are in UTC. The scores are percentiles of the positive class's probability."
+    scores = [f"{name}_score" for name in _SCORE_NAMES]
+    return Table(pl.DataFrame(rows), caption, percentages=["alert_rate", *scores])
+
+
+def features_table(status: Status, n_features: int | None = None) -> Table:
+    """Those with alarms come first, and then those that have moved most."""
+    features = sorted(status["features"], key=lambda own: (-own["has_alarm"], -own["drift"]))
+    rows = pl.DataFrame(features[:n_features], infer_schema_length=None)
+    rows = rows.with_columns(pl.exclude("name", "kind", "has_alarm").cast(pl.Float64))
+    caption = (
+        "The latest 500 rows against the usual ones. Drift is the Kolmogorov-Smirnov distance, from "
+        "0 to 1. Unseen are new categories or entities, and numbers outside the usual range."
+    )
+    rows = rows.rename({"name": "feature", "has_alarm": "alarm"})
+    return Table(rows, caption, percentages=["missing", "usual_missing", "unseen"])
+
+
+def status_page(status: Status) -> Section:
+    active = [alarm_line(own) for own in status["alarms"] if own["is_active"]]
+    past = [alarm_line(own) for own in status["alarms"] if not own["is_active"]]
+    opening = f"The positive class is {status['target']!r} = {status['positive']!r}."
+    if status["latest_row"]:
+        opening += f" The latest row is of {_minute(status['latest_row'])} UTC."
+    parts: list[Any] = [opening, Alarms(active)]
+    if past:
+        parts.append(Section(f"Past alarms ({len(past)})", [Bullets(past)], folded=True))
+    if status["days"]:
+        parts.append(Section("Alerts and scores", [days_table(status, 7), *_daily_charts(status)]))
+    parts.append(Section("Measures", [*measures_notes(status), measures_table(status)]))
+    if status["features"]:
+        parts.append(Section("Features", [features_table(status), *_feature_charts(status)]))
+    parts.append(Section("Counts", [Bullets([*count_lines(status), *status["history"]])]))
+    return Section(f"Status of {status['model']}", parts)
+
+
+def _daily_charts(status: Status) -> list[DayChart]:
+    days = status["days"]
+    rates = {"alert rate": {day["date"]: day["alert_rate"] for day in days}}
+    scores = {
+        title: {day["date"]: day["scores"][name] for day in days}
+        for name, title in _SCORE_NAMES.items()
+    }
+    charts = [
+        DayChart("The share of each day's rows that were flagged.", rates),
+        DayChart("The spread of each day's scores.", scores, is_logarithmic=True),
+    ]
+    return charts if len(days) > 1 else []
+
+
+def _feature_charts(status: Status) -> Iterator[DayChart]:
+    for signal, caption in _CHARTS_OF_FEATURES.items():
+        days = [day for day in status["days"] if day[signal]]
+        if len(days) > 1:
+            lines = {
+                name: {day["date"]: day[signal][name] for day in days} for name in days[0][signal]
+            }
+            yield DayChart(caption, lines, is_share=signal != "drift")

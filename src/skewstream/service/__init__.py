@@ -1,0 +1,1 @@
+"""`skewstream serve`: a live model behind HTTP. It needs the extra `serve`."""

@@ -1,0 +1,140 @@
+"""The service's limits, and its OpenAPI description, with the columns of the model at hand."""
+
+from typing import Any
+
+import skewstream
+from skewstream.live.monitoring.status import COUNTED
+from skewstream.live.reading.dicts import LONGEST_TEXT
+from skewstream.live.state import SKIPPED, State
+
+MOST_BYTES, MOST_ROWS = 8 * 2**20, 100_000
+LEARN_COUNTS = [name for name in COUNTED if name not in ("predicted", "asked_again", "changed")]
+
+Json = dict[str, Any]
+
+_NUMBER = {"type": ["number", "null"]}
+_NAME = {"type": ["string", "number", "boolean", "null"], "maxLength": LONGEST_TEXT}
+_ID = {"type": ["string", "number", "boolean"], "minLength": 1, "maxLength": LONGEST_TEXT}
+_LABEL = {"type": ["string", "number", "boolean"]}
+_TEXT, _COUNT = {"type": "string"}, {"type": "integer", "minimum": 0}
+
+_REFUSALS = {
+    "401": "The token is missing or wrong.",
+    "403": "The request came from another site's page, or under another name than localhost.",
+    "503": "Nothing can be recorded just now. Send the request again.",
+}
+_REFUSALS_OF_BODIES = {
+    "400": "The body is not JSON.",
+    "413": f"The body has over {MOST_BYTES:,} bytes, or over {MOST_ROWS:,} rows.",
+    "415": "The content type is not application/json.",
+    "422": "The one row is bad, or the body or a parameter has the wrong shape.",
+}
+_RETRY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "For a state without ids: a retry with the same key gets the same response.",
+    "schema": _TEXT,
+}
+_OVERRULE = {
+    "name": "overrule",
+    "in": "query",
+    "description": "Go back to a label that has been corrected since.",
+    "schema": {"type": "boolean", "default": False},
+}
+
+
+def openapi_of(state: State, has_token: bool) -> Json:
+    columns, required = _columns_of(state)
+    ids = {state.setup.id: _ID} if state.setup.id else {}
+    target, label_time = state.model.schema_.target, state.setup.label_time
+    of_labels = {target: _NAME | {"examples": state.model.encoder_.classes.sorted_labels}}
+    if label_time and state.setup.needs_times:
+        of_labels[label_time] = _NAME
+    answer = _object(
+        ids | {"prediction": _LABEL, "probability": {"type": "number"}, "warning": _TEXT},
+        ["prediction", "probability"],
+    )
+    bad_row = _object(ids | {"error": _TEXT}, ["error"])
+    learned = dict.fromkeys(LEARN_COUNTS, _COUNT) | {
+        "new_classes": _list(_LABEL),
+        "skipped": _list(_object(ids | {"index": _COUNT, "as": {"enum": [*SKIPPED.values()]}})),
+        "errors": _list(_object(ids | {"index": _COUNT, "error": _TEXT})),
+    }
+    paths = {
+        "/predict": _post(
+            "Answer one row, or each of a list. A bad row of a list gets an error in its place.",
+            _object(ids | columns, [*ids, *required]),
+            {"anyOf": [answer, _list({"anyOf": [answer, bad_row]})]},
+            [_RETRY_KEY],
+        ),
+        "/learn": _post(
+            "Learn or correct the labels of known ids, or learn whole rows.",
+            _object(ids | columns | of_labels, [*ids, target]),
+            _object(learned, list(learned)),
+            [_RETRY_KEY, _OVERRULE],
+            {"409": "The labels contradict what the state has settled about its classes."},
+        ),
+        "/status": _get("As `skewstream status --json`.", "application/json"),
+        "/metrics": _get("The same, and the requests, for Prometheus.", "text/plain"),
+        "/healthz": _get("Whether rows can be recorded. It needs no token.", "application/json"),
+        "/": _get("The status page.", "text/html"),
+    }
+    paths["/healthz"]["get"]["security"] = []
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "skewstream", "version": skewstream.__version__},
+        "paths": paths,
+        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "security": [{"token": []}] if has_token else [],
+    }
+
+
+def _columns_of(state: State) -> tuple[Json, list[str]]:
+    """Those of a row, and the ones that it cannot do without."""
+    setup, encoder = state.setup, state.model.encoder_.before_stages()
+    takes_text = {*encoder.vocabularies, *encoder.time_styles, *encoder.blank}
+    columns: Json = {name: _NAME if name in takes_text else _NUMBER for name in encoder.names}
+    columns |= dict.fromkeys(setup.entities, _NAME)
+    if not (setup.time and setup.needs_times):
+        return columns, []
+    is_date = encoder.time_styles[setup.time].is_date
+    time = (
+        {"type": "string", "examples": ["2026-01-31T09:30:00Z"]} if is_date else {"type": "number"}
+    )
+    return columns | {setup.time: time}, [setup.time]
+
+
+def _object(properties: Json, required: list[str] | None = None) -> Json:
+    return {"type": "object", "properties": properties, "required": required or []}
+
+
+def _list(items: Json) -> Json:
+    return {"type": "array", "items": items}
+
+
+def _content(schema: Json) -> Json:
+    return {"content": {"application/json": {"schema": schema}}}
+
+
+def _refusals(texts: dict[str, str]) -> Json:
+    error = _content(_object({"error": _TEXT}, ["error"]))
+    return {status: {"description": text} | error for status, text in texts.items()}
+
+
+def _post(
+    summary: str, row: Json, reply: Json, parameters: list[Json], more: dict[str, str] | None = None
+) -> Json:
+    body = _content({"anyOf": [row, _list(row) | {"maxItems": MOST_ROWS}]})
+    responses = {"200": {"description": "It is on the disk."} | _content(reply)}
+    operation = {
+        "summary": summary,
+        "parameters": parameters,
+        "requestBody": {"required": True} | body,
+        "responses": responses | _refusals(_REFUSALS_OF_BODIES | _REFUSALS | (more or {})),
+    }
+    return {"post": operation}
+
+
+def _get(summary: str, content_type: str) -> Json:
+    responses = {"200": {"description": summary, "content": {content_type: {}}}}
+    return {"get": {"summary": summary, "responses": responses | _refusals(_REFUSALS)}}

@@ -1,0 +1,135 @@
+"""Handing requests to the live model. Those that come together share one write to the disk."""
+
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from skewstream.errors import InputError
+from skewstream.live.by_dicts import Learned
+from skewstream.live.scorer import LiveModel
+
+# A long list is taken in parts of about a few milliseconds, between which others get their turns.
+_ROWS_PER_TURN, _LABELS_PER_TURN = 500, 100
+_SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_TROUBLE = 0.05, 1.0
+# While another process keeps the state, the server looks up this often, and gives up in the end.
+_SECONDS_PER_ATTEMPT, _SECONDS_TO_GIVE_UP = 0.05, 10.0
+
+_ANSWER, _LEARN, _OVERRULE = range(3)
+
+
+class UnavailableError(Exception):
+    """Nothing can be recorded just now. The request may be sent again."""
+
+
+class _Job(NamedTuple):
+    kind: int
+    rows: Sequence[Any]
+    result: asyncio.Future
+    since: float
+
+
+class Desk:
+    """All work is done in the event loop's own thread, since handing it over would cost more.
+
+    Attributes
+    ----------
+    trouble : str or None
+        Why the state could not be read or written when that was last tried.
+    """
+
+    def __init__(self, live: LiveModel, features: bool) -> None:
+        self.live, self._features = live, features
+        self.trouble: str | None = None
+        self._jobs: deque[_Job] = deque()
+
+    async def answer(self, rows: Sequence[Any]) -> list[dict[str, Any]]:
+        replies = []
+        for start in range(0, len(rows), _ROWS_PER_TURN):
+            replies += await self._submit(_ANSWER, rows[start : start + _ROWS_PER_TURN])
+        return replies
+
+    async def learn(self, rows: Sequence[Any], overrules: bool) -> Learned:
+        whole, kind = Learned(Counter(), {}, {}, []), _OVERRULE if overrules else _LEARN
+        for start in range(0, len(rows), _LABELS_PER_TURN):
+            part = await self._submit(kind, rows[start : start + _LABELS_PER_TURN])
+            whole.counts.update(part.counts)
+            whole.errors.update({start + place: own for place, own in part.errors.items()})
+            whole.skipped.update({start + place: own for place, own in part.skipped.items()})
+            whole.new_classes.extend(part.new_classes)
+        return whole
+
+    async def keep_up(self) -> None:
+        """Do what other processes teach the state while no request comes, and retry after trouble."""
+        while True:
+            await asyncio.sleep(_SECONDS_AFTER_TROUBLE if self.trouble else _SECONDS_BETWEEN_LOOKS)
+            try:
+                if self.trouble:
+                    with self.live.turn(timeout=_SECONDS_PER_ATTEMPT):
+                        self.trouble = None
+                self.live.catch_up()
+            except (OSError, InputError) as error:
+                self.trouble = _reason(error)
+
+    def _submit(self, kind: int, rows: Sequence[Any]) -> asyncio.Future:
+        loop = asyncio.get_running_loop()
+        if not self._jobs:  # All requests that the loop has read by then join this one.
+            loop.call_soon(self._work)
+        self._jobs.append(job := _Job(kind, rows, loop.create_future(), time.monotonic()))
+        return job.result
+
+    def _work(self) -> None:
+        jobs, n_rows = [], 0
+        while self._jobs and n_rows < _ROWS_PER_TURN:
+            jobs.append(self._jobs.popleft())
+            n_rows += len(jobs[-1].rows)
+        results: list[Any]
+        try:
+            with self.live.turn(timeout=_SECONDS_PER_ATTEMPT):
+                results = self._results_of(jobs)
+            self.trouble = None
+        except (OSError, InputError) as error:
+            if (
+                isinstance(error, TimeoutError)
+                and time.monotonic() < jobs[0].since + _SECONDS_TO_GIVE_UP
+            ):
+                self._jobs.extendleft(reversed(jobs))
+                jobs = []
+            else:
+                self.trouble = _reason(error)
+            results = [UnavailableError(self.trouble) for _ in jobs]
+        except Exception as error:  # A bug must not leave the requests hanging.
+            results = [error] * len(jobs)
+        for job, result in zip(jobs, results, strict=True):
+            if not job.result.cancelled():
+                is_error = isinstance(result, Exception)
+                (job.result.set_exception if is_error else job.result.set_result)(result)
+        if self._jobs:
+            asyncio.get_running_loop().call_soon(self._work)
+
+    def _results_of(self, jobs: list[_Job]) -> list[Any]:
+        results: list[Any] = []
+        for kind, group in groupby(jobs, lambda job: job.kind):
+            if kind != _ANSWER:
+                results += [self._learned(job) for job in group]
+                continue
+            lists, start = [job.rows for job in group], 0
+            replies = self.live.answer_each([row for own in lists for row in own], self._features)
+            results += [replies[start : (start := start + len(own))] for own in lists]
+        return results
+
+    def _learned(self, job: _Job) -> Learned | InputError:
+        try:
+            return self.live.learn_each(job.rows, job.kind == _OVERRULE)
+        except InputError as error:  # It is about all of these rows, and none of the others'.
+            if self.live.state.is_midway:
+                raise
+            return error
+
+
+def _reason(error: OSError | InputError) -> str:
+    if isinstance(error, TimeoutError):
+        return "another process keeps the state"
+    return f"the state cannot be used: {getattr(error, 'strerror', None) or error}"

@@ -1,0 +1,96 @@
+"""The status, and the service's own requests, for Prometheus."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from skewstream.evaluation.measures import MEASURES
+from skewstream.live.monitoring.status import COUNTED, SCORE_QUANTILES
+
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10.0)
+_QUEUES = {
+    "waiting": "Rows that wait for their labels.",
+    "held": "Labels that are held back until their time.",
+    "in_line": "Labels that wait for those of earlier rows.",
+}
+_OF_FEATURES = {
+    "drift": "The Kolmogorov-Smirnov distance of the latest window from the usual values.",
+    "missing": "The share of missing values in the latest window.",
+    "unseen": "The share of new categories or entities, or of numbers outside the usual range.",
+}
+
+
+class Metrics(Collector):
+    """The state's figures take in all processes and outlive a restart. Those of requests do not."""
+
+    def __init__(self, status: Callable[[], dict[str, Any]]) -> None:
+        self._status, self.registry = status, CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+        seconds = Histogram(
+            "skewstream_request_seconds",
+            "How long requests took, once the server had read their headers.",
+            ["route", "status"],
+            registry=self.registry,
+            buckets=_SECONDS,
+        )
+        self._seconds_of = cache(seconds.labels)
+        self._bad_rows = Counter(
+            "skewstream_bad_rows", "Rows that got an error.", registry=self.registry
+        )
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self._seconds_of(route, status).observe(seconds)
+
+    def count_bad_rows(self, n_rows: int) -> None:
+        if n_rows:
+            self._bad_rows.inc(n_rows)
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._status()
+        for name, text in COUNTED.items():
+            yield CounterMetricFamily(f"skewstream_{name}", f"{text}.", status["counts"][name])
+        for name, text in _QUEUES.items():
+            yield GaugeMetricFamily(f"skewstream_{name}", text, status[name])
+        spans, features = status["measures"], status["features"]
+        yield _gauge(
+            "measure",
+            "Those that the labels can support, over the latest labels and over all.",
+            ("span", "measure"),
+            {(own["span"], name): own[name] for own in spans for name in MEASURES},
+        )
+        shares = {(own["span"],): own["labelled_share"] for own in spans}
+        yield _gauge(
+            "labelled_share", "The share of rows that measures rest on.", ("span",), shares
+        )
+        for day in status["days"]:
+            yield _gauge(
+                "alert_rate",
+                "The share of the latest day's rows that were flagged.",
+                (),
+                {(): day["alert_rate"]},
+            )
+            scores = {(str(share),): day["scores"][name] for name, share in SCORE_QUANTILES.items()}
+            yield _gauge(
+                "score", "The spread of the latest day's scores.", ("share_below",), scores
+            )
+        for name, text in _OF_FEATURES.items():
+            levels = {(own["name"],): own[name] for own in features}
+            yield _gauge(f"feature_{name}", text, ("feature",), levels)
+        active = {
+            (own["signal"], own["feature"] or ""): 1 for own in status["alarms"] if own["is_active"]
+        }
+        yield _gauge("alarm", "1 for each alarm that is active.", ("signal", "feature"), active)
+        yield _gauge("active_alarms", "How many alarms are active.", (), {(): len(active)})
+
+
+def _gauge(name: str, text: str, labels: tuple[str, ...], values: dict[Any, Any]) -> Metric:
+    gauge = GaugeMetricFamily(f"skewstream_{name}", text, labels=labels)
+    for own_labels, value in values.items():
+        if value is not None:
+            gauge.add_metric(own_labels, value)
+    return gauge

@@ -1,0 +1,47 @@
+"""Giving a request that is sent again the same response, where rows have no ids to tell that by."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+MOST_KEYS, _MOST_BYTES = 10_000, 2**26
+
+
+class Retries:
+    """The latest responses, by the `Idempotency-Key` of their requests. They are kept in memory."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, tuple[bytes, asyncio.Task[Response]]] = {}
+        self._sizes: dict[bytes, int] = {}
+        self._n_bytes = 0
+
+    async def once(
+        self, key: str, body: bytes, respond: Callable[[], Coroutine[Any, Any, Response]]
+    ) -> Response:
+        name, digest = hashlib.sha256(key.encode()).digest(), hashlib.sha256(body).digest()
+        if name not in self._known:
+            self._known[name] = digest, asyncio.create_task(self._kept(name, respond))
+        first_digest, task = self._known[name]
+        if digest != first_digest:
+            raise HTTPException(422, "this Idempotency-Key was sent before, with another body")
+        return await task
+
+    async def _kept(
+        self, name: bytes, respond: Callable[[], Coroutine[Any, Any, Response]]
+    ) -> Response:
+        try:
+            response = await respond()
+        except BaseException:  # It may succeed another time.
+            del self._known[name]
+            raise
+        self._sizes[name] = len(response.body)
+        self._n_bytes += len(response.body)
+        while len(self._sizes) > MOST_KEYS or self._n_bytes > _MOST_BYTES:
+            oldest = next(iter(self._sizes))
+            self._n_bytes -= self._sizes.pop(oldest)
+            del self._known[oldest]
+        return response
