@@ -5,6 +5,7 @@ An encoded row is a float64 vector: a number as it is, a category as its index i
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -92,7 +93,7 @@ class Schema:
     def n_features(self) -> int:
         return len(self.features)
 
-    @property
+    @cached_property
     def n_classes(self) -> int:
         """At least two, as a stream may not have shown its second label yet."""
         return max(len(self.classes), 2)

@@ -27,10 +27,12 @@ def test_a_column_of_numbers_is_read_as_its_single_values_are(decimal, texts):
     (cells,) = intake.table.parts()
     if any(number is None or 1e100 < abs(number) < np.inf for number in singly):
         with pytest.raises(ss.InputError, match=r"is not a number|is beyond"):
-            intake.rows(cells, None, False)
+            intake.rows(cells, None, False, (None, None))
     else:
         expected = np.where(np.isinf(singly.astype(float)), np.nan, singly.astype(float))
-        np.testing.assert_array_equal(intake.rows(cells, None, False).X[1:, 0], expected)
+        np.testing.assert_array_equal(
+            intake.rows(cells, None, False, (None, None)).X[1:, 0], expected
+        )
 
 
 def test_true_is_one_category_as_text_or_as_a_boolean(write):

@@ -103,7 +103,10 @@ def test_rows_that_are_never_reported_are_negative_after_a_while(labels):
 
 def test_a_report_that_comes_after_the_deadline_corrects_the_history_when_it_comes():
     options = {"time": "paid_at", "label_time": "known_at", "target": "fraud"}
-    presumed, known = ss.features(REPORTS_ONLY, negative_after="1h", **options), ss.features(LOG, **options)
+    presumed, known = (
+        ss.features(REPORTS_ONLY, negative_after="1h", **options),
+        ss.features(LOG, **options),
+    )
     positives = pl.selectors.contains("positives over", "since last positive")
     assert known.select(positives).to_numpy().std(axis=0).min() > 0
     np.testing.assert_allclose(presumed.select(positives), known.select(positives), atol=1e-9)

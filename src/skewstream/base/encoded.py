@@ -155,7 +155,8 @@ class EncodedLearner(Component):
 
     def take_turns(self, turns: Turns, kept: Floats32) -> Predictions:
         """As `process`, for a learner with `n_opinions`, which it keeps in `kept`."""
-        turns = turns._replace(X=self._within_slots(turns.X))
+        if self._highest_codes is not None:
+            turns = turns._replace(X=self._within_slots(turns.X))
         return self._in_parts(
             lambda rows, scores: self._take_turns(turns.part(rows.start, rows.stop), kept, scores),
             turns.X,
@@ -172,8 +173,8 @@ class EncodedLearner(Component):
         proba, labels = np.zeros((len(y), self.schema_.n_classes)), np.empty(len(y), np.int64)
         for start in range(0, len(y), _ROWS_PER_CALL):
             rows = slice(start, min(start + _ROWS_PER_CALL, len(y)))
-            chosen = take(rows, proba[rows])
-            _normalise_and_choose(proba[rows], labels[rows])
+            chosen = take(rows, scores := proba[rows])
+            _normalise_and_choose(scores, labels[rows])
             if chosen is not None:
                 labels[rows] = chosen
         if self.encoder_.first_rows is not None:

@@ -1,16 +1,19 @@
 """Rows as a learner gets them if it learns from what they were served."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Bools, Floats, Ints
+from skewstream.arrays import Bools, Floats, Ints, filled
 from skewstream.jit import tight_kernel
 from skewstream.schema import UNLABELLED
 
 NOWHERE = -1  # the place of a row that does not wait
 
-_TYPES = tuple(map(np.dtype, ["f8", "?", "?", "i8", "i8", "?", "?", "i8", "f8"]))  # of the fields after `X`
+_TYPES = tuple(
+    map(np.dtype, ["f8", "?", "?", "i8", "i8", "?", "?", "i8", "f8"])
+)  # of the fields after `X`
 
 
 class Turns(NamedTuple):
@@ -38,9 +41,15 @@ class Turns(NamedTuple):
         return Turns(X, w, always, has_label, y, y, has_label, always, nowhere, runs)
 
     @staticmethod
+    def asking(X: Floats, no_labels: Ints, always: Bools, is_new: Bools, places: Ints) -> "Turns":
+        """Rows that arrive without their labels."""
+        w, never, runs = filled(len(X), 1.0), np.zeros(len(X), bool), np.empty(len(X))
+        return Turns(X, w, always, is_new, no_labels, no_labels, never, always, places, runs)
+
+    @staticmethod
     def empty(n_turns: int, n_features: int) -> "Turns":
         """Turns that are yet to be filled in."""
-        return Turns(np.empty((n_turns, n_features)), *[np.empty(n_turns, t) for t in _TYPES])
+        return Turns(np.empty((n_turns, n_features)), *map(np.empty, repeat(n_turns), _TYPES))
 
     def part(self, start: int, end: int) -> "Turns":
         if end - start == len(self.y):
@@ -49,17 +58,22 @@ class Turns(NamedTuple):
 
 
 @tight_kernel
-def exchange_served(served: np.ndarray, kept: np.ndarray, places: Ints, is_asked: Bools) -> None:
+def exchange_served(served: np.ndarray, kept: np.ndarray, places: Ints, is_asked: Bools) -> int:
     """Keep what was served to rows that are to wait, and fetch it for those that have waited.
+
+    Returns for how many it was fetched.
 
     Parameters
     ----------
     served : shape (n_turns, n_values)
     kept : shape (n_places, n_values)
     """
+    n_fetched = 0
     for i in range(len(places)):
+        n_fetched += not is_asked[i]
         for j in range(0 if places[i] == NOWHERE else served.shape[1]):
             if is_asked[i]:
                 kept[places[i], j] = served[i, j]
             else:
                 served[i, j] = kept[places[i], j]
+    return n_fetched

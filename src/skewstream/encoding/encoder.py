@@ -79,17 +79,21 @@ class Encoder:
         self._positions = {name: j for j, name in enumerate(self.names)}
         self._numeric = [j for j, name in enumerate(self.names) if name not in self.room]
         self._categorical = [(self._positions[name], self.vocabularies[name]) for name in self.room]
-        self._values_of = itemgetter(*self.names or [""])
+        self._values_of: Any = itemgetter(*self.names) if len(self.names) > 1 else self._listed
         self._pack = struct.Struct(f"{len(self.names)}d").pack
-        # How many keys a row has if it can be packed as it is. One key gives no tuple to pack.
-        self._n_plain = len(self.names) if len(self.names) > 1 and not self.marks.missing else -1
+        # How many keys a row has if it can be packed as it is.
+        self._n_plain = -1 if self.marks.missing else len(self.names)
+
+    def _listed(self, row: Mapping[Any, Any]) -> list[Any]:
+        """For a single name, `itemgetter` would give no tuple."""
+        return [row[name] for name in self.names]
 
     def set_marks(self, marks: Marks) -> None:
         self.marks = marks
         self._set_schema(self.schema)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_pack": None}  # It cannot be pickled.
+        return vars(self) | {"_pack": None, "_values_of": None}  # These are made again.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -17,12 +17,12 @@ from skewstream.formats.table import Cells
 
 NO_ENTITY = 0  # the key of a missing value
 
-_ALL_BITS = 2**64 - 1
+_ALL_BITS, _KEY = 2**64 - 1, np.dtype("<i8")
 _FEW_ROWS = 50  # are not worth setting up the work in bulk
 
 
 def hashed(texts: Iterable[str]) -> Ints:
-    return np.frombuffer(bytearray(b"".join(map(_digest, texts))), "<i8")
+    return np.frombuffer(bytearray().join(map(_digest, texts)), _KEY)
 
 
 def _digest(text: str) -> bytes:

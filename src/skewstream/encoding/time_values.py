@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from skewstream.encoding.columns import ColumnReader
@@ -18,7 +17,7 @@ from skewstream.schema import LARGEST_NUMBER
 _ISO_8601 = re.compile(
     r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?(Z|[+-]\d\d:[0-5]\d)?)?)?", re.ASCII
 )
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_EPOCH = datetime(1970, 1, 1)
 _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
 
 
@@ -27,31 +26,47 @@ class TimeValues:
 
     def __init__(self, name: str, style: TimeStyle, marks: Marks) -> None:
         self._name, self._style, self._marks = name, style, marks
+        self._takes_numbers = style.is_date is False and not (style.pattern or marks.missing)
+        self._takes_iso = style.is_date is not False and not style.pattern
+        self._expected: Sequence[Any] = ()
+        self._known: dict[str, Any] = {}
 
-    def read(self, values: Sequence[Any]) -> list[Any]:
-        """For each value its time, NaN if it is missing, or the `InputError` that it gives."""
-        times = list(map(self._plain, values))
-        if None in times:
-            others = iter(
-                self._in_column([v for v, t in zip(values, times, strict=True) if t is None])
-            )
-            times = [next(others) if time is None else time for time in times]
-        return times
+    def expect(self, rows: Sequence[Any]) -> None:
+        """If one of these rows has text that needs a `TimeReader`, that reads all of theirs."""
+        self._expected, self._known = rows, {}
 
-    def _plain(self, value: Any) -> float | None:
+    def read(self, value: Any) -> float:
+        """NaN if it is missing."""
+        if self._takes_iso:
+            is_iso = type(value) is str and _ISO_8601.fullmatch(value)
+            try:
+                time = datetime.fromisoformat(value) if is_iso else value
+            except ValueError:  # There is no such day, as the reader will say.
+                time = value
+            if type(time) is datetime:
+                return (time - (_EPOCH_IN_UTC if time.tzinfo else _EPOCH)).total_seconds()
+        elif self._takes_numbers and type(value) in (int, float) and abs(value) <= LARGEST_NUMBER:
+            return float(value)
+        if isinstance(result := self._by_reader(value), InputError):
+            raise result
+        return result
+
+    def _by_reader(self, value: Any) -> Any:
         if value is None:
             return math.nan
-        if self._style.is_date is False and not self._style.pattern:
-            is_plain = type(value) in (int, float) and not self._marks.missing
-            return float(value) if is_plain and abs(value) <= LARGEST_NUMBER else None
-        if type(value) is str and not self._style.pattern and _ISO_8601.fullmatch(value):
-            with suppress(ValueError):
-                value = datetime.fromisoformat(value)
-        if type(value) is not datetime:
-            return None
-        return (value - (_EPOCH_IN_UTC if value.tzinfo else _EPOCH)) // _MICROSECOND / 1e6
+        if type(value) is not str:
+            return self._in_column([value])[0]
+        if value not in self._known:
+            others = (row.get(self._name) for row in self._expected if isinstance(row, Mapping))
+            texts = list(
+                dict.fromkeys([value, *(v for v in others if type(v) is str and v.isascii())])
+            )
+            self._known.update(zip(texts, self._in_column(texts), strict=True))
+            self._expected = ()
+        return self._known[value]
 
     def _in_column(self, values: list[Any]) -> list[Any]:
+        """For each value its time, or the `InputError` that it gives."""
         table = FrameTable("", [(self._name, values)], self._marks.decimal)
         reader = TimeReader(
             ColumnReader(table, ReadOptions(), self._marks), self._name, self._style

@@ -160,7 +160,7 @@ class _Trial:
         windows = self.scoreboard.windows().filter(pl.col("end") > unscored)
         if not windows["labelled"].sum():
             raise InputError(f"{self.stream_name}: no labelled row follows the first chunk")
-        learner, seconds = self.member.learner, self.member.seconds
+        learner, seconds = self.member.learner, self.member.seconds or 0.0
         described = " ".join(repr(learner).split())
         return Run(
             self.stream_name, self.name, learner.seed_, seconds, windows, self.alarms, described

@@ -81,19 +81,22 @@ def entry_kernel(function: Function, nogil: bool = True) -> Function:
     dispatcher: Any = _compile(function, _nrt=False, nogil=nogil)
     if config.DISABLE_JIT:
         return dispatcher
-    machine_code, kinds = None, None
 
-    @wraps(function)
-    def call(*args: Any) -> Any:
-        nonlocal machine_code, kinds
-        if machine_code is None:
-            machine_code, kinds = dispatcher.compile(tuple(map(numba.typeof, args))), _kind(args)
-        assert not VERIFY_ENTRY_TYPES or _kind(args) == kinds, (
-            f"{function.__name__} got other types"
-        )
+    def first_call(*args: Any) -> Any:
+        machine_code = dispatcher.compile(tuple(map(numba.typeof, args)))
+        if VERIFY_ENTRY_TYPES:
+            machine_code = partial(_verified, machine_code, _kind(args))
+        # A `partial` can be given another function, and then calls that with no Python in between.
+        call.__setstate__((machine_code, (), None, vars(call)))
         return machine_code(*args)
 
+    call: Any = wraps(function)(partial(first_call))
     return cast(Function, call)
+
+
+def _verified(machine_code: Callable[..., Any], kinds: Any, *args: Any) -> Any:
+    assert _kind(args) == kinds, f"{machine_code.__name__} got other types"
+    return machine_code(*args)
 
 
 def _kind(value: Any) -> Any:

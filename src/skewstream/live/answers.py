@@ -28,6 +28,8 @@ class Answers(NamedTuple):
 
     def _labels(self) -> list[Any]:
         classes = self.encoder.classes
+        if None not in classes.labels:
+            return classes.labels
         return [classes.sorted_labels[0] if label is None else label for label in classes.labels]
 
     def _numbers(self) -> dict[str, Floats]:
@@ -46,9 +48,9 @@ class Answers(NamedTuple):
         return {f"{self.id_name}_id" if self.id_name in columns else self.id_name: ids, **columns}
 
     def frame(self) -> pl.DataFrame:
-        is_one_row = isinstance(self.ids, list) and len(self.predictions.labels) == 1
-        if is_one_row and self.served is None and set(map(type, self.ids)) <= {str, int}:  # type: ignore[arg-type]
-            return pl.from_dicts(self.dicts())  # in a quarter of the time
+        is_one_dict = type(self.ids) is list and len(self.ids) == 1 and self.served is None
+        if is_one_dict and type(self.ids[0]) in (str, int, type(None)):  # type: ignore[index]
+            return pl.DataFrame(self.dicts())  # in a quarter of the time
         chosen = pl.Series(self._labels(), strict=False).gather(self.predictions.labels)
         numbers = {name: pl.Series(own, nan_to_null=True) for name, own in self._numbers().items()}
         ids = as_series(self.ids)[0] if self.id_name else None
@@ -56,11 +58,14 @@ class Answers(NamedTuple):
 
     def dicts(self) -> list[dict[str, Any]]:
         """A missing value is None."""
-        labels = self._labels()
-        columns = {"prediction": [labels[c] for c in self.predictions.labels.tolist()]}
-        for name, own in self._numbers().items():
-            columns[name] = own.tolist()
-            if self.served is not None:
-                columns[name] = [None if math.isnan(value) else value for value in columns[name]]
-        columns = self._with_ids(self.ids, columns)
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        labels, (proba, chosen) = self._labels(), self.predictions
+        ids = [None] * len(chosen) if self.ids is None else self.ids
+        rows = [
+            self._with_ids(row_id, {"prediction": labels[c], "probability": own[POSITIVE]})
+            for row_id, c, own in zip(ids, chosen.tolist(), proba.tolist(), strict=True)
+        ]
+        if len(labels) > 2 or self.served is not None:
+            for name, values in self._numbers().items():
+                for row, value in zip(rows, values.tolist(), strict=True):
+                    row[name] = None if math.isnan(value) else value
+        return rows

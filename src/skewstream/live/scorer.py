@@ -36,12 +36,13 @@ from skewstream.live.store.snapshot import save_state
 from skewstream.live.store.state_file import StateFile
 from skewstream.locks import FairLock, Lock
 from skewstream.parameters import require_count
-from skewstream.pipeline.waiting import most_waiting
 from skewstream.schema import POSITIVE
 from skewstream.streams.table import TableStream
 
 # A turn at a state file takes a few milliseconds while another process is using it too.
 _ROWS_PER_SHARED_TURN, _ROWS_PER_TURN = 256, 8_192
+# Room that is made ahead takes no memory until it is used, but a system may refuse a vast amount.
+_MOST_VALUES_AHEAD = 2**28
 
 
 class LiveModel:
@@ -157,7 +158,7 @@ class LiveModel:
         features : bool, default=False
             Whether to add the history features that each row was served.
         """
-        if isinstance(source, Mapping):
+        if isinstance(source, (dict, Mapping)):  # The first is far quicker to test for.
             with self.turn(only_answers=True):
                 answers, errors, changed = answer_dicts(
                     self.dict_reader([source]), [source], features
@@ -368,7 +369,7 @@ class LiveModel:
     def make_room(self) -> None:
         """For a long run, so that no row waits while those before it are moved to larger arrays."""
         state = self.state
-        n_kept = 2 * min(state.max_waiting, most_waiting(self.model.schema_.n_features))
+        n_kept = min(2 * state.max_waiting, _MOST_VALUES_AHEAD // self.model.schema_.n_features)
         state.waiting.make_room(max(n_kept + _ROWS_PER_TURN - len(state.waiting), 0))
 
     def catch_up(self) -> None:

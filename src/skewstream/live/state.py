@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints, filled
+from skewstream.arrays import Bools, Floats, Ints, filled
 from skewstream.base.encoded import Predictions
 from skewstream.base.learner import Learner
 from skewstream.base.turns import NOWHERE, exchange_served
@@ -26,7 +26,7 @@ from skewstream.pipeline.history.stage import History
 from skewstream.pipeline.pipeline import Member, Pipeline
 from skewstream.pipeline.waiting import most_waiting
 from skewstream.registry import name_of
-from skewstream.schema import POSITIVE, UNLABELLED, Label
+from skewstream.schema import UNLABELLED, Label
 from skewstream.streams.base import Block
 
 LIMIT_OF_WAITING_ROWS = 10**8
@@ -61,7 +61,7 @@ class State:
         self.positive_is_confirmed = True
         self._detector = ClassADWIN().start(schema, 0)
         self._stages = [History(setup.history, schema)] if setup.history else []
-        members = [Member(model, {_DETECTOR: self._detector})]
+        members = [Member(model, {_DETECTOR: self._detector}, seconds=None)]
         self._pipeline = Pipeline(schema.n_features, members, self._stages, len(setup.entities))
         self.waiting = self._pipeline.waiting
         self.waiting.extras["proba"] = np.empty((0, schema.n_classes))
@@ -79,20 +79,20 @@ class State:
 
     @property
     def operating_point(self) -> dict[str, Any]:
-        return self.model.operating_point if isinstance(self.model, Calibrating) else {}
+        return getattr(self.model, "operating_point", {})
 
     def answer(self, request: Request) -> Answered:
         """A row that has been here before leaves no trace but in the counts."""
         self.is_midway = True
         if (keys := self._keys(request)) is None:
             events = Events.of(request.rows, are_new=self.model.has_budget)
-            answered = Answered(*self._advance(request, events, slice(None))[:2], _NO_ROWS)
+            answered = Answered(*self._advance(request, events, None), _NO_ROWS)
             self.totals["predicted"] += len(events.y)
         else:
             events, booked = self.timeline.events_of(request, keys)
             are_all_new = booked.n_arrived == len(keys)
-            new = slice(None) if are_all_new else booked.outcomes == booking.ARRIVES
-            answered = Answered(*self._advance(request, events, new)[:2], _NO_ROWS)
+            new = None if are_all_new else booked.outcomes == booking.ARRIVES
+            answered = Answered(*self._advance(request, events, new), _NO_ROWS)
             if not are_all_new:
                 answered = self._with_known_rows(request, booked, answered)
             self.totals["predicted"] += booked.n_arrived
@@ -108,7 +108,7 @@ class State:
             # Such rows cannot be known again, so only those that are predicted count as arrivals.
             were_predicted = self.totals["predicted"] > 0
             events = Events.of(request.rows, are_new=not (were_predicted and self.model.has_budget))
-            self._advance(request, events, slice(None), are_watched=not were_predicted)
+            self._advance(request, events, None, are_watched=not were_predicted)
             outcomes = filled(len(y), booking.ARRIVES)
         else:
             events, booked = self.timeline.events_of(request, keys)
@@ -128,22 +128,24 @@ class State:
         return request.id_keys
 
     def _advance(
-        self, request: Request, events: Events, new: Any, are_watched: bool = True
+        self, request: Request, events: Events, new: Bools | None, are_watched: bool = True
     ) -> tuple[Floats, Predictions]:
-        """The arrivals as they were served, and their answers. `new` picks them from the request."""
+        """The arrivals as they were served, and their answers. `new` picks them from the request,
+        unless all its rows are new.
+        """
         served, replaced, (outcome,) = self._pipeline.advance(events)
-        arrivals = slice(None) if len(served) == len(events.y) else events.is_arrival
         if request.answers:  # Another release or processor might not give quite the same.
-            outcome.proba[arrivals], outcome.chosen[arrivals] = (a[new] for a in request.answers)
-            outcome.scores[arrivals] = outcome.proba[arrivals, POSITIVE]
-            waits = events.is_arrival & (events.places != NOWHERE)
-            self.waiting.chosen[events.places[waits], 0] = outcome.chosen[waits]
-            self.waiting.scores[events.places[waits], 0] = outcome.scores[waits]
-        kept = self.waiting.extras["proba"]
-        exchange_served(outcome.proba, kept, events.places, events.is_arrival)
-        answers = Predictions(outcome.proba[arrivals], outcome.chosen[arrivals])
+            given = (own if new is None else own[new] for own in request.answers)
+            outcome.proba[events.is_arrival], outcome.chosen[events.is_arrival] = given
+            outcome.scores[:] = self.waiting.exchange_answers(
+                0, events.is_arrival, events.places, outcome.proba, outcome.chosen
+            )
+        answers, kept = Predictions(outcome.proba, outcome.chosen), self.waiting.extras["proba"]
+        if exchange_served(outcome.proba, kept, events.places, events.is_arrival):
+            answers = Predictions._make(own[events.is_arrival] for own in answers)
         if are_watched and len(served):
-            self.monitor.watch(served, answers, events.times, request.received[new])
+            received = request.received if new is None else request.received[new]
+            self.monitor.watch(served, answers, events.times, received)
         alarms = outcome.alarms[_DETECTOR]
         n_learned, n_corrected = self.monitor.score(events, replaced, outcome, alarms, request)
         if n_learned or n_corrected:
@@ -190,8 +192,10 @@ class State:
 
     def _close_books(self, booked: Booked) -> None:
         self.timeline.ledger.let_go()
-        if booked.n_expired or len(booked.matured):
-            self._count(expired=booked.n_expired, presumed=len(booked.matured))
+        if booked.n_expired:
+            self.totals["expired"] += booked.n_expired
+        if booked.matured is not None:
+            self.totals["presumed"] += len(booked.matured)
 
     def _count(self, **counts: int) -> None:
         for name, count in counts.items():
@@ -255,7 +259,7 @@ class State:
 
     @property
     def has_new_parameters(self) -> bool:
-        return bool(self._operating_point) and self.operating_point != self._operating_point
+        return self.operating_point != self._operating_point
 
     def take_back_parameters(self) -> dict[str, Any]:
         """Undo what `set_params` has done to the model's operating point, for `configure` to do."""

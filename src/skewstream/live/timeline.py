@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skewstream.arrays import Ints, filled
+from skewstream.arrays import Ints, filled, for_kernel
 from skewstream.errors import InvalidStateError
 from skewstream.live.ids.booking import ARRIVES, CORRECTS, Rules
 from skewstream.live.ids.ledger import Booked, Ledger
@@ -32,8 +32,9 @@ class Timeline:
         rows, schedule = request.rows, self.schedule
         has_ids, n_arrived = request.id_keys is not None, self.queue.n_arrived
         rules = Rules(request.has_rows, has_ids, request.overrules, schedule.patience, n_arrived)
-        times = rows.times if schedule.goes_by_time and rows.times is not None else _NO_TIMES
-        booked = self.ledger.book(rules, keys, rows.y, times)
+        has_clock = schedule.goes_by_time and rows.times is not None
+        times = for_kernel(rows.times) if has_clock else _NO_TIMES  # type: ignore[arg-type]
+        booked = self.ledger.book(rules, for_kernel(keys), for_kernel(rows.y), times)
         if booked.n_arrived == len(keys):
             events = Events.of(rows, booked.places)
         else:
@@ -56,7 +57,7 @@ class Timeline:
         if not len(numbers):
             return events
         presumed = None
-        if len(matured := booked.matured):
+        if (matured := booked.matured) is not None:
             negatives = filled(len(matured), NEGATIVE)
             presumed = HeldLabels(negatives, matured["due"], matured["row"], matured["place"])
         return queue.release_into(events, numbers, schedule.clock(events, numbers), presumed)

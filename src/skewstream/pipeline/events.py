@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from skewstream.arrays import Bools, Floats, Ints, filled
+import numpy as np
+
+from skewstream.arrays import Bools, Floats, Ints, filled, for_kernel
 from skewstream.base.turns import NOWHERE
 from skewstream.streams.base import Block
 
@@ -10,7 +12,8 @@ from skewstream.streams.base import Block
 class Events(NamedTuple):
     """An event is a row's arrival, the label of a waiting row, or an arrival with its label.
 
-    A second label for one place is a correction of the first.
+    A second label for one place is a correction of the first. The arrays of each event go straight
+    to kernels, so they must be contiguous and writable.
     """
 
     # Of each event.
@@ -29,4 +32,5 @@ class Events(NamedTuple):
         n_rows = len(rows.y)
         places = filled(n_rows, NOWHERE) if places is None else places
         is_arrival = filled(n_rows, True)
-        return Events(is_arrival, rows.y, places, rows.X, rows.times, rows.entities, are_new)
+        y = for_kernel(rows.y.astype(np.int64, copy=False))
+        return Events(is_arrival, y, places, rows.X, rows.times, rows.entities, are_new)

@@ -20,7 +20,6 @@ from skewstream.jit.clock import working_seconds
 from skewstream.pipeline.events import Events
 from skewstream.pipeline.ordering.order import ArrivalOrder
 from skewstream.pipeline.waiting import WaitingRows
-from skewstream.schema import POSITIVE
 
 _NO_EVENTS = np.empty(0, np.int64)
 
@@ -41,7 +40,7 @@ class Member:
 
     learner: Learner
     detectors: Mapping[str, Detector] = field(default_factory=dict)
-    seconds: float = 0.0
+    seconds: float | None = 0.0  # None if that is not to be measured
 
 
 class Outcome(NamedTuple):
@@ -79,13 +78,13 @@ class Pipeline:
 
     def advance(self, events: Events, map_members: Callable[..., Iterable] = map) -> Advance:
         """Answer the arrivals and learn the labels. `map_members` may be a thread pool's `map`."""
-        is_arrival, y, places = map(for_kernel, events[:3])
-        events, waiting = Events(is_arrival, y, places, *events[3:]), self.waiting
+        (is_arrival, y, places, arrivals, *_), waiting = events, self.waiting
         replaced, n_labels = waiting.replace_labels(is_arrival, y, places)
         for stage in self.stages:
-            events = events._replace(X=stage.take_in(events, replaced, waiting))
-        arrivals = events.X if len(events.X) else waiting.rows[:0]
-        late = places[~is_arrival] if len(arrivals) < len(y) else places[:0]
+            arrivals = stage.take_in(events, replaced, waiting)
+            events = Events(is_arrival, y, places, arrivals, *events[4:])
+        arrivals = arrivals if len(arrivals) else waiting.rows[:0]
+        late = places[~is_arrival] if len(arrivals) < len(y) else _NO_EVENTS
         results = []
         if self.members:
             X = self._row_of_each_event(arrivals, events)
@@ -102,7 +101,7 @@ class Pipeline:
 
     def _row_of_each_event(self, arrivals: Floats, events: Events) -> Floats:
         if len(arrivals) == len(events.y):
-            X = for_kernel(np.asarray(arrivals, np.float64))
+            X = for_kernel(arrivals.astype(np.float64, copy=False))
         else:
             X = np.empty((len(events.y), arrivals.shape[1]))
             X[events.is_arrival] = arrivals
@@ -113,15 +112,19 @@ class Pipeline:
         self, X: Floats, events: Events, replaced: Ints, has_labels: bool, number: int
     ) -> tuple[Outcome, Ints]:
         """Also returns the places of the late rows that the member's order is done with."""
-        member, started = self.members[number], working_seconds()
+        member = self.members[number]
+        started = 0.0 if member.seconds is None else working_seconds()
         if order := self.orders.get(number):
-            (proba, chosen), finished = order.advance(member.learner, X, events, replaced)
+            (proba, chosen), finished = order.advance(
+                member.learner, X, events, replaced, has_labels
+            )
         else:
             (proba, chosen), finished = member.learner.process(X, events.y), _NO_EVENTS
-        member.seconds += working_seconds() - started
-        scores, own = proba[:, POSITIVE].copy(), slice(number, number + 1)
-        for served, kept in ((chosen, self.waiting.chosen), (scores, self.waiting.scores)):
-            exchange_served(served[:, None], kept[:, own], events.places, events.is_arrival)
+        if member.seconds is not None:
+            member.seconds += working_seconds() - started
+        scores = self.waiting.exchange_answers(
+            number, events.is_arrival, events.places, proba, chosen
+        )
         alarms = dict.fromkeys(member.detectors, _NO_EVENTS)
         for name, detector in member.detectors.items() if has_labels else ():
             alarms[name] = np.flatnonzero(detector.process(X, events.y, chosen, scores) == DRIFT)

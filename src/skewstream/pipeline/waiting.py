@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skewstream.arrays import Bools, Floats32, Ints
+from skewstream.arrays import Bools, Floats, Floats32, Ints
 from skewstream.base.turns import NOWHERE
 from skewstream.errors import InvalidStateError
 from skewstream.jit import row_kernel
 from skewstream.online.recent import require_encoded
 from skewstream.pipeline.history.evidence import N_PROBES
-from skewstream.pipeline.places import N_EVER_USED, N_FREE, Places, change_holders, take_places
-from skewstream.schema import UNLABELLED
+from skewstream.pipeline.places import N_FREE, Places, change_holders, take_places
+from skewstream.schema import POSITIVE, UNLABELLED
 from skewstream.storage.states import Stored
 
 _MOST_ROWS, _MOST_VALUES = 1_000_000, 2**25
@@ -66,6 +66,8 @@ class WaitingRows:
         self.opinions = np.full((len(self.rows), sum(n_opinions)), np.nan, np.float32)
 
     def opinions_of(self, model: int) -> Floats32:
+        if len(self.first_opinions) == 2:
+            return self.opinions
         return self.opinions[:, self.first_opinions[model] : self.first_opinions[model + 1]]
 
     def reserve(self, n_rows: int) -> Ints:
@@ -81,9 +83,10 @@ class WaitingRows:
 
     def make_room(self, n_more_rows: int) -> None:
         """Room that has not been used yet takes no memory."""
-        if (needed := len(self) + n_more_rows) <= len(self.rows):
+        n_free, n_used = self.places.counts.tolist()
+        if (needed := n_used - n_free + n_more_rows) <= len(self.rows):
             return
-        size, n_used = max(needed, len(self.rows) * 3 // 2), self.places.counts[N_EVER_USED]
+        size = max(needed, len(self.rows) * 3 // 2)
 
         def lengthened(array: np.ndarray) -> np.ndarray:
             longer = np.zeros((size, *array.shape[1:]), array.dtype)
@@ -100,6 +103,19 @@ class WaitingRows:
         """Note the events' labels. Returns the label that each corrects, and how many there are."""
         replaced = np.empty(len(y), np.int64)
         return replaced, _replace_labels(self.labels, is_arrival, y, places, replaced)
+
+    def exchange_answers(
+        self, model: int, is_arrival: Bools, places: Ints, proba: Floats, chosen: Ints
+    ) -> Floats:
+        """Keep a model's answers to rows that are to wait, and fetch those of late labels' rows.
+
+        Returns each event's probability of the positive class.
+        """
+        scores = np.empty(len(places))
+        _exchange_answers(
+            self.chosen, self.scores, model, is_arrival, places, proba, chosen, scores
+        )
+        return scores
 
     def stored_parts(self) -> dict[str, np.ndarray]:
         """Rows keep their places, so that a million of them need not be gathered."""
@@ -145,3 +161,22 @@ def _replace_labels(labels: Ints, is_arrival: Bools, y: Ints, places: Ints, repl
         if places[i] != NOWHERE:
             labels[places[i]] = y[i]
     return n_labels
+
+
+@row_kernel
+def _exchange_answers(
+    kept_chosen: Ints,
+    kept_scores: Floats,
+    model: int,
+    is_arrival: Bools,
+    places: Ints,
+    proba: Floats,
+    chosen: Ints,
+    scores: Floats,
+) -> None:
+    for i, place in enumerate(places):
+        scores[i] = proba[i, POSITIVE]
+        if not is_arrival[i]:
+            chosen[i], scores[i] = kept_chosen[place, model], kept_scores[place, model]
+        elif place != NOWHERE:
+            kept_chosen[place, model], kept_scores[place, model] = chosen[i], scores[i]

@@ -73,8 +73,8 @@ class Booster(NamedTuple):
         """The opinion is how much the trees add to the usual log odds of the class."""
         done = 0
         while done < len(turns.y):
-            done = _opine_then_keep(self, key, turns, done, opinions, column)
-            if self.counts[_N_KEPT] >= max(self.counts[_NEXT_RENEWAL], _PERIODS[0]):
+            done, is_due = _opine_then_keep(self, key, turns, done, opinions, column)
+            if is_due:
                 _renew_oldest_tree(self, key)
 
     def stored_parts(self) -> dict[str, Any]:
@@ -125,8 +125,8 @@ def new_booster(
 @entry_kernel
 def _opine_then_keep(
     booster: Booster, key: int, turns: Turns, start: int, opinions: Floats32, column: int
-) -> int:
-    """Take the rows from `start` until a tree is due for renewal. Returns where that was."""
+) -> tuple[int, bool]:
+    """Take the rows from `start` until a tree is due for renewal. Returns where, and whether."""
     X, y, keeping_key = turns.X, turns.y, subkey(key, 0)
     leaves, row = stack_array(len(booster.leaves), np.uint32), stack_array(X.shape[1], np.float32)
     counts, shares = booster.counts, booster.shares
@@ -162,8 +162,8 @@ def _opine_then_keep(
             _place_row(booster, place, leaves)
             counts[_N_KEPT] += 1
             if counts[_N_KEPT] >= max(counts[_NEXT_RENEWAL], _PERIODS[0]):
-                return i + 1
-    return len(y)
+                return i + 1, True
+    return len(y), False
 
 
 @inlined

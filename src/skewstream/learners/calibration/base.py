@@ -156,17 +156,17 @@ class Calibrating(Learner):
         return self._take_turns(Turns.at_once(X, y, w), None, scores)
 
     def _take_turns(self, turns: Turns, kept: Floats32 | None, scores: Floats) -> Ints:
-        measure_runs(self.state_.runs, turns.y, turns.runs)
+        n_labels = measure_runs(self.state_.runs, turns.y, turns.remembered, turns.runs)
         chosen, end = np.empty(len(turns.y), np.int64), 0
         while (start := end) < len(chosen):
             part = turns.part(start, end := self._end_of_part(turns, start))
             opinions = np.zeros((end - start, self.n_opinions), np.float32)
             self._opine_then_learn(part, opinions)
-            if kept is not None:
-                exchange_served(opinions, kept, part.places, part.is_asked)
+            if kept is not None and exchange_served(opinions, kept, part.places, part.is_asked):
                 self._silence(opinions)
             self._answer_then_learn(part, opinions, scores[start:end], chosen[start:end])
-            self._review(part, opinions)
+            if n_labels:
+                self._review(part, opinions)
         return chosen
 
     def _silence(self, opinions: Floats32) -> None:
@@ -176,8 +176,8 @@ class Calibrating(Learner):
         self, turns: Turns, opinions: Floats32, proba: Floats, chosen: Ints
     ) -> None:
         _, calibrators, decider, _ = self.state_
-        estimates = Estimates(proba, np.empty_like(proba), np.empty_like(proba))
-        previous, width = np.empty_like(chosen), len(self._first_weights)
+        estimates = Estimates(proba, np.empty(proba.shape), np.empty(proba.shape))
+        previous, width = np.empty(len(chosen), np.int64), len(self._first_weights)
         find_previous_classes(decider, turns, previous)
         for k, c in enumerate(classes_against_rest(proba.shape[1])):
             calibrate(calibrators[k], c, turns, opinions, k * width, previous, estimates)

@@ -39,11 +39,15 @@ def teaches(turns: Turns, i: int) -> bool:
 
 
 @entry_kernel
-def measure_runs(runs: Runs, y: Ints, lengths: Floats) -> None:
-    """Fill in the length of the run that each labelled row ends."""
-    counts, current = runs
+def measure_runs(runs: Runs, y: Ints, remembered: Ints, lengths: Floats) -> int:
+    """Fill in the length of the run that each labelled row ends.
+
+    Returns how many rows have a label, to be learned or just `remembered`.
+    """
+    (counts, current), n_labels = runs, 0
     for i in range(len(y)):
         lengths[i] = 0.0
+        n_labels += y[i] != UNLABELLED or remembered[i] != UNLABELLED
         if y[i] == UNLABELLED:
             continue
         current[_LENGTH] = current[_LENGTH] + 1 if current[_CLASS] == y[i] else 1
@@ -54,3 +58,4 @@ def measure_runs(runs: Runs, y: Ints, lengths: Floats) -> None:
         if lengths[i] <= LONG_RUN:
             for c in range(len(counts)):
                 counts[c] = max(counts[c] * (1.0 - 1.0 / _ROWS_IN_SHARES), 1e-9) + (c == y[i])
+    return n_labels

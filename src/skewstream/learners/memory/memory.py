@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Bools, Floats, Ints
+from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel
 from skewstream.online.recent import fill_ring, latest_places, require_encoded
 from skewstream.schema import UNLABELLED
@@ -38,15 +38,21 @@ def new_memory(n_features: int, size: int) -> Memory:
 
 
 @entry_kernel
-def remember(memory: Memory, X: Floats, y: Ints, w: Floats, n_seen: Ints, has_both: Bools) -> None:
-    """Fill in, for each row, how many of each class came before it, and whether both had any."""
+def remember(memory: Memory, X: Floats, y: Ints, w: Floats, n_seen: Ints) -> tuple[int, int]:
+    """Fill in, for each row, how many of each class came before it.
+
+    Returns how many rows came before there were any of both classes, and how many it has added.
+    """
+    n_too_early = n_added = 0
     for i in range(len(y)):
         n_seen[i, 0], n_seen[i, 1] = memory.n_seen[0], memory.n_seen[1]
-        has_both[i] = min(n_seen[i, 0], n_seen[i, 1]) > 0
+        n_too_early += min(n_seen[i, 0], n_seen[i, 1]) == 0
         c = y[i]
         if c != UNLABELLED:
             place = memory.n_seen[c] % memory.rows.shape[1]
             memory.n_seen[c] += 1
+            n_added += 1
             memory.weights[c, place] = w[i]
             for j in range(X.shape[1]):
                 memory.rows[c, place, j] = X[i, j]
+    return n_too_early, n_added

@@ -1,6 +1,5 @@
 """One class against the others: the memory, the scales, and the experts that work on them."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -64,19 +63,24 @@ class Stack(NamedTuple):
 
     def opine_then_learn(self, key: int, turns: Turns, opinions: Floats32, first: int) -> None:
         """This class's opinions start at the column `first`."""
-        n_seen, has_both = np.empty((len(turns.y), 2), np.int64), np.empty(len(turns.y), bool)
-        remember(self.memory, turns.X, turns.remembered, turns.w, n_seen, has_both)
-        count_categories(self.scaler, turns.X, turns.remembered)
-        turns = turns._replace(is_asked=turns.is_asked & has_both)
+        n_seen = np.empty((len(turns.y), 2), np.int64)
+        n_too_early, n_added = remember(self.memory, turns.X, turns.remembered, turns.w, n_seen)
+        if n_added:
+            count_categories(self.scaler, turns.X, turns.remembered)
+        if n_too_early:
+            turns = turns._replace(is_asked=turns.is_asked & n_seen.all(axis=1))
         lesson = Lesson(turns, scaled(self.scaler, turns.X), n_seen, self.scaler.relevance, key)
         for expert, column in self._at_work():
             expert.opine_then_learn(lesson, opinions, first + column)
 
     def _at_work(self) -> list[tuple[Expert, int]]:
         """Each such expert, and the first of its columns."""
-        experts: Sequence[Expert] = [*self.experts]
-        own = zip(experts, _FIRST_COLUMNS, self.is_at_work.tolist(), strict=True)
-        return [(expert, column) for expert, column, is_at_work in own if is_at_work]
+        are_enabled, are_resting = self.is_enabled.tolist(), self.rota.is_resting.tolist()
+        return [
+            (self.experts[k], column)  # type: ignore[misc]
+            for k, column in enumerate(_FIRST_COLUMNS)
+            if are_enabled[k] and not are_resting[k]
+        ]
 
     def silence(self, opinions: Floats32) -> None:
         """Zero the opinions that were served by experts that have gone to rest since."""

@@ -34,7 +34,7 @@ class Booked(NamedTuple):
     places: Ints  # of each row that waits or is an event
     n_arrived: int
     n_expired: int
-    matured: Records  # the rows that now count as negative
+    matured: Records | None  # the rows that now count as negative, if there are any
 
 
 class Ledger:
@@ -56,7 +56,7 @@ class Ledger:
             labels_sent=np.zeros(n_labelled, np.int64),
             counts=np.zeros(2, np.int64),
         )
-        self._aftermath = _new_aftermath(1)
+        self._aftermath, self._n_to_let_go = _new_aftermath(1), 0
         # Without ids: how many rows had been learned of each of the latest files.
         self.file_lengths: list[int] = []
 
@@ -66,21 +66,22 @@ class Ledger:
 
     def book(self, rules: Rules, keys: Ints, y: Ints, times: Floats) -> Booked:
         """Once the events have gone through the pipeline, this must be followed by `let_go`."""
+        n_rows, waiting = len(keys), self.waiting
         if rules.has_rows:
-            self.waiting.make_room(len(keys))
-        if (needed := self.n_waiting + len(keys)) > len(self._aftermath.matured):
+            waiting.make_room(n_rows)
+        if (needed := len(waiting.rows) + n_rows) > len(self._aftermath.matured):
             self._aftermath = _new_aftermath(2 * needed)
-        outcomes, places = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
-        rows = for_kernel(keys), for_kernel(y), for_kernel(times)
-        book(self._books, self.waiting.places, rules, *rows, outcomes, places, self._aftermath)
-        n_arrived, n_expired, n_matured, _ = self._aftermath.counts.tolist()
-        return Booked(outcomes, places, n_arrived, n_expired, self._aftermath.matured[:n_matured])
+        outcomes, places = np.empty(n_rows, np.int64), np.empty(n_rows, np.int64)
+        book(self._books, waiting.places, rules, keys, y, times, outcomes, places, self._aftermath)
+        n_arrived, n_expired, n_matured, self._n_to_let_go = self._aftermath.counts.tolist()
+        matured = self._aftermath.matured[:n_matured] if n_matured else None
+        return Booked(outcomes, places, n_arrived, n_expired, matured)
 
     def let_go(self) -> None:
         """Release the rows that have been kept for too long."""
-        if n_places := self._aftermath.counts[N_LET_GO]:
-            self.waiting.release(self._aftermath.let_go[:n_places])
-            self._aftermath.counts[N_LET_GO] = 0
+        if self._n_to_let_go:
+            self.waiting.release(self._aftermath.let_go[: self._n_to_let_go])
+            self._n_to_let_go = 0
 
     def knows(self, keys: Ints) -> Bools:
         """Whether each id waits or has been labelled."""
@@ -90,6 +91,7 @@ class Ledger:
     def mark_file(self, key: int, n_rows: int, n_rows_before: int) -> None:
         """Note the key of a file's first rows. Its `n_rows_before` were noted a moment ago."""
         add_mark(self._books, key, self._aftermath)
+        self._n_to_let_go = self._aftermath.counts[N_LET_GO]
         self.let_go()
         if self.file_lengths[-1:] == [n_rows_before]:
             self.file_lengths.pop()

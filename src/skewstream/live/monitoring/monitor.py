@@ -49,10 +49,12 @@ class Monitor:
     ) -> None:
         """Take in rows that arrive, as they were served, and their answers."""
         has_own_dates = self._has_own_dates and times is not None
-        dates = times * self._seconds_per_unit if has_own_dates else for_kernel(received)  # type: ignore[operator]
+        dates = for_kernel(times if has_own_dates else received)  # type: ignore[operator]
+        if has_own_dates and self._seconds_per_unit != 1.0:
+            dates = dates * self._seconds_per_unit
         count_answers(self.features.days, dates, *answers)
         self.features.add(for_kernel(X), dates)
-        self.latest_date = float(dates[-1])
+        self.latest_date = dates.item(-1)
 
     @contextmanager
     def showing_what_is_usual(self) -> Iterator[None]:
@@ -71,9 +73,9 @@ class Monitor:
 
         Returns how many first labels there were, and how many corrections.
         """
-        card, y = self.scorecard, for_kernel(events.y)
-        before = card.counts.tolist()
+        card, y = self.scorecard, events.y
         has_labels = y[0] != UNLABELLED if len(y) == 1 else (y != UNLABELLED).any()
+        before = card.counts.tolist() if has_labels else []
         score_events(
             card,
             (events.is_arrival, y, events.places, replaced),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Ints, filled
+from skewstream.arrays import Ints
 from skewstream.encoding.entities import hashed, key_of_value
 from skewstream.encoding.time_values import TimeValues
 from skewstream.encoding.times import EARLIER_THAN_ROW, NO_LABEL_TIME, NO_TIME, TimeStyle
@@ -26,7 +26,8 @@ from skewstream.streams.base import Block
 LONGEST_TEXT = 10_000
 
 _PLAIN_TYPES = frozenset((float, int, bool, type(None)))
-_MOST_SHOWN = 60
+_MOST_SHOWN, _INFINITIES = 60, (math.inf, -math.inf)
+_NO_ROWS = Block(np.empty((0, 0)), np.empty(0, np.int64))
 
 
 class Read(NamedTuple):
@@ -60,6 +61,7 @@ class DictReader:
         self._keys_of_lessons = self._keys | dict.fromkeys(
             filter(None, (self.target, self._label_time))
         )
+        self._latest_plausible = -math.inf  # as it was when a row last exceeded it
         self._clocks = {
             name: TimeValues(name, self._style_of(name), self._marks)
             for name in filter(None, (self._time, self._label_time))
@@ -121,53 +123,47 @@ class DictReader:
     def _read(
         self, rows: Sequence[Any], keys: dict[str, None], has_rows: bool, has_labels: bool
     ) -> Read:
-        errors: dict[int, InputError] = {}
-        named: dict[int, Mapping[str, Any]] = {}
+        errors, good, id_column = {}, [], self._setup.id
+        for clock in self._clocks.values() if has_rows else ():
+            clock.expect(rows)
         for i, row in enumerate(rows):
             try:
-                named[i] = self._checked(row, keys, has_rows)
+                good.append(self._one(self._checked(row, keys, has_rows), has_rows, has_labels))
             except InputError as error:
                 errors[i] = error
-        times = self._times_in(named, self._time if has_rows else None)
-        label_times = self._times_in(named, self._label_time if has_rows and has_labels else None)
-        limit = limit_after(latest_time(self.state), self.state) if times else math.inf
-        arrives = has_labels or self._setup.keeps_rows
-        encoded, id_column, names = [], self._setup.id, self._encoder.names if has_rows else ()
-        for i, row in named.items():
-            try:
-                id_text = self._id_text(row) if id_column else None
-                time = self._checked_time(row, times[i], limit) if times else None
-                x = (
-                    self._encoder.encode_row({n: row.get(n) for n in names}, arrives)
-                    if names
-                    else None
-                )
-                y = self._label(row) if has_labels else UNLABELLED
-                known = self._label_time_of(row, label_times[i], time, y) if label_times else None
-            except InputError as error:
-                errors[i] = error
-            else:
-                encoded.append((row, id_text, x, y, time, known))
-        return self._gathered(encoded, errors, has_rows, bool(times), bool(label_times))
-
-    def _gathered(
-        self, encoded: list[tuple], errors: dict, has_rows: bool, has_times: bool, has_known: bool
-    ) -> Read:
-        rows, id_texts, X, y, times, known = zip(*encoded, strict=True) if encoded else [()] * 6
-        entities, marks, id_column = None, self._marks, self._setup.id
-        if self._entities and has_rows:
-            keys = [[key_of_value(row.get(name), marks) for name in self._entities] for row in rows]
-            entities = np.array(keys, np.int64)
+        if not good:
+            return Read(_NO_ROWS, None, [], errors)
+        ids, id_texts, X, y, times, label_times, entities = zip(*good, strict=True)
         block = Block(
-            np.array(X) if has_rows else np.empty((len(rows), 0)),
-            np.array(y, np.int64) if rows else filled(0, UNLABELLED),
-            np.array(times) if has_times else None,
-            np.array(known) if has_known else None,
-            entities,
+            np.array(X),
+            np.array(y, np.int64),
+            None if times[0] is None else np.array(times),
+            None if label_times[0] is None else np.array(label_times),
+            np.array(entities, np.int64) if entities[0] else None,
         )
-        if not id_column:
-            return Read(block, None, [], errors)
-        return Read(block, hashed(id_texts), [row[id_column] for row in rows], errors)
+        return Read(block, hashed(id_texts) if id_column else None, list(ids), errors)
+
+    def _one(self, row: Mapping[str, Any], has_rows: bool, has_labels: bool) -> tuple:
+        """The row's id, that as text, its features, label, time, label's time, and entities."""
+        row_id = id_text = time = label_time = None
+        if id_column := self._setup.id:
+            row_id = row.get(id_column)
+            id_text = str(row_id) if type(row_id) is int else plain_text(row_id)
+            if id_text is None or id_text == "?" or row_id in _INFINITIES:
+                raise _refusal(id_column, row_id, "is no id; each row needs one")
+        if not has_rows:
+            return row_id, id_text, (), self._label(row), None, None, None
+        if self._time:
+            time = self._clocks[self._time].read(row.get(self._time))
+            if not time <= self._latest_plausible:
+                self._require_plausible(row, time)
+        features = dict(zip(self._encoder.names, map(row.get, self._encoder.names), strict=False))
+        x = self._encoder.encode_row(features, has_labels or self._setup.keeps_rows)
+        entities = [key_of_value(row.get(name), self._marks) for name in self._entities]
+        y = self._label(row) if has_labels else UNLABELLED
+        if has_labels and self._label_time:
+            label_time = self._label_time_of(row, time, y)
+        return row_id, id_text, x, y, time, label_time, entities
 
     @staticmethod
     def _named(row: Mapping[Any, Any], keys: dict[str, None]) -> Mapping[str, Any]:
@@ -193,30 +189,11 @@ class DictReader:
                 raise _refusal(name, value, "is no single value")
         return named
 
-    def _id_text(self, row: Mapping[str, Any]) -> str:
-        name = str(self._setup.id)
-        value = row.get(name)
-        text = str(value) if type(value) is int else plain_text(value)
-        if text is None or text == "?" or value in (math.inf, -math.inf):
-            raise _refusal(name, value, "is no id; each row needs one")
-        return text
-
-    def _times_in(self, rows: dict[int, Mapping[str, Any]], name: str | None) -> dict[int, Any]:
-        """A number for each row, or what is wrong with its time."""
-        if name is None:
-            return {}
-        times = self._clocks[name].read([row.get(name) for row in rows.values()])
-        return dict(zip(rows, times, strict=True))
-
-    def _checked_time(
-        self, row: Mapping[str, Any], time: float | InputError, limit: float
-    ) -> float:
-        if isinstance(time, InputError):
-            raise time
-        if not time <= limit:
+    def _require_plausible(self, row: Mapping[str, Any], time: float) -> None:
+        self._latest_plausible = limit_after(latest_time(self.state), self.state)
+        if not time <= self._latest_plausible:
             name = str(self._time)
             raise _refusal(name, row.get(name), NO_TIME if math.isnan(time) else TOO_FAR_AHEAD)
-        return time
 
     def _label(self, row: Mapping[str, Any]) -> int:
         if self.target not in row:
@@ -230,15 +207,12 @@ class DictReader:
             raise _refusal(self.target, label, classes.refusal())
         return code
 
-    def _label_time_of(
-        self, row: Mapping[str, Any], known: float | InputError, time: Any, y: int
-    ) -> float:
+    def _label_time_of(self, row: Mapping[str, Any], time: Any, y: int) -> float:
         """A row that has no such key has a label that is known at once."""
         name = str(self._label_time)
-        if isinstance(known, InputError):
-            raise known
         if name not in row:
             return time
+        known = self._clocks[name].read(row[name])
         if known < time:
             raise _refusal(name, row[name], EARLIER_THAN_ROW)
         may_lack = y == UNLABELLED or (y == NEGATIVE and self._setup.negative_after is not None)

@@ -57,7 +57,7 @@ class History:
         if len(X):  # Labels alone say nothing of what rows are like.
             X[:, :n_given] = events.X
             if self.plan.has_times and events.times is not None:
-                times = for_kernel(np.asarray(events.times, np.float64))
+                times = for_kernel(events.times.astype(np.float64, copy=False))
             if events.entities is not None:
                 entities = for_kernel(events.entities)
         if self.plan.seconds_per_unit:

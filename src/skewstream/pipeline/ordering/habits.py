@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints
+from skewstream.base.turns import NOWHERE
 from skewstream.jit import entry_kernel
 from skewstream.schema import POSITIVE, UNLABELLED
 
@@ -48,17 +49,29 @@ def fair_part_of_flagged(habits: Floats) -> float:
 
 @entry_kernel
 def observe(
-    habits: Floats, n_classes: int, is_new: Bools, y: Ints, numbers: Ints, ages: Ints, chosen: Ints
+    habits: Floats,
+    n_classes: int,
+    events: tuple[Bools, Bools, Ints, Ints, Ints, Ints, Ints],
+    start: int,
+    end: int,
+    kept: Ints,
+    member: int,
 ) -> None:
-    """Take in some events.
+    """Take in the events from `start` to `end`.
 
     Parameters
     ----------
-    numbers, ages, chosen : shape (n_events,)
-        Of each event's row: its number or -1, how many have arrived since, and what it was served.
+    events : seven arrays of shape (n_events,)
+        Whether each is an arrival, and a new one; its label; and of its row: the place, the number
+        or -1, how many have arrived since, and the class that an arrival is served.
+    kept : shape (n_places, n_members)
+        What each waiting row was served. The arrivals' classes are put into it.
     """
-    for i in range(len(y)):
-        is_flagged = chosen[i] == POSITIVE
+    is_arrival, is_new, y, places, numbers, ages, chosen = events
+    for i in range(start, end):
+        if is_arrival[i] and places[i] != NOWHERE:
+            kept[places[i], member] = chosen[i]
+        is_flagged = (chosen[i] if is_arrival[i] else kept[places[i], member]) == POSITIVE
         if is_new[i]:
             habits[_FLAGGED_AMONG_ALL] += (is_flagged - habits[_FLAGGED_AMONG_ALL]) / _ROWS_IN_MEANS
         if y[i] == UNLABELLED:

@@ -7,7 +7,7 @@ import numpy as np
 from skewstream.arrays import Floats, Ints, Records
 from skewstream.base.encoded import Predictions
 from skewstream.base.learner import Learner
-from skewstream.base.turns import Turns, exchange_served
+from skewstream.base.turns import Turns
 from skewstream.errors import InvalidStateError
 from skewstream.pipeline.events import Events
 from skewstream.pipeline.ordering.habits import (
@@ -44,51 +44,50 @@ class ArrivalOrder:
 
     @property
     def n_held(self) -> int:
-        return int(self.line.counts[N_HELD])
+        return self.line.counts.item(N_HELD)
 
     @property
     def n_numbered(self) -> int:
-        return int(self.line.counts[N_NUMBERED])
+        return self.line.counts.item(N_NUMBERED)
 
     def advance(
-        self, learner: Learner, X: Floats, events: Events, replaced: Ints
+        self, learner: Learner, X: Floats, events: Events, replaced: Ints, has_labels: bool
     ) -> tuple[Predictions, Ints]:
         """The arrivals' answers, by event; and the places of the late rows that it is done with.
 
         `X` has the row of each event, and `replaced` the earlier label that it corrects.
         """
         is_arrival, y, places = events[:3]
-        is_new = is_arrival if events.are_new else np.zeros(len(y), bool)
-        waiting, member, n_classes = self.waiting, self.member, learner.schema_.n_classes
-        numbers, ages = np.empty(len(y), np.int64), np.empty(len(y), np.int64)
+        n_events, waiting, member = len(y), self.waiting, self.member
+        is_new = is_arrival if events.are_new else np.zeros(n_events, bool)
+        numbers, ages = np.empty(n_events, np.int64), np.empty(n_events, np.int64)
         number_rows(self.n_numbered, is_new, y, places, waiting.numbers, member, numbers, ages)
-        most_turns = self._make_room(len(y) - len(events.X)) + len(y)
-        answers = Predictions(np.zeros((len(y), n_classes)), np.zeros(len(y), np.int64))
-        planned, finished, n_turns, end = np.empty(most_turns, TURN), [], 0, 0
-        while True:
-            start = end
-            end, n_turns = take_events(
-                self.line,
-                start,
-                is_arrival,
-                is_new,
-                y,
-                replaced,
-                places,
-                numbers,
-                waiting.chosen,
-                member,
-                planned,
-                n_turns,
+        planned = np.empty(self._make_room(n_events - len(events.X)) + n_events, TURN)
+        given = is_arrival, is_new, y, replaced, places, numbers, waiting.chosen, member, planned
+
+        def observe_between(start: int, end: int, answers: Predictions) -> None:
+            seen = is_arrival, is_new, y, places, numbers, ages, answers.labels
+            observe(
+                self.habits, learner.schema_.n_classes, seen, start, end, waiting.chosen, member
             )
+
+        start, (end, n_turns) = 0, take_events(self.line, 0, *given, 0)
+        if end == n_events and not has_labels:  # Each event is a turn, as with most live requests.
+            turns = Turns.asking(X, y, is_arrival, is_new, places)
+            observe_between(
+                0, end, answers := learner.take_turns(turns, waiting.opinions_of(member))
+            )
+            return answers, places[:0]
+
+        proba = np.zeros((n_events, learner.schema_.n_classes))
+        answers, finished = Predictions(proba, np.zeros(n_events, np.int64)), []
+        while True:
             finished.append(self._take_turns(learner, planned[:n_turns], X, events, answers))
-            own, kept = slice(start, end), waiting.chosen[:, member : member + 1]
-            chosen = answers.labels[own]
-            exchange_served(chosen[:, None], kept, places[own], is_arrival[own])
-            observe(self.habits, n_classes, is_new[own], y[own], numbers[own], ages[own], chosen)
-            if end == len(y):
-                return answers, np.concatenate(finished) if len(finished) > 1 else finished[0]
+            observe_between(start, end, answers)
+            if end == n_events:
+                return answers, np.concatenate(finished)
             n_turns = self._check(planned) if is_new[end] and is_check_due(self.line.counts) else 0
+            start, (end, n_turns) = end, take_events(self.line, end, *given, n_turns)
 
     def _make_room(self, n_labels: int) -> int:
         """Returns how many labels may be held once these have come."""
