@@ -22,7 +22,7 @@ import numpy as np
 import polars as pl
 import uvloop
 from common import hardware, markdown, parser
-from load import as_fast_as_answered, at_a_steady_rate, post
+from load import as_fast_as_answered, at_a_steady_rate, post, run_punctually
 
 import skewstream as ss
 from skewstream.live.store.journal import Journal, Position
@@ -53,6 +53,12 @@ class Traffic:
 def posts(path, rows, size=None):
     bodies = [rows[i : i + size] for i in range(0, len(rows), size)] if size else rows
     return [post(path, json.dumps(body)) for body in bodies]
+
+
+def settle():
+    """Let the machine finish with the gigabytes that setting up has written and freed."""
+    os.sync()
+    time.sleep(20)
 
 
 def make_states(cards, folder):
@@ -142,9 +148,12 @@ def over_http(cards, folder):
     ours = [*COMMAND, "serve", "--state", state, "--port"]
     theirs = [sys.executable, Path(__file__).with_name("stateless.py"), folder / "rival"]
     with serving(ours) as port, serving(theirs) as rival_port:
+        settle()
         waits = {
-            "1,000 labels a second, in lists of 50": asyncio.run(latencies(port, traffic, 30, 50)),
-            "1,000 labels a second, one by one": asyncio.run(latencies(port, traffic, 20, 1)),
+            "1,000 labels a second, in lists of 50": run_punctually(
+                latencies(port, traffic, 30, 50)
+            ),
+            "1,000 labels a second, one by one": run_punctually(latencies(port, traffic, 20, 1)),
         }
         traffic.labels(50_000).write_csv(folder / "labels.csv")
         others = {
@@ -165,7 +174,7 @@ def over_http(cards, folder):
         }
         for name, command in others.items():
             with subprocess.Popen(command, stdout=subprocess.DEVNULL):
-                waits[f"{name}, by another process"] = asyncio.run(latencies(port, traffic, 15))
+                waits[f"{name}, by another process"] = run_punctually(latencies(port, traffic, 15))
         print(
             markdown([{"1,000 rows a second, and": name} | own for name, own in waits.items()], 1)
         )

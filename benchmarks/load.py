@@ -1,10 +1,19 @@
 """A small HTTP client that costs less than the servers which it measures."""
 
 import asyncio
+import selectors
 import time
 from collections import deque
 
 import numpy as np
+
+
+def run_punctually(coroutine):
+    """The usual event loop sleeps by whole milliseconds, which would count as the server's."""
+    with asyncio.Runner(
+        loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())
+    ) as runner:
+        return runner.run(coroutine)
 
 
 def post(path, body):

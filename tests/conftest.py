@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--skip-nothing", action="store_true", help="fail where a test would skip")
+    parser.addoption("--kills", type=int, default=6, help="how often the crash test kills")
 
 
 def _require(request, is_there, what):

@@ -9,15 +9,7 @@ from sklearn.metrics import recall_score
 
 import skewstream as ss
 from tests.helpers import command, payments
-
-HISTORY, NEW = payments(1_000), payments(600, seed=1)
-LABELS = NEW["payment", "outcome"]
-
-
-def started(model="uob", **options):
-    live = ss.LiveModel(model, **{"target": "outcome", "id": "payment"} | options)
-    live.learn(HISTORY)
-    return live
+from tests.live.support import HISTORY, LABELS, NEW, PIPES, started
 
 
 def answers(live):
@@ -147,8 +139,7 @@ def test_answers_come_as_rows_arrive_while_another_process_teaches(tmp_path, cli
     started().save(state)
     rows = NEW.drop("outcome")[:3]
     lines = (rows.write_csv() if kind == "csv" else rows.write_ndjson()).splitlines(keepends=True)
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    with subprocess.Popen(command("predict", "-", "--state", state), **pipes) as server:
+    with subprocess.Popen(command("predict", "-", "--state", state), **PIPES) as server:
 
         def ask(line):
             server.stdin.write(line)

@@ -5,6 +5,7 @@ A key is a 64-bit hash, so there is no list of entities to keep, and a new one n
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,10 @@ def key_of_value(value: Any, marks: Marks) -> int:
     return bits - (bits >> 63 << 64)
 
 
-def keys_of_values(values: Iterable[Any], marks: Marks) -> Ints:
+def keys_of_values(values: Sequence[Any], marks: Marks) -> Ints:
+    if len(values) > _FEW_ROWS and set(map(type, values)) == {int} and not marks.missing:
+        with suppress(OverflowError):
+            return scrambled(np.array(values, np.int64))
     return np.array([key_of_value(value, marks) for value in values], np.int64)
 
 

@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from skewstream.arrays import filled
 from skewstream.errors import InputError
 from skewstream.live.answers import CHANGED_ROW, Answers
-from skewstream.live.reading.checking import confirm_positive
+from skewstream.live.ids.booking import CORRECTS
+from skewstream.live.reading.checking import confirm_positive, count_first_classes
 from skewstream.live.reading.dicts import DictReader
 from skewstream.live.requests import LABELS_ONLY, TO_ANSWER, TO_LEARN, Request
 from skewstream.live.state import SKIPPED
 from skewstream.schema import UNLABELLED
+
+FATES = ("learned", "corrected", "unlabelled", *SKIPPED.values())
+Fate = str | InputError  # What became of a row that was given to be learned.
 
 
 class Replies(NamedTuple):
@@ -34,9 +36,8 @@ class Replies(NamedTuple):
 
 
 class Learned(NamedTuple):
-    counts: Counter[str]
-    errors: dict[int, InputError]  # by the row's place
-    skipped: dict[int, str]  # the same, with the name under which its label is counted
+    counts: Counter[str]  # what the state has added to its totals
+    fates: list[Fate]  # of each row
     new_classes: list[Any]
 
 
@@ -56,22 +57,32 @@ def learn_dicts(
     reader: DictReader, rows: Sequence[Any], overrules: bool, positive_is_named: bool
 ) -> Learned:
     """The caller has a turn, and the reader has taken up any blank features."""
-    state, learned, start = reader.state, Learned(Counter(), {}, {}, []), 0
+    learned, start = Learned(Counter(), [], []), 0
     for has_rows, group in groupby(list(map(reader.is_whole, rows))):
-        places = range(start, start := start + len(list(group)))
-        read = reader.lessons(rows[places.start : places.stop], has_rows)
-        learned.new_classes.extend(state.take_up_new_classes())
-        learned.errors.update({places[i]: error for i, error in read.errors.items()})
-        if not len(y := read.rows.y):
-            continue
-        if not state.positive_is_confirmed:
-            new_counts = np.bincount(y[y != UNLABELLED], minlength=2)[:2]
-            confirm_positive(state, new_counts, positive_is_named)
-        kind, received = TO_LEARN if has_rows else LABELS_ONLY, filled(len(y), time.time())
-        counts, outcomes = state.learn(Request(kind, read.rows, read.id_keys, received, overrules))
-        learned.counts.update(counts)
-        good = (place for i, place in enumerate(places) if i not in read.errors)
-        for place, outcome in zip(good, outcomes.tolist(), strict=True):
-            if outcome in SKIPPED:
-                learned.skipped[place] = SKIPPED[outcome]
+        own_rows = rows[start : (start := start + len(list(group)))]
+        read = reader.lessons(own_rows, has_rows)
+        fates: list[Fate] = []
+        y = read.rows.y
+        try:
+            learned.new_classes.extend(reader.state.take_up_new_classes())
+            if not reader.state.positive_is_confirmed:
+                confirm_positive(reader.state, count_first_classes(y), positive_is_named)
+        except InputError as error:
+            fates = [error] * len(y)
+        else:
+            if len(y):
+                kind, received = TO_LEARN if has_rows else LABELS_ONLY, filled(len(y), time.time())
+                request = Request(kind, read.rows, read.id_keys, received, overrules)
+                counts, outcomes = reader.state.learn(request)
+                learned.counts.update(counts)
+                fates = list(map(_fate_of, outcomes.tolist(), y.tolist()))
+        for place, own_error in read.errors.items():
+            fates.insert(place, own_error)
+        learned.fates.extend(fates)
     return learned
+
+
+def _fate_of(outcome: int, label: int) -> str:
+    if label == UNLABELLED:
+        return "unlabelled"
+    return "corrected" if outcome == CORRECTS else SKIPPED.get(outcome, "learned")

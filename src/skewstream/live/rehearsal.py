@@ -25,8 +25,11 @@ def rehearse(state: State) -> None:
     labelled = Block(X, (numbers % 3 == 0).astype(np.int64), times, None, entities)
     unlabelled, received = labelled._replace(y=numbers * 0 + UNLABELLED), numbers + time.time()
     understudy.learn(Request(TO_LEARN, labelled, numbers - _N_ROWS, received))
-    for _ in range(2):
-        understudy.answer(Request(TO_ANSWER, unlabelled, numbers, received))
-    understudy.learn(Request(LABELS_ONLY, labelled, numbers[::-1].copy(), received))
+    # Rows are asked about twice and expire, and labels come out of order and are corrected.
+    for ids in (numbers, numbers, numbers + _N_ROWS):
+        understudy.answer(Request(TO_ANSWER, unlabelled, ids, received))
+        for labels in (labelled.y[::2], 1 - labelled.y[::2]):
+            block = Block(np.empty((len(labels), 0)), labels)
+            understudy.learn(Request(LABELS_ONLY, block, ids[::-2], received[::2]))
     understudy.timeline.ledger.knows(numbers)
     understudy.monitor.measured()

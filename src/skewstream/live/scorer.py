@@ -120,9 +120,9 @@ class LiveModel:
             negative or have `expired`; and how many `alarms` were raised.
         """
         if isinstance(source, Mapping) and self._is_started:
-            counts, errors, _, new_classes = self.learn_each([source], overrule)
-            if errors:
-                raise errors[0]
+            counts, (fate,), new_classes = self.learn_each([source], overrule)
+            if isinstance(fate, InputError):
+                raise fate
             self.notes = ()
         else:
             counts, new_classes = self._learn_table(source, overrule)

@@ -3,12 +3,11 @@
 from typing import Any
 
 import skewstream
-from skewstream.live.monitoring.status import COUNTED
+from skewstream.live.by_dicts import FATES
 from skewstream.live.reading.dicts import LONGEST_TEXT
 from skewstream.live.state import SKIPPED, State
 
 MOST_BYTES, MOST_ROWS = 8 * 2**20, 100_000
-LEARN_COUNTS = [name for name in COUNTED if name not in ("predicted", "asked_again", "changed")]
 
 Json = dict[str, Any]
 
@@ -55,7 +54,7 @@ def openapi_of(state: State, has_token: bool) -> Json:
         ["prediction", "probability"],
     )
     bad_row = _object(ids | {"error": _TEXT}, ["error"])
-    learned = dict.fromkeys(LEARN_COUNTS, _COUNT) | {
+    learned = dict.fromkeys(FATES, _COUNT) | {
         "new_classes": _list(_LABEL),
         "skipped": _list(_object(ids | {"index": _COUNT, "as": {"enum": [*SKIPPED.values()]}})),
         "errors": _list(_object(ids | {"index": _COUNT, "error": _TEXT})),
@@ -72,7 +71,6 @@ def openapi_of(state: State, has_token: bool) -> Json:
             _object(ids | columns | of_labels, [*ids, target]),
             _object(learned, list(learned)),
             [_RETRY_KEY, _OVERRULE],
-            {"409": "The labels contradict what the state has settled about its classes."},
         ),
         "/status": _get("As `skewstream status --json`.", "application/json"),
         "/metrics": _get("The same, and the requests, for Prometheus.", "text/plain"),
@@ -121,16 +119,14 @@ def _refusals(texts: dict[str, str]) -> Json:
     return {status: {"description": text} | error for status, text in texts.items()}
 
 
-def _post(
-    summary: str, row: Json, reply: Json, parameters: list[Json], more: dict[str, str] | None = None
-) -> Json:
+def _post(summary: str, row: Json, reply: Json, parameters: list[Json]) -> Json:
     body = _content({"anyOf": [row, _list(row) | {"maxItems": MOST_ROWS}]})
     responses = {"200": {"description": "It is on the disk."} | _content(reply)}
     operation = {
         "summary": summary,
         "parameters": parameters,
         "requestBody": {"required": True} | body,
-        "responses": responses | _refusals(_REFUSALS_OF_BODIES | _REFUSALS | (more or {})),
+        "responses": responses | _refusals(_REFUSALS_OF_BODIES | _REFUSALS),
     }
     return {"post": operation}
 

@@ -2,13 +2,16 @@
 
 import asyncio
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from starlette.exceptions import HTTPException
+
 from skewstream.errors import InputError
-from skewstream.live.by_dicts import Learned
+from skewstream.live.by_dicts import Fate
 from skewstream.live.scorer import LiveModel
 
 # A long list is taken in parts of about a few milliseconds, between which others get their turns.
@@ -17,11 +20,16 @@ _SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_TROUBLE = 0.05, 1.0
 # While another process keeps the state, the server looks up this often, and gives up in the end.
 _SECONDS_PER_ATTEMPT, _SECONDS_TO_GIVE_UP = 0.05, 10.0
 
+# A request takes two rounds of the event loop to become a job.
+_QUIET_ROUNDS, _JOBS_WORTH_A_TURN = 2, 32
+
 _ANSWER, _LEARN, _OVERRULE = range(3)
+_kind_of = attrgetter("kind")
 
 
-class UnavailableError(Exception):
-    """Nothing can be recorded just now. The request may be sent again."""
+def unavailable(reason: str | None) -> HTTPException:
+    """Nothing can be recorded just now, and the request may be sent again."""
+    return HTTPException(503, reason, {"Retry-After": "1"})
 
 
 class _Job(NamedTuple):
@@ -51,15 +59,13 @@ class Desk:
             replies += await self._submit(_ANSWER, rows[start : start + _ROWS_PER_TURN])
         return replies
 
-    async def learn(self, rows: Sequence[Any], overrules: bool) -> Learned:
-        whole, kind = Learned(Counter(), {}, {}, []), _OVERRULE if overrules else _LEARN
+    async def learn(self, rows: Sequence[Any], overrules: bool) -> tuple[list[Fate], list[Any]]:
+        """What became of each row, and the classes that were added meanwhile."""
+        fates, n_classes = [], self.live.model.schema_.n_classes
         for start in range(0, len(rows), _LABELS_PER_TURN):
-            part = await self._submit(kind, rows[start : start + _LABELS_PER_TURN])
-            whole.counts.update(part.counts)
-            whole.errors.update({start + place: own for place, own in part.errors.items()})
-            whole.skipped.update({start + place: own for place, own in part.skipped.items()})
-            whole.new_classes.extend(part.new_classes)
-        return whole
+            kind = _OVERRULE if overrules else _LEARN
+            fates += await self._submit(kind, rows[start : start + _LABELS_PER_TURN])
+        return fates, self.live.model.encoder_.classes.labels[n_classes:]
 
     async def keep_up(self) -> None:
         """Do what other processes teach the state while no request comes, and retry after trouble."""
@@ -75,16 +81,25 @@ class Desk:
 
     def _submit(self, kind: int, rows: Sequence[Any]) -> asyncio.Future:
         loop = asyncio.get_running_loop()
-        if not self._jobs:  # All requests that the loop has read by then join this one.
-            loop.call_soon(self._work)
+        if not self._jobs:
+            loop.call_soon(self._gather, 1, 1)
         self._jobs.append(job := _Job(kind, rows, loop.create_future(), time.monotonic()))
         return job.result
+
+    def _gather(self, n_jobs_before: int, n_quiet_rounds: int) -> None:
+        """Let the loop read on while requests keep coming, since a turn costs as much as six."""
+        n_quiet_rounds = n_quiet_rounds + 1 if len(self._jobs) == n_jobs_before else 0
+        if n_quiet_rounds > _QUIET_ROUNDS or len(self._jobs) >= _JOBS_WORTH_A_TURN:
+            self._work()
+        else:
+            asyncio.get_running_loop().call_soon(self._gather, len(self._jobs), n_quiet_rounds)
 
     def _work(self) -> None:
         jobs, n_rows = [], 0
         while self._jobs and n_rows < _ROWS_PER_TURN:
             jobs.append(self._jobs.popleft())
             n_rows += len(jobs[-1].rows)
+        jobs.sort(key=_kind_of)
         results: list[Any]
         try:
             with self.live.turn(timeout=_SECONDS_PER_ATTEMPT):
@@ -99,7 +114,7 @@ class Desk:
                 jobs = []
             else:
                 self.trouble = _reason(error)
-            results = [UnavailableError(self.trouble) for _ in jobs]
+            results = [unavailable(self.trouble) for _ in jobs]
         except Exception as error:  # A bug must not leave the requests hanging.
             results = [error] * len(jobs)
         for job, result in zip(jobs, results, strict=True):
@@ -110,23 +125,17 @@ class Desk:
             asyncio.get_running_loop().call_soon(self._work)
 
     def _results_of(self, jobs: list[_Job]) -> list[Any]:
+        """The jobs are sorted by their kinds, and each kind is done at once."""
         results: list[Any] = []
-        for kind, group in groupby(jobs, lambda job: job.kind):
-            if kind != _ANSWER:
-                results += [self._learned(job) for job in group]
-                continue
+        for kind, group in groupby(jobs, _kind_of):
             lists, start = [job.rows for job in group], 0
-            replies = self.live.answer_each([row for own in lists for row in own], self._features)
+            rows = [row for own in lists for row in own]
+            if kind == _ANSWER:
+                replies: list[Any] = self.live.answer_each(rows, self._features)
+            else:
+                replies = self.live.learn_each(rows, kind == _OVERRULE).fates
             results += [replies[start : (start := start + len(own))] for own in lists]
         return results
-
-    def _learned(self, job: _Job) -> Learned | InputError:
-        try:
-            return self.live.learn_each(job.rows, job.kind == _OVERRULE)
-        except InputError as error:  # It is about all of these rows, and none of the others'.
-            if self.live.state.is_midway:
-                raise
-            return error
 
 
 def _reason(error: OSError | InputError) -> str:

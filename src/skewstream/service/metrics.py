@@ -47,8 +47,7 @@ class Metrics(Collector):
         self._seconds_of(route, status).observe(seconds)
 
     def count_bad_rows(self, n_rows: int) -> None:
-        if n_rows:
-            self._bad_rows.inc(n_rows)
+        self._bad_rows.inc(n_rows)
 
     def collect(self) -> Iterator[Metric]:
         status = self._status()

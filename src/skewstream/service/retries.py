@@ -3,26 +3,30 @@
 import asyncio
 import hashlib
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, NamedTuple
 
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
 
 MOST_KEYS, _MOST_BYTES = 10_000, 2**26
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
 
 
 class Retries:
     """The latest responses, by the `Idempotency-Key` of their requests. They are kept in memory."""
 
     def __init__(self) -> None:
-        self._known: dict[bytes, tuple[bytes, asyncio.Task[Response]]] = {}
+        self._known: dict[bytes, tuple[bytes, asyncio.Task[Reply]]] = {}
         self._sizes: dict[bytes, int] = {}
         self._n_bytes = 0
 
     async def once(
-        self, key: str, body: bytes, respond: Callable[[], Coroutine[Any, Any, Response]]
-    ) -> Response:
-        name, digest = hashlib.sha256(key.encode()).digest(), hashlib.sha256(body).digest()
+        self, key: bytes, body: bytes, respond: Callable[[], Coroutine[Any, Any, Reply]]
+    ) -> Reply:
+        name, digest = hashlib.sha256(key).digest(), hashlib.sha256(body).digest()
         if name not in self._known:
             self._known[name] = digest, asyncio.create_task(self._kept(name, respond))
         first_digest, task = self._known[name]
@@ -30,9 +34,7 @@ class Retries:
             raise HTTPException(422, "this Idempotency-Key was sent before, with another body")
         return await task
 
-    async def _kept(
-        self, name: bytes, respond: Callable[[], Coroutine[Any, Any, Response]]
-    ) -> Response:
+    async def _kept(self, name: bytes, respond: Callable[[], Coroutine[Any, Any, Reply]]) -> Reply:
         try:
             response = await respond()
         except BaseException:  # It may succeed another time.

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import mmap
 import os
 import re
 import zipfile
@@ -34,21 +35,42 @@ def write_archive(path: AnyPath, manifest: Mapping[str, Any], arrays: Arrays) ->
 
 
 def dump_archive(file: IO[bytes], manifest: Mapping[str, Any], arrays: Arrays) -> None:
-    archive = io.BytesIO()
+    """It goes straight to the file, which must be at its start, and the header is filled in last."""
     text = json.dumps(manifest, default=lambda number: number.item()).encode()
     is_large = sum(array.nbytes for array in arrays.values()) > _MOST_COMPRESSED_BYTES
+    archive: Any = _ArchiveWriter(file)
+    file.write(archive.header())
     (np.savez if is_large else np.savez_compressed)(
         archive, allow_pickle=False, manifest=np.frombuffer(text, np.uint8), **arrays
     )
-    content = archive.getbuffer()
-    checksum = hashlib.sha256(content).hexdigest()
-    file.write(f"skewstream model {FORMAT} {checksum}\n{len(content)}\n".encode())
-    for start in range(0, len(content), _BYTES_PER_SYNC):
-        file.write(content[start : start + _BYTES_PER_SYNC])
-        if is_large and file.seekable():
-            file.flush()
-            with suppress(OSError):  # The last sync, of the whole file, will tell.
-                os.fsync(file.fileno())
+    file.seek(0)
+    file.write(archive.header())
+    file.seek(archive.size, os.SEEK_CUR)
+
+
+class _ArchiveWriter(io.RawIOBase):
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._checksum, self.size = file, hashlib.sha256(), 0
+
+    def header(self) -> bytes:
+        return f"skewstream model {FORMAT} {self._checksum.hexdigest()}\n{self.size:015}\n".encode()
+
+    def write(self, data: Any) -> int:
+        self._checksum.update(data)
+        for start in range(0, len(data), _BYTES_PER_SYNC):
+            n_pieces = self.size // _BYTES_PER_SYNC
+            self.size += self._file.write(data[start : start + _BYTES_PER_SYNC])
+            if self.size // _BYTES_PER_SYNC > n_pieces and Path(self._file.name).is_file():
+                self._file.flush()
+                os.fsync(self._file.fileno())
+        return len(data)
+
+
+class _MappedFile(mmap.mmap):
+    """A large archive need not be in memory twice, once as it is and once as arrays."""
+
+    def seekable(self) -> bool:
+        return True
 
 
 @contextmanager
@@ -64,14 +86,13 @@ def archive_in(file: IO[bytes], name: AnyPath) -> Iterator[tuple[dict[str, Any],
     Only an `InvalidStateError` within the block is put down to the file. Any other is our bug.
     """
     version, checksum, size = _read_header(file, name)
-    content = file.read(size)
-    while len(content) < size and (more := file.read(size - len(content))):
-        content += more  # Without a buffer, one read gives 2 GB at most.
-    if hashlib.sha256(content).hexdigest().encode() != checksum:
-        raise _damaged(name)
+    start = file.tell()
+    end = file.seek(size, os.SEEK_CUR)
     with blaming_file(name):
-        manifest, arrays = _unpacked(content)
-        del content
+        with _MappedFile(file.fileno(), end, access=mmap.ACCESS_READ) as content:
+            if hashlib.sha256(memoryview(content)[start:]).hexdigest().encode() != checksum:
+                raise _damaged(name)
+            manifest, arrays = _unpacked(content)
         for older in range(version, FORMAT):
             MIGRATIONS[older](manifest, arrays)
         yield manifest, Stored(arrays)
@@ -107,9 +128,9 @@ def _damaged(name: AnyPath) -> InputError:
     return InputError(f"{name} is damaged: it was cut short or altered")
 
 
-def _unpacked(content: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def _unpacked(content: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+        with np.lib.npyio.NpzFile(content, allow_pickle=False) as archive:
             arrays = {name: np.asarray(archive[name]) for name in archive}
         manifest = json.loads(arrays.pop("manifest").tobytes())
     except (

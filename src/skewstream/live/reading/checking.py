@@ -60,7 +60,7 @@ def check_table(intake: Intake, target: str, has_rows: bool, goes_by_content: bo
     class_counts, latest, newest = np.zeros(2, np.int64), -np.inf, latest_time(state)
     for cells in intake.labelled_parts(target):
         y, id_keys = intake.labels(cells, target), intake.id_keys(cells)
-        class_counts += np.bincount(y[y != UNLABELLED], minlength=2)[:2]
+        class_counts += count_first_classes(y)
         if not has_rows:
             continue
         if (times := intake.timing(cells, y)[0]) is not None:
@@ -93,6 +93,10 @@ def _of_new_rows(times: Floats, id_keys: Ints | None, ledger: Ledger) -> Floats:
     if id_keys is None:
         return np.full(len(times), np.nan) if ledger.n_waiting else times
     return np.where(ledger.knows(id_keys), np.nan, times)
+
+
+def count_first_classes(y: Ints) -> Ints:
+    return np.bincount(y[y != UNLABELLED], minlength=2)[:2]
 
 
 def confirm_positive(state: State, new_counts: Ints, is_named: bool) -> None:

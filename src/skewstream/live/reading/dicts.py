@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skewstream.arrays import Ints
-from skewstream.encoding.entities import hashed, key_of_value
+from skewstream.encoding.entities import hashed, keys_of_values
 from skewstream.encoding.time_values import TimeValues
 from skewstream.encoding.times import EARLIER_THAN_ROW, NO_LABEL_TIME, NO_TIME, TimeStyle
 from skewstream.encoding.values import plain_text
@@ -133,18 +133,22 @@ class DictReader:
                 errors[i] = error
         if not good:
             return Read(_NO_ROWS, None, [], errors)
-        ids, id_texts, X, y, times, label_times, entities = zip(*good, strict=True)
+        ids, id_texts, X, y, times, label_times, named = zip(*good, strict=True)
+        entities = None
+        if has_rows and self._entities:
+            values = [row.get(name) for row in named for name in self._entities]
+            entities = keys_of_values(values, self._marks).reshape(len(named), -1)
         block = Block(
             np.array(X),
             np.array(y, np.int64),
             None if times[0] is None else np.array(times),
             None if label_times[0] is None else np.array(label_times),
-            np.array(entities, np.int64) if entities[0] else None,
+            entities,
         )
         return Read(block, hashed(id_texts) if id_column else None, list(ids), errors)
 
     def _one(self, row: Mapping[str, Any], has_rows: bool, has_labels: bool) -> tuple:
-        """The row's id, that as text, its features, label, time, label's time, and entities."""
+        """The row's id, that as text, its features, label, time and label's time, and the row."""
         row_id = id_text = time = label_time = None
         if id_column := self._setup.id:
             row_id = row.get(id_column)
@@ -152,18 +156,17 @@ class DictReader:
             if id_text is None or id_text == "?" or row_id in _INFINITIES:
                 raise _refusal(id_column, row_id, "is no id; each row needs one")
         if not has_rows:
-            return row_id, id_text, (), self._label(row), None, None, None
+            return row_id, id_text, (), self._label(row), None, None, row
         if self._time:
             time = self._clocks[self._time].read(row.get(self._time))
             if not time <= self._latest_plausible:
                 self._require_plausible(row, time)
         features = dict(zip(self._encoder.names, map(row.get, self._encoder.names), strict=False))
         x = self._encoder.encode_row(features, has_labels or self._setup.keeps_rows)
-        entities = [key_of_value(row.get(name), self._marks) for name in self._entities]
         y = self._label(row) if has_labels else UNLABELLED
         if has_labels and self._label_time:
             label_time = self._label_time_of(row, time, y)
-        return row_id, id_text, x, y, time, label_time, entities
+        return row_id, id_text, x, y, time, label_time, row
 
     @staticmethod
     def _named(row: Mapping[Any, Any], keys: dict[str, None]) -> Mapping[str, Any]:

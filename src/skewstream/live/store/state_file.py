@@ -18,6 +18,7 @@ from skewstream.live.store.snapshot import save_state
 from skewstream.locks import FairLock
 
 _SECONDS_OF_COMPANY = 10.0
+_SECONDS_UNSEEN = 0.01  # In less, others cannot have added much.
 _NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
@@ -46,7 +47,7 @@ class StateFile:
         if (changed_at := self.path.stat().st_mtime) > opened_at - 1.0:
             self._replica.last_news = min(changed_at, time.time())
         self._folder = BackgroundFolder()
-        self._n_bytes_refused = 0
+        self._n_bytes_refused, self._last_look = 0, 0.0
 
     @property
     def state(self) -> State:
@@ -110,7 +111,9 @@ class StateFile:
         replica = self._replica
         if self._n_bytes_refused:
             self._require_room(timeout)
-        replica.catch_up()  # so that the others need not wait for most of that
+        if self.is_shared or replica.is_stale or time.time() > self._last_look + _SECONDS_UNSEEN:
+            replica.catch_up()  # so that the others need not wait for most of that
+        self._last_look = time.time()
         self._lock.take(timeout)
         try:
             replica.catch_up()

@@ -1,0 +1,108 @@
+"""The two routes that take rows, as plain ASGI applications."""
+
+import json
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qs
+
+from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
+
+from skewstream.errors import InputError
+from skewstream.live.by_dicts import FATES
+from skewstream.live.state import SKIPPED
+from skewstream.service.description import MOST_BYTES, MOST_ROWS
+from skewstream.service.desk import Desk
+from skewstream.service.metrics import Metrics
+from skewstream.service.retries import Reply, Retries
+
+# In ASCII, so that no text from a request can fail to be encoded.
+_as_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+
+
+class _Endpoint(ABC):
+    def __init__(self, desk: Desk, metrics: Metrics) -> None:
+        self._desk, self._metrics, self._retries = desk, metrics, Retries()
+
+    @abstractmethod
+    async def _take(self, rows: list[Any], is_list: bool, scope: Scope) -> tuple[int, Any]:
+        """The response's status and content."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, given = time.perf_counter(), dict(scope["headers"])
+        headers = [(b"content-type", b"application/json")]
+        try:
+            body = await _body_of(given, receive)
+            if key := given.get(b"idempotency-key"):
+                reply = await self._retries.once(key, body, partial(self._reply, body, scope))
+            else:
+                reply = await self._reply(body, scope)
+        except HTTPException as error:
+            reply = Reply(error.status_code, _as_json({"error": error.detail}).encode())
+            headers += [
+                (name.encode(), own.encode()) for name, own in (error.headers or {}).items()
+            ]
+        headers.append((b"content-length", b"%d" % len(reply.body)))
+        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        await send({"type": "http.response.body", "body": reply.body})
+        self._metrics.count_request(scope["path"], reply.status, time.perf_counter() - started)
+
+    async def _reply(self, body: bytes, scope: Scope) -> Reply:
+        try:
+            sent = json.loads(body)
+        except (ValueError, RecursionError) as error:
+            raise HTTPException(400, f"the body is not JSON: {error}") from None
+        if not isinstance(sent, (dict, list)):
+            raise HTTPException(422, "the body must be an object, or a list of objects")
+        if len(rows := sent if isinstance(sent, list) else [sent]) > MOST_ROWS:
+            raise HTTPException(413, f"a list may have at most {MOST_ROWS:,} rows")
+        status, content = await self._take(rows, rows is sent, scope)
+        return Reply(status, _as_json(content).encode())
+
+
+class PredictEndpoint(_Endpoint):
+    async def _take(self, rows: list[Any], is_list: bool, scope: Scope) -> tuple[int, Any]:
+        replies = await self._desk.answer(rows)
+        if bad_rows := [reply for reply in replies if "probability" not in reply]:
+            self._metrics.count_bad_rows(len(bad_rows))
+        return (200, replies) if is_list else (422 if bad_rows else 200, replies[0])
+
+
+class LearnEndpoint(_Endpoint):
+    async def _take(self, rows: list[Any], is_list: bool, scope: Scope) -> tuple[int, Any]:
+        query = parse_qs(scope["query_string"], True) if scope["query_string"] else {}
+        if (overrule := query.get(b"overrule", [b"false"])) not in ([b"true"], [b"false"]):
+            raise HTTPException(422, "overrule must be true or false")
+        fates, new_classes = await self._desk.learn(rows, overrule == [b"true"])
+        counts, skipped, errors = Counter(fates), [], []
+        for index, fate in enumerate(fates):
+            if isinstance(fate, InputError):
+                errors.append(self._about(rows, index) | {"error": str(fate)})
+            elif fate in SKIPPED.values():
+                skipped.append(self._about(rows, index) | {"as": fate})
+        if errors:
+            self._metrics.count_bad_rows(len(errors))
+        if errors and not is_list:
+            return 422, errors[0]
+        lists = {"skipped": skipped, "errors": errors, "new_classes": new_classes}
+        return 200, {name: counts[name] for name in FATES} | lists
+
+    def _about(self, rows: list[Any], index: int) -> dict[str, Any]:
+        return {"index": index} | self._desk.live.dict_reader().id_in(rows[index])
+
+
+async def _body_of(headers: dict[bytes, bytes], receive: Receive) -> bytes:
+    # A page may post a form or plain text anywhere, but JSON only with the server's leave.
+    if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
+        raise HTTPException(415, "send the header Content-Type: application/json")
+    chunks, n_bytes = [], 0
+    while (message := await receive())["type"] == "http.request":
+        chunks.append(message.get("body", b""))
+        if (n_bytes := n_bytes + len(chunks[-1])) > MOST_BYTES:
+            raise HTTPException(413, f"a body may have at most {MOST_BYTES:,} bytes")
+        if not message.get("more_body"):
+            return b"".join(chunks)
+    raise HTTPException(400, "the body was cut short")
