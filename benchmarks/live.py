@@ -33,7 +33,7 @@ COMMAND = [sys.executable, "-m", "skewstream"]
 
 
 class Traffic:
-    """The card payments that follow those of the state, each used once, and the labels that are due."""
+    """The payments that follow those of the state, each used once, and the labels that are due."""
 
     def __init__(self, cards):
         rows = cards[N_LEARNED + N_WAITING :].drop(TARGET)

@@ -68,7 +68,7 @@ async def as_fast_as_answered(port, requests, n_connections):
 
 
 async def at_a_steady_rate(port, requests, per_second, n_connections=64):
-    """Each request's seconds from when it was due, so that a stall counts for all that it delays."""
+    """Each request's seconds from when it was due, so that a stall counts for all it delays."""
     idle, due, seconds = deque(await connections(port, n_connections)), deque(), []
 
     def send_due():

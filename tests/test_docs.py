@@ -3,8 +3,11 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sysconfig
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,8 +18,13 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+def stop_what_is_left(group):
+    with suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGKILL)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, request):
     text, names = page.read_text("utf-8"), {}
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists(), target
@@ -25,7 +33,9 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "sh":
-            subprocess.run(["bash", "-eo", "pipefail", "-c", code], check=True)
+            shell = subprocess.Popen(["bash", "-eo", "pipefail", "-c", code], process_group=0)
+            request.addfinalizer(partial(stop_what_is_left, shell.pid))
+            assert shell.wait() == 0, code
         elif language == "toml" or re.match(r"# \w+\.py\n", code):
             Path(code.split()[1]).write_text(code)
         elif language == "python":

@@ -71,8 +71,8 @@ class Lock:
 class FairLock:
     """The right to write the file at `path`, which goes to whoever has been waiting for it.
 
-    The system would let a busy holder take a plain lock again and again. So the next in line holds a
-    second lock while it waits, which the last holder must pass before it can have another turn.
+    The system would let a busy holder take a plain lock again and again. So the next in line holds
+    a second lock while it waits, which the last holder must pass before it can have another turn.
     """
 
     def __init__(self, path: AnyPath, on_long_wait: Callable[[], None] | None = None) -> None:

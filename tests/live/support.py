@@ -67,7 +67,8 @@ class Service:
         )
         said = ""
         while not (found := re.search(r"Serving on (http://.*:(\d+))\n", said)):
-            assert (line := self.process.stderr.readline()), said
+            line = self.process.stderr.readline()
+            assert line, said
             said += line
         self.url, self.port = found[1], int(found[2])
 

@@ -58,7 +58,7 @@ def test_csv(tmp_path):
     output, said = piped(tmp_path, lines)
     answers = pl.read_csv(io.BytesIO(output))
     assert answers["probability"].drop_nulls().to_list() == EXPECTED
-    assert answers["payment"][1:10:2].to_list() == ["a", "b", None, "c", None]
+    assert answers["payment"][1:10:2].fill_null("").to_list() == ["a", "b", "", "c", ""]
     assert [message for message in bad.values() if message not in said] == []
 
 

@@ -121,9 +121,16 @@ def test_a_change_that_lasts_becomes_the_usual_and_a_day_of_too_many_alerts_is_n
     alarms = live.status()["alarms"]
     assert sum("now counts as usual" in own["text"] for own in alarms) == 2
     assert active_alarms(live) == []
-    assert min(own["since"] for own in alarms if own["signal"] == "alert_rate").startswith(
-        "2026-01-11"
-    )
+    for signal in ("alert_rate", "scores"):
+        assert min(own["since"] for own in alarms if own["signal"] == signal)[:10] == "2026-01-11"
+
+
+def test_categories_beyond_those_that_a_model_tells_apart_raise_no_alarm():
+    rows = payments(30_000).with_columns(country=pl.format("c{}", pl.row_index() * 7 % 900))
+    live = ss.LiveModel("vfdt", id="payment", categorical="country", history=False)
+    with pytest.warns(ss.InputWarning, match="has outgrown"):
+        live.learn(rows[:10_000]), live.predict(rows[10_000:])
+    assert [own for own in live.status()["alarms"] if own["feature"]] == []
 
 
 HABITS = {

@@ -140,9 +140,10 @@ def test_refusals_say_why(idle, body, headers, status):
 def test_a_page_of_another_site_in_a_real_browser_gets_nothing_in(idle, chromium):
     page = f"""<body><script>
         const sent = {{method: "POST", body: {json.dumps(json.dumps(ROWS[0]))}}};
+        const headers = {{"Content-Type": "application/json"}};
         Promise.allSettled([
             fetch("{idle.url}/predict", {{...sent, mode: "no-cors"}}),
-            fetch("{idle.url}/predict", {{...sent, headers: {{"Content-Type": "application/json"}}}}),
+            fetch("{idle.url}/predict", {{...sent, headers}}),
             fetch("{idle.url}/status"),
         ]).then(all => document.body.append(all.map(one => one.status).join()));
     </script>"""
@@ -189,7 +190,8 @@ def test_schemathesis_finds_no_server_error_and_no_response_off_the_description(
     live = ss.LiveModel("oob", id="payment", time="paid_at", target="fraud")
     live.learn(card_log(1_500)), live.save(tmp_path / "state")
     service = serve(tmp_path / "state")
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    kinds = ("status_code", "content_type", "response_schema")
+    checks = ",".join(["not_a_server_error", *(f"{kind}_conformance" for kind in kinds)])
     tool = Path(sysconfig.get_path("scripts"), "schemathesis")
     arguments = [
         "--checks",

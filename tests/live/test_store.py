@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -273,11 +274,13 @@ def test_a_command_says_that_it_waits_for_an_editor_and_then_sees_its_work(state
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_every_row_that_a_busy_pipe_answered_takes_its_label_after_a_signal(state, cli, number):
     rows, answered = payments(100_000, seed=3), []
-    with subprocess.Popen(command("predict", "-", "--state", state), **PIPES) as pipe:
+    pipe = subprocess.Popen(command("predict", "-", "--state", state), **PIPES)
+    with suppress(BrokenPipeError), pipe:
 
         def keep_busy():
             for row in rows.iter_rows(named=True):
-                print(json.dumps(row), file=pipe.stdin)
+                with suppress(BrokenPipeError):
+                    print(json.dumps(row), file=pipe.stdin)
                 if not (line := pipe.stdout.readline()):
                     return
                 answered.append(json.loads(line)["payment"])

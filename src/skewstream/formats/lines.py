@@ -85,7 +85,8 @@ class LineTable(Table):
         return None
 
     def _one_by_one(self, piece: Piece, following: Iterator[Piece]) -> Cells:
-        width, rows, lines, bad_rows = len(self.columns), [], [], {}
+        rows: list[Sequence[str | None]] = []
+        width, lines, bad_rows = len(self.columns), [], {}
         for line, fields in self._records(piece, following):
             if isinstance(fields, InputError):
                 bad_rows[line], fields = self.bad_row(fields), [None] * width

@@ -60,8 +60,9 @@ class Text:
 
     def not_text(self, line: int) -> InputError:
         return InputError(
-            f"{self.name}, line {line}: this is not {self.encoding.removesuffix('-sig')} text. Save "
-            "the file as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16"
+            f"{self.name}, line {line}: this is not {self.encoding.removesuffix('-sig')} text. "
+            "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or "
+            "--encoding utf-16"
         )
 
     def _piece(self, text: str, first_line: int, unterminated: bool = False) -> Piece:

@@ -1,4 +1,4 @@
-"""The codes that a live model's encoder gives out as it reads, so that its journal can have them."""
+"""The codes that a live model's encoder gives out as it reads, which its journal must have."""
 
 from typing import Any
 

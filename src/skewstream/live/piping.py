@@ -58,8 +58,9 @@ class Pipe:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """At least one, so that a table without rows gets a header."""
+        frames: Iterator[pl.DataFrame]
         if isinstance(self._table, JsonLinesTable) and self._table.is_pipe:
-            frames = (self._frame_of(replies) for replies in self.dicts())
+            frames = map(self._frame_of, self.dicts())
         else:
             frames = self._frames_of_cells()
         yield next(frames, self._live.no_answers(self._features))
@@ -78,7 +79,7 @@ class Pipe:
                 yield pl.concat(self._answers(intake, cells), how="vertical_relaxed")
 
     def _answers(self, intake: Intake, cells: Cells) -> Iterator[pl.DataFrame]:
-        """Halving finds the bad rows, since a part with one is refused before it changes a thing."""
+        """Halving finds the bad rows, since a part with one is refused before it has effect."""
         try:
             cells.require_no_bad_row()
             answers, n_changed = answer_cells(self._live, intake, cells, self._features)
@@ -90,7 +91,7 @@ class Pipe:
             self._refuse(error)
             blank, ids = self._live.no_answers(self._features).clear(1), intake.ids(cells)[1]
             if ids is not None:
-                blank = blank.drop(pl.first()).insert_column(0, ids.alias(blank.columns[0]))
+                blank = blank.replace_column(0, ids.alias(blank.columns[0]))
             yield blank
         else:
             self.counts["changed"] += n_changed

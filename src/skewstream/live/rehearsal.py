@@ -23,7 +23,10 @@ def rehearse(state: State) -> None:
     times = numbers.astype(np.float64) if setup.needs_times else None
     entities = random.integers(9, size=(_N_ROWS, len(setup.entities))) if setup.entities else None
     labelled = Block(X, (numbers % 3 == 0).astype(np.int64), times, None, entities)
-    unlabelled, received = labelled._replace(y=numbers * 0 + UNLABELLED), numbers + time.time()
+    unlabelled, received = (
+        labelled._replace(y=numbers * 0 + UNLABELLED),
+        np.full(_N_ROWS, time.time()),
+    )
     understudy.learn(Request(TO_LEARN, labelled, numbers - _N_ROWS, received))
     # Rows are asked about twice and expire, and labels come out of order and are corrected.
     for ids in (numbers, numbers, numbers + _N_ROWS):

@@ -119,10 +119,11 @@ class LiveModel:
             `conflicting`, `too_late` or `unknown`; how many rows were `unlabelled`, `presumed`
             negative or have `expired`; and how many `alarms` were raised.
         """
-        if isinstance(source, Mapping) and self._is_started:
-            counts, (fate,), new_classes = self.learn_each([source], overrule)
-            if isinstance(fate, InputError):
-                raise fate
+        rows = [source] if isinstance(source, Mapping) else source
+        if self._is_started and (rows is not source or (isinstance(rows, list) and not rows)):
+            counts, fates, new_classes = self.learn_each(rows, overrule)
+            if fates and isinstance(fates[0], InputError):
+                raise fates[0]
             self.notes = ()
         else:
             counts, new_classes = self._learn_table(source, overrule)
@@ -277,7 +278,7 @@ class LiveModel:
         on_long_wait: Callable[[], None] | None = None,
         **options: Any,
     ) -> Self:
-        """As `load`, but each call is on the disk before it returns, and sees what others have done.
+        """As `load`, but each call sees what others have done, and is on the disk on return.
 
         Other processes may use the file meanwhile. `on_long_wait` is called if one of them keeps it
         for seconds. Use it in a `with` block, or `close` it.

@@ -137,7 +137,8 @@ class WaitingRows:
         for name in _COLUMNS:
             setattr(self, name, stored_like(name, getattr(self, name)))
         self.extras = {name: stored_like(name, column) for name, column in self.extras.items()}
-        self.places = Places(*np.zeros((2, n_used), np.int64), np.array([0, n_used]))
+        n_holders, free = np.zeros((2, n_used), np.int64)
+        self.places = Places(n_holders, free, np.array([0, n_used]))
         require_encoded(self.rows, np.abs(np.r_[self.chosen.ravel(), self.labels]), stored.schema)
 
     def claim(self, places: Ints) -> None:

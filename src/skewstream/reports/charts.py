@@ -34,7 +34,7 @@ class DayChart:
 
     # The drawing's size, and the edges of the plot within it.
     width, height = 900, 210
-    left, right, top, bottom = 60, 720, 10, 180
+    left, right, top, bottom = 70, 720, 10, 180
 
     @cached_property
     def _days(self) -> range:

@@ -87,12 +87,13 @@ def days_table(status: Status, n_days: int) -> Table:
 
 def features_table(status: Status, n_features: int | None = None) -> Table:
     """Those with alarms come first, and then those that have moved most."""
-    features = sorted(status["features"], key=lambda own: (-own["has_alarm"], -own["drift"]))
+    features = sorted(status["features"], key=lambda own: (-own["has_alarm"], -(own["drift"] or 0)))
     rows = pl.DataFrame(features[:n_features], infer_schema_length=None)
     rows = rows.with_columns(pl.exclude("name", "kind", "has_alarm").cast(pl.Float64))
     caption = (
-        "The latest 500 rows against the usual ones. Drift is the Kolmogorov-Smirnov distance, from "
-        "0 to 1. Unseen are new categories or entities, and numbers outside the usual range."
+        "The latest few hundred rows against the usual ones. Drift is the Kolmogorov-Smirnov "
+        "distance, from 0 to 1. Unseen are new categories or entities, and numbers outside the "
+        "usual range."
     )
     rows = rows.rename({"name": "feature", "has_alarm": "alarm"})
     return Table(rows, caption, percentages=["missing", "usual_missing", "unseen"])

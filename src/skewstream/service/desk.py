@@ -68,7 +68,7 @@ class Desk:
         return fates, self.live.model.encoder_.classes.labels[n_classes:]
 
     async def keep_up(self) -> None:
-        """Do what other processes teach the state while no request comes, and retry after trouble."""
+        """Follow other processes while no request comes, and try again after trouble."""
         while True:
             await asyncio.sleep(_SECONDS_AFTER_TROUBLE if self.trouble else _SECONDS_BETWEEN_LOOKS)
             try:

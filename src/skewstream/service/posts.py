@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qs
 
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
@@ -73,10 +73,11 @@ class PredictEndpoint(_Endpoint):
 
 class LearnEndpoint(_Endpoint):
     async def _take(self, rows: list[Any], is_list: bool, scope: Scope) -> tuple[int, Any]:
-        query = parse_qs(scope["query_string"], True) if scope["query_string"] else {}
-        if (overrule := query.get(b"overrule", [b"false"])) not in ([b"true"], [b"false"]):
+        query = scope["query_string"]
+        overrule = QueryParams(query).get("overrule", "false") if query else "false"
+        if overrule not in ("true", "false"):
             raise HTTPException(422, "overrule must be true or false")
-        fates, new_classes = await self._desk.learn(rows, overrule == [b"true"])
+        fates, new_classes = await self._desk.learn(rows, overrule == "true")
         counts, skipped, errors = Counter(fates), [], []
         for index, fate in enumerate(fates):
             if isinstance(fate, InputError):

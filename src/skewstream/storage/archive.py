@@ -9,7 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,7 +35,7 @@ def write_archive(path: AnyPath, manifest: Mapping[str, Any], arrays: Arrays) ->
 
 
 def dump_archive(file: IO[bytes], manifest: Mapping[str, Any], arrays: Arrays) -> None:
-    """It goes straight to the file, which must be at its start, and the header is filled in last."""
+    """It goes straight to the file, from its start, and the header is filled in last."""
     text = json.dumps(manifest, default=lambda number: number.item()).encode()
     is_large = sum(array.nbytes for array in arrays.values()) > _MOST_COMPRESSED_BYTES
     archive: Any = _ArchiveWriter(file)

@@ -96,7 +96,7 @@ class Calibrating(Learner):
     ) -> None:
         """Go on with another objective, cost ratio or budget, and keep all that has been learned.
 
-        A budget's threshold starts from the probability that its share of rows have exceeded lately.
+        A budget's threshold starts from the score that its share of rows have exceeded lately.
         """
         before = self.operating_point
         if unknown := sorted(goal.keys() - before.keys()):

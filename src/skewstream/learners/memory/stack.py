@@ -77,7 +77,7 @@ class Stack(NamedTuple):
         """Each such expert, and the first of its columns."""
         are_enabled, are_resting = self.is_enabled.tolist(), self.rota.is_resting.tolist()
         return [
-            (self.experts[k], column)  # type: ignore[misc]
+            (self.experts[k], column)
             for k, column in enumerate(_FIRST_COLUMNS)
             if are_enabled[k] and not are_resting[k]
         ]

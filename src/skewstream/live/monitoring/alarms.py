@@ -1,4 +1,4 @@
-"""The alarms of a live model in words: on its features, its alert rate and its errors."""
+"""The alarms of a live model in words: on its features, its alerts and scores, and its errors."""
 
 import math
 from collections.abc import Iterator
@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from skewstream.arrays import Floats
 from skewstream.live.monitoring.comparison import CATEGORY, DRIFT, MISSING, NUMBER, UNSEEN
 from skewstream.live.monitoring.days import LAST_DATE, SECONDS_IN_DAY
 from skewstream.live.monitoring.monitor import Monitor
 
-# A day's alert rate is compared with the median of so many days before it.
-_USUAL_DAYS, _FEWEST_USUAL_DAYS = 14, 3
-_ODD_FACTOR, _CLEAR_DEVIATIONS = 3.0, 5.0
+# A day is compared with so many before it, but not the very last, which may have been just as odd.
+_USUAL_DAYS, _FEWEST_USUAL_DAYS, _DAYS_LEFT_OUT = 28, 3, 2
+_ODD_FACTOR, _CLEAR_DEVIATIONS, _ODD_LOG_ODDS = 2.5, 5.0, math.log(20)
+_FEWEST_ROWS = 30
 _DAYS_WITH_ALARMS = 30
 
 
@@ -27,7 +29,7 @@ def date_text(date: float) -> str | None:
 
 def alarms_of(monitor: Monitor) -> list[dict[str, Any]]:
     """The newest first. An alarm on errors has no end, as the detector starts afresh at once."""
-    alarms = [*_on_errors(monitor), *_on_alerts(monitor), *_on_features(monitor)]
+    alarms = [*_on_errors(monitor), *_on_days(monitor), *_on_features(monitor)]
     return sorted(alarms, key=lambda alarm: alarm["since"] or "")[::-1]
 
 
@@ -44,20 +46,37 @@ def _on_errors(monitor: Monitor) -> Iterator[dict[str, Any]]:
         yield _alarm("errors", text, date, math.nan, lasts=False)
 
 
-def _on_alerts(monitor: Monitor) -> Iterator[dict[str, Any]]:
+def _on_days(monitor: Monitor) -> Iterator[dict[str, Any]]:
+    """On days whose alert rates or scores lie far outside the range of those before them."""
     days = monitor.features.days
-    dates, n_rows, n_alerts = days.counts[days.slots()].T
-    rates = n_alerts / n_rows
-    for i in range(max(len(dates) - _DAYS_WITH_ALARMS, _FEWEST_USUAL_DAYS), len(dates)):
+    slots = days.slots()[-(_DAYS_WITH_ALARMS + _USUAL_DAYS + _DAYS_LEFT_OUT) :]
+    dates, n_rows, n_alerts = days.counts[slots].T
+    rates, medians = n_alerts / n_rows, days.median_log_odds(slots)
+    for i in range(
+        max(len(slots) - _DAYS_WITH_ALARMS, _DAYS_LEFT_OUT + _FEWEST_USUAL_DAYS), len(slots)
+    ):
         start, end = dates[i] * float(SECONDS_IN_DAY), (dates[i] + 1) * float(SECONDS_IN_DAY)
-        usual = float(np.median(rates[max(i - _USUAL_DAYS, 0) : i]))
-        expected = usual * n_rows[i]
-        is_odd = not usual / _ODD_FACTOR <= rates[i] <= usual * _ODD_FACTOR
-        is_clear = abs(n_alerts[i] - expected) > _CLEAR_DEVIATIONS * math.sqrt(expected + 1)
-        if is_odd and is_clear and not end <= monitor.end_of_first_rows:
-            text = f"{rates[i]:.2%} of the day's rows were flagged, against a usual {usual:.2%}."
-            is_latest = i == len(dates) - 1
-            yield _alarm("alert_rate", text, start, math.nan if is_latest else end, is_latest)
+        if end <= monitor.end_of_first_rows or n_rows[i] < _FEWEST_ROWS:
+            continue
+        usual = slice(max(i - _DAYS_LEFT_OUT - _USUAL_DAYS, 0), i - _DAYS_LEFT_OUT)
+        is_latest = i == len(slots) - 1
+        when = start, math.nan if is_latest else end, is_latest
+        if _is_odd_count(n_alerts[i], n_rows[i] * rates[usual]):
+            usual_rate = np.median(rates[usual])
+            text = (
+                f"{rates[i]:.2%} of the day's rows were flagged, against a usual {usual_rate:.2%}."
+            )
+            yield _alarm("alert_rate", text, *when)
+        if np.abs(medians[i] - medians[usual]).min() > _ODD_LOG_ODDS:
+            own, usual_score = 1 / (1 + np.exp(-np.array([medians[i], np.median(medians[usual])])))
+            text = f"The day's median score is about {own:.2g}, against a usual {usual_score:.2g}."
+            yield _alarm("scores", text, *when)
+
+
+def _is_odd_count(count: int, usual_counts: Floats) -> bool:
+    nearest = min(max(count, usual_counts.min()), usual_counts.max())
+    is_far = not nearest / _ODD_FACTOR <= count <= nearest * _ODD_FACTOR
+    return is_far and abs(count - nearest) > _CLEAR_DEVIATIONS * math.sqrt(nearest + 1)
 
 
 def _on_features(monitor: Monitor) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,10 @@ precision. Such a figure is worse than none.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
 
 from skewstream.arrays import Records
 from skewstream.evaluation.measures import ACTUAL, MEASURES, PREDICTED
@@ -80,18 +83,29 @@ class Measured(NamedTuple):
     labels: int
     positives: int
     measures: dict[str, float]  # NaN where the labels cannot support one
-    labelled_share: float
+    labelled_share: float  # NaN if it is not known
     withheld_because: str | None
 
 
-def measure(card: Scorecard) -> list[Measured]:
-    """Over the latest labels, and over all."""
+def measure(card: Scorecard, alert_rate_of: Callable[[int], float] | None) -> list[Measured]:
+    """Over the latest labels, and over all.
+
+    Without ids, nothing says which predicted row a label is for. Then the labelled rows are only
+    compared with so many of the latest predicted ones, whose rate `alert_rate_of` gives.
+    """
     latest, fault = _latest_span(card.latest_labels(), card.overall.counts.shape[1])
     counts = card.counts.tolist()
     overall = Span(card.overall, counts[N_ROWS_IN_REACH], counts[N_FLAGGED_IN_REACH])
+    shares = latest.n_labels / max(latest.n_rows, 1), counts[N_LABELS] / max(counts[N_ROWS], 1)
+    if alert_rate_of:
+        shares = math.nan, math.nan
+        latest, overall = (
+            own._replace(n_flagged=round(alert_rate_of(own.n_labels) * own.n_rows))
+            for own in (latest, overall)
+        )
     return [
-        _measured("latest", latest, latest.n_labels / max(latest.n_rows, 1), fault),
-        _measured("all", overall, counts[N_LABELS] / max(counts[N_ROWS], 1), fault),
+        _measured("latest", latest, shares[0], fault),
+        _measured("all", overall, shares[1], fault),
     ]
 
 
@@ -103,18 +117,17 @@ def _latest_span(labels: Records, n_classes: int) -> tuple[Span, str | None]:
     cleared = labels[(labels["y"] != POSITIVE) & (labels["chosen"] != POSITIVE)]
     if not len(cleared):
         return whole, _ONE_SIDED
-    rows, front = labels["n_rows_before"], cleared["n_rows_before"].max()
-    usual_gap = (front - cleared["n_rows_before"].min() + 1) / len(cleared)
-    by_chance = max(_USUAL_GAPS * usual_gap, _FEWEST_ROWS)
-    if rows.max() - front <= by_chance:
+    rows, front = labels["n_rows_before"], cleared[cleared["n_rows_before"].argmax()]
+    usual_gap = (np.ptp(cleared["n_rows_before"]) + 1) / len(cleared)
+    n_beyond = int(rows.max() - front["n_rows_before"])
+    # Positives are often known sooner than negatives, which does no harm while both keep coming.
+    if n_beyond <= max(_USUAL_GAPS * usual_gap, _FEWEST_ROWS) + 2 * cleared["delay"].max():
         return whole, None
-    # Positives are often known sooner than negatives. They count once those have caught up.
-    if rows.max() - front <= by_chance + 2 * cleared["delay"].max():
-        return Span.of(labels[rows <= front], n_classes), None
-    tail = Span.of(labels[rows > front], n_classes)
-    newest_cleared = labels[rows == front][0]
-    n_flagged = labels[rows.argmax()]["n_flagged_before"] - newest_cleared["n_flagged_before"]
-    return Span(tail.tally, int(rows.max() - front), max(n_flagged, tail.n_flagged)), _ONE_SIDED
+    tail, newest = Tally.of(labels[rows > front["n_rows_before"]], n_classes), labels[rows.argmax()]
+    n_flagged = (
+        newest["n_flagged_before"] + (newest["chosen"] == POSITIVE) - front["n_flagged_before"]
+    )
+    return Span(tail, n_beyond, int(n_flagged)), _ONE_SIDED
 
 
 def _measured(name: str, span: Span, share: float, fault: str | None) -> Measured:
@@ -122,7 +135,8 @@ def _measured(name: str, span: Span, share: float, fault: str | None) -> Measure
         fault = _UNEVEN
     measures = span.tally.measures()
     if fault:
-        supported = {"precision": measures["precision"]} if span.covers_flagged else {}
+        is_supported = span.covers_flagged and not math.isnan(share)
+        supported = {"precision": measures["precision"]} if is_supported else {}
         measures = dict.fromkeys(MEASURES, math.nan) | supported
     n_positives = int(span.tally.counts[ACTUAL, POSITIVE])
     return Measured(name, span.n_labels, n_positives, measures, share, fault)

@@ -36,12 +36,26 @@ class Days(NamedTuple):
         used = np.flatnonzero(self.counts[:, N_ROWS])
         return used[self.counts[used, DAY].argsort()]
 
+    def latest_slots(self, n_rows: float) -> Ints:
+        """Of as many of the latest days as it takes to have so many rows."""
+        slots = self.slots()[::-1]
+        return slots[: self.counts[slots, N_ROWS].cumsum().searchsorted(n_rows) + 1]
+
+    def alert_rate(self, n_rows: int) -> float:
+        """Among at least so many of the latest rows."""
+        counts = self.counts[self.latest_slots(n_rows)].sum(axis=0)
+        return counts[N_ALERTS] / max(counts[N_ROWS], 1)
+
+    def median_log_odds(self, slots: Ints) -> Floats:
+        """Of each of these days' scores, to within a bin."""
+        reached = self.scores[slots].cumsum(axis=1)
+        middle_bins = (2 * reached < reached[:, -1:]).sum(axis=1)
+        return (middle_bins + 0.5) * _BIN_WIDTH - _WIDEST_LOG_ODDS
+
     def score_exceeded_by(self, share: float) -> float | None:
         """The score that this share of the latest rows have exceeded, if there are any rows."""
-        slots = self.slots()[::-1]
-        n_days = np.searchsorted(self.counts[slots, N_ROWS].cumsum() * share, _ROWS_ABOVE) + 1
-        counts = self.scores[slots[:n_days]].sum(axis=0)
-        return float(quantiles(counts, [1 - share])[0]) if len(slots) else None
+        counts = self.scores[self.latest_slots(_ROWS_ABOVE / share)].sum(axis=0)
+        return float(quantiles(counts, [1 - share])[0]) if counts.any() else None
 
     def stored_parts(self) -> dict[str, np.ndarray]:
         slots = self.slots()

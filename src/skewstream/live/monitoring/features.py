@@ -16,12 +16,14 @@ from skewstream.live.monitoring.comparison import (
     ENTITY,
     FEATURE,
     NUMBER,
+    QUIET,
     RAISED,
     SAMPLE_SIZE,
     UNSEEN,
     compare_window,
 )
 from skewstream.live.monitoring.days import DAY, DAYS_KEPT, LAST_DATE, SECONDS_IN_DAY, new_days
+from skewstream.schema import CATEGORY_SLOTS
 from skewstream.storage.states import Stored
 from skewstream.streams.history_plan import HistoryPlan
 
@@ -40,7 +42,7 @@ ALARM = np.dtype(
         ("since", "f8"),
         ("until", "f8"),  # NaN while it lasts
         ("is_accepted", "?"),  # It ended because the change had become the usual.
-        ("found", FEATURE),  # what was measured when it was raised
+        ("found", FEATURE),  # what was measured at its height
     ]
 )
 
@@ -93,7 +95,9 @@ class FeatureWatch:
     def _compare(self, date: float) -> None:
         date, features = min(max(float(date), 0.0), LAST_DATE), self.features
         window, news = self._window[:, : self._n_in_window].copy(), np.empty_like(self._columns)
-        n_categories = [len(self._encoder.vocabularies.get(name, ())) for name in self.names]
+        sizes = (len(self._encoder.vocabularies.get(name, ())) for name in self.names)
+        # Those beyond what a model tells apart share one more code, and cannot be told to be new.
+        n_categories = [size + (size == CATEGORY_SLOTS - 1) for size in sizes]
         compare_window(
             features,
             self.kinds,
@@ -111,7 +115,7 @@ class FeatureWatch:
             levels, highest = features["levels"], self.days.highest[day % DAYS_KEPT]
             shown = np.stack([levels[:, DRIFT], features["missing"], levels[:, UNSEEN]], axis=1)
             np.maximum(highest, shown, out=highest, casting="same_kind")
-        for j in np.flatnonzero(news).tolist():
+        for j in np.flatnonzero(news | features["n_windows_alarmed"]).tolist():
             self._note_alarm(j, news[j], date)
 
     def _note_alarm(self, j: int, news: int, date: float) -> None:
@@ -121,9 +125,13 @@ class FeatureWatch:
             alarms = np.concatenate([alarms, np.array([raised], ALARM)])
             is_recent = np.arange(len(alarms)) >= len(alarms) - _ALARMS_KEPT
             self.alarms = alarms[is_recent | np.isnan(alarms["until"])]
-        else:
-            is_own = (alarms["feature"] == j) & np.isnan(alarms["until"])
-            alarms["until"][is_own], alarms["is_accepted"][is_own] = date, news == ACCEPTED
+            return
+        for own in np.flatnonzero((alarms["feature"] == j) & np.isnan(alarms["until"])):
+            signal = found["signal"]
+            if news != QUIET:
+                alarms["until"][own], alarms["is_accepted"][own] = date, news == ACCEPTED
+            elif found["levels"][signal] > alarms["found"]["levels"][own, signal]:
+                alarms["found"][own] = found
 
     def stored_parts(self) -> dict[str, Any]:
         if not (self.n_compared or self._n_in_window):

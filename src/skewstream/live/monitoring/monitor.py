@@ -48,9 +48,8 @@ class Monitor:
         self, X: Floats, answers: Predictions, times: Floats | None, received: Floats
     ) -> None:
         """Take in rows that arrive, as they were served, and their answers."""
-        has_own_dates = self._has_own_dates and times is not None
-        dates = for_kernel(times if has_own_dates else received)  # type: ignore[operator]
-        if has_own_dates and self._seconds_per_unit != 1.0:
+        dates = for_kernel(times if self._has_own_dates and times is not None else received)
+        if self._has_own_dates and self._seconds_per_unit != 1.0:
             dates = dates * self._seconds_per_unit
         count_answers(self.features.days, dates, *answers)
         self.features.add(for_kernel(X), dates)
@@ -94,8 +93,9 @@ class Monitor:
         after = card.counts.tolist()
         return after[N_LABELS] - before[N_LABELS], after[N_CORRECTIONS] - before[N_CORRECTIONS]
 
-    def measured(self) -> list[Measured]:
-        return measure(self.scorecard)
+    def measured(self, labels_have_rows: bool = True) -> list[Measured]:
+        """`labels_have_rows` is False if rows were predicted that labels cannot be matched to."""
+        return measure(self.scorecard, None if labels_have_rows else self.features.days.alert_rate)
 
     def add_classes(self, n_added: int) -> None:
         overall = self.scorecard.overall

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skewstream.live.monitoring.alarms import alarms_of, date_text
-from skewstream.live.monitoring.comparison import DRIFT, NUMBER, UNSEEN
+from skewstream.live.monitoring.comparison import DRIFT, ENTITY, NUMBER, UNSEEN
 from skewstream.live.monitoring.coverage import Measured
 from skewstream.live.monitoring.days import SECONDS_IN_DAY, Days, quantiles
 from skewstream.live.monitoring.features import FeatureWatch
@@ -43,8 +43,7 @@ def status_of(state: State, n_days: int | None = None) -> dict[str, Any]:
     """With `n_days`, only so many of the latest days are listed."""
     monitor, ledger, history = state.monitor, state.timeline.ledger, state.setup.history
     counts, watch = monitor.scorecard.counts.tolist(), monitor.features
-    # Without ids, nothing says which predicted row a label is for.
-    shares_are_known = state.setup.keeps_rows or not state.totals["predicted"]
+    labels_have_rows = state.setup.keeps_rows or not state.totals["predicted"]
     return {
         "model": name_of(state.model),
         "target": state.model.schema_.target,
@@ -57,7 +56,7 @@ def status_of(state: State, n_days: int | None = None) -> dict[str, Any]:
         "in_line": state.n_in_line,
         "latest_row": date_text(monitor.latest_date),
         "rows_since_latest_labelled": counts[N_ROWS] - counts[N_ROWS_IN_REACH],
-        "measures": [_measures(own, shares_are_known) for own in monitor.measured()],
+        "measures": list(map(_measures, monitor.measured(labels_have_rows))),
         "alarms": alarms_of(monitor),
         "features": _features(watch),
         "days": _days(watch.days, watch.names, watch.days.slots()[-(n_days or 0) :]),
@@ -68,12 +67,12 @@ def _number(value: Any) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _measures(measured: Measured, share_is_known: bool) -> dict[str, Any]:
+def _measures(measured: Measured) -> dict[str, Any]:
     return {
         "span": measured.span,
         "labels": measured.labels,
         "positives": measured.positives,
-        "labelled_share": measured.labelled_share if share_is_known else None,
+        "labelled_share": _number(measured.labelled_share),
         **{name: _number(value) for name, value in measured.measures.items()},
         "withheld_because": measured.withheld_because,
     }
@@ -88,7 +87,7 @@ def _features(watch: FeatureWatch) -> list[dict[str, Any]]:
             "name": name,
             "kind": _KINDS[kind],
             "has_alarm": bool(own["n_windows_alarmed"]),
-            "drift": float(own["levels"][DRIFT]),
+            "drift": None if kind == ENTITY else float(own["levels"][DRIFT]),
             "missing": _number(own["missing"]),
             "usual_missing": _number(own["usual_missing"]),
             "unseen": float(own["levels"][UNSEEN]),

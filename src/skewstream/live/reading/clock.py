@@ -20,7 +20,7 @@ def latest_time(state: State) -> float:
 
 
 def limit_after(latest: float, state: State) -> float:
-    """The last time that can follow `latest`. Made-up rows may lie in the future, but do not leap."""
+    """The last time that can follow `latest`. Made-up rows may be in the future, but not leap."""
     if math.isnan(latest) or not (unit := state.setup.seconds_per_unit):
         return math.inf
     return max((time.time() + _AHEAD_OF_CLOCK) / unit, latest + _AHEAD_OF_ROWS / unit)

@@ -1,4 +1,4 @@
-"""Handing dicts to a live model's encoder without a table, so that each row stands or falls alone."""
+"""Handing dicts to a live model's encoder one by one, so that each stands or falls alone."""
 
 import math
 import warnings
@@ -81,10 +81,9 @@ class DictReader:
         if not (self._setup.id and isinstance(row, Mapping)):
             return {}
         value = self._named(row, self._keys_of_labels).get(self._setup.id)
-        is_plain = isinstance(value, str | int) or (
-            isinstance(value, float) and math.isfinite(value)
-        )
-        return {self._setup.id: value} if is_plain else {}
+        is_number = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+        is_text = isinstance(value, str) and 0 < len(value) <= LONGEST_TEXT
+        return {self._setup.id: value} if is_number or is_text else {}
 
     def is_whole(self, row: Any) -> bool:
         """False for a row of which only the id and the label count: it has no more, or is known."""
@@ -99,8 +98,9 @@ class DictReader:
         return not (text.isprintable() and self.state.timeline.ledger.knows(hashed([text]))[0])
 
     def take_up_blank_features(self, rows: Sequence[Any]) -> bool:
-        """Settle those to which these rows give their first values. Returns whether there are any."""
-        model, kinds = self.state.model, {}
+        """Settle those to which these rows give their first values. Returns whether any are."""
+        kinds: dict[str, Kind] = {}
+        model = self.state.model
         for row in (self._named(row, self._keys) for row in rows if isinstance(row, Mapping)):
             for name in model.encoder_.blank - kinds.keys():
                 if not isinstance(value := row.get(name), CONTAINER_TYPES):

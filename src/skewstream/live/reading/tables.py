@@ -113,7 +113,7 @@ class Intake:
         return self.whole_encoder.encode_label_cells(self.reader, cells, column, may_grow)
 
     def require_plausible(self, cells: Cells, times: Floats, latest: float) -> float:
-        """No time may leap into the future from `latest` or an earlier row's. Returns the latest."""
+        """No time may leap into the future from `latest` or the row above. Returns the latest."""
         for row in np.flatnonzero(times > limit_after(latest, self.state)).tolist():
             if times[row] > limit_after(max(latest, times[row - 1] if row else latest), self.state):
                 is_bad = pl.Series(np.arange(len(times)) == row)

@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -127,7 +128,7 @@ def require_fitting(request: Request, state: State) -> None:
     """Refuse a request from a file if it would lead a kernel outside its arrays."""
     (X, y, times, _, entities), setup = request.rows, state.setup
     schema = state.model.encoder_.before_stages().schema
-    fits = request.kind <= LABELS_ONLY and not any(a is None for a in (X, y, request.received))
+    fits: Any = request.kind <= LABELS_ONLY and not any(a is None for a in (X, y, request.received))
     fits = fits and y.min(initial=0) >= UNLABELLED and y.max(initial=0) < schema.n_classes
     if fits and request.has_rows:
         n_entities = 0 if entities is None else entities.shape[1]

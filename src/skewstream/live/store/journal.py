@@ -34,7 +34,7 @@ class Position(NamedTuple):
 
 
 class Journal:
-    """Reads on from where it has got to, and adds records. `file` stands just after the snapshot."""
+    """Reads on from where it has got to, and adds records. `file` stands after the snapshot."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file, self.snapshot_size = file, file.tell()
@@ -91,7 +91,7 @@ class Journal:
         return Position(n_bytes, crc32(content, self.position.checksum))
 
     def add(self, content: bytes) -> None:
-        """Returns once the record is on the disk. The caller has the lock, and has read the rest."""
+        """Returns once the record is on the disk. The caller has the lock and is up to date."""
         after, size = self._after(content), len(content).to_bytes(8, "little")
         head = _SIZE.pack(len(content), crc32(size))
         self._write_at_end(b"".join((head, content, _CHECKSUM.pack(after.checksum))))

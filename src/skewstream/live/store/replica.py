@@ -33,6 +33,7 @@ class Replica:
     def __init__(self, path: AnyPath, is_writable: bool = False) -> None:
         self.path, self._mode = Path(path).absolute(), "r+b" if is_writable else "rb"
         self._name = path
+        self._last_entry: Request | Change | None = None
         self._load()
         self.last_news = -math.inf
 
@@ -44,7 +45,7 @@ class Replica:
         try:
             with archive_in(file, self._name) as (manifest, stored):
                 self.state, self.journal = state_from(manifest, stored), Journal(file)
-                self.work, self._last_entry = 0, None
+                self.work = 0
                 self._identity = os.fstat(file.fileno())
                 self._redo_new_records()
         except BaseException:
