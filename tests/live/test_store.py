@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 
 import skewstream as ss
 from skewstream.live.store import folding
+from skewstream.live.store.journal import Journal
 from skewstream.live.store.replica import Replica
 from tests.helpers import command, payments
 from tests.live.support import (
@@ -227,6 +228,18 @@ def test_a_turn_that_is_interrupted_is_undone(state, monkeypatch):
             patch.setattr(ss.UOB, "process", lambda *_: signal.raise_signal(signal.SIGINT))
             live.predict(NEW)
         assert live.learn(LABELS) == {"unknown": 600}
+
+
+def test_what_others_add_while_the_disk_refuses_a_process_is_not_lost_to_it(state, monkeypatch):
+    def refuse(*_):
+        raise OSError(28, "No space left on device")
+
+    with ss.LiveModel.open(state) as live, ss.LiveModel.open(state) as other:
+        with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space.*state"):
+            patch.setattr(Journal, "_write_at_end", refuse)
+            live.predict(NEW[:100])
+        live.catch_up(), other.predict(NEW[100:])
+        assert live.learn(LABELS) == {"learned": 500, "unknown": 100}
 
 
 def test_threads_may_share_an_open_state(state):

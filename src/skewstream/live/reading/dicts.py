@@ -16,7 +16,7 @@ from skewstream.encoding.values import plain_text
 from skewstream.errors import InputError, InputWarning
 from skewstream.formats.frames import CONTAINER_TYPES, flat_row, with_names
 from skewstream.formats.options import ReadOptions
-from skewstream.formats.table import Kind, no_column_message
+from skewstream.formats.table import Kind, find_name, no_column_message
 from skewstream.live.reading.clock import TOO_FAR_AHEAD, latest_time, limit_after
 from skewstream.live.reading.tables import NO_ROOM_FOR_CATEGORIES
 from skewstream.live.state import State
@@ -103,10 +103,12 @@ class DictReader:
         model = self.state.model
         for row in (self._named(row, self._keys) for row in rows if isinstance(row, Mapping)):
             for name in model.encoder_.blank - kinds.keys():
-                if not isinstance(value := row.get(name), CONTAINER_TYPES):
+                is_ignored = find_name(name, self._options.ignore) is not None
+                if not (is_ignored or isinstance(value := row.get(name), CONTAINER_TYPES)):
                     number = self._marks.number(value, self._marks.decimal or ".")
                     if number is None or not math.isnan(number):
                         is_category = number is None or isinstance(value, bool)
+                        is_category |= find_name(name, self._options.categorical) is not None
                         kinds[name] = Kind.CATEGORY if is_category else Kind.NUMBER
         for name in model.settle_blank_features(kinds):
             problem = f"the column {name!r} is not used: {NO_ROOM_FOR_CATEGORIES}"

@@ -4,6 +4,7 @@ A process that must keep answering has another one do this, by running this modu
 """
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -88,11 +89,12 @@ class BackgroundFolder:
 
     def stop(self) -> None:
         if self._process:
-            self._process.kill()
+            self._process.terminate()
             self._process.wait()
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
     try:
         fold(Replica(Path(sys.argv[1])))
     except KeyboardInterrupt:

@@ -131,8 +131,8 @@ class StateFile:
         try:
             is_current = os.path.samestat(os.fstat(journal.file.fileno()), self.path.stat())
             if is_current and journal.passes_through(journal.position):
-                for _ in journal.new_records():  # The replica is stale, and will not need them.
-                    pass
+                for _ in journal.new_records():  # The test must not write over these.
+                    self._replica.is_stale = True
                 journal.require_room(self._n_bytes_refused)
             self._n_bytes_refused = 0
         except OSError as error:
