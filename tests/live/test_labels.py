@@ -39,7 +39,7 @@ def test_corrections_mend_the_measures(model):
 
 @pytest.mark.parametrize("model", ["auto", "vfdt"])
 def test_a_kind_of_fraud_that_only_chargebacks_reveal_is_learned(model):
-    def recall(has_chargebacks):
+    def score(has_chargebacks):
         live = started(model)
         for day in range(1, 7):
             rows = payments(500, seed=day)
@@ -54,7 +54,23 @@ def test_a_kind_of_fraud_that_only_chargebacks_reveal_is_learned(model):
                 live.learn(answers.select("payment", outcome=pl.lit("fraud")))
         return answers["probability"].mean()
 
-    assert recall(has_chargebacks=True) > 0.3 > 0.1 > recall(has_chargebacks=False)
+    assert score(has_chargebacks=True) > 0.3 > 0.1 > score(has_chargebacks=False)
+
+
+def test_where_all_rows_are_cleared_at_first_the_model_waits_for_the_chargebacks():
+    def answers(has_false_labels):
+        live, days, given = started("auto"), [payments(1_000, seed=n) for n in range(1, 25)], []
+        for day, rows in enumerate(days):
+            given.append(live.predict(rows))
+            if has_false_labels:
+                live.learn(rows.select("payment", outcome=pl.lit("ok")))
+            if day >= 4:
+                live.learn(days[day - 4]["payment", "outcome"])
+        return pl.concat(given[-5:])["probability"]
+
+    corrected, direct = answers(has_false_labels=True), answers(has_false_labels=False)
+    assert corrected.mean() == pytest.approx(direct.mean(), rel=0.15)
+    assert corrected.quantile(0.9) == pytest.approx(direct.quantile(0.9), abs=0.1)
 
 
 def test_a_label_that_is_corrected_while_in_line_is_never_learned():

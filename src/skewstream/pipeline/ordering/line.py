@@ -1,5 +1,6 @@
 """The labels that wait for those of earlier rows, and the turns in which they are learned."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ _POSITIVES_FOR_A_START = 100
 # A positive that was missed may be of a new kind, so it goes into the memory ahead of its turn, and
 # so do this many after it. Flagged ones alone would only narrow the model to what it catches.
 _EARLY_AFTER_A_MISS = 16
+# Once this share of the positives come as corrections, as chargebacks do, labels are left to settle
+# in line. Otherwise a model would learn positives from older rows, and tell them by their age.
+_OFTEN_CORRECTED, _POSITIVES_IN_MEANS = 0.2, 100.0
 
 HELD = np.dtype(
     [("number", "i8"), ("place", "i8"), ("y", "i8"), ("is_remembered", "?")], align=True
@@ -41,16 +45,20 @@ TURN = np.dtype(
 N_HELD, N_NUMBERED, HEAD, _N_SINCE_CHECK, _N_POSITIVES, _N_MAY_GO_EARLY = range(6)
 # Of the latest rows that the head has passed; and of the latest to arrive, those labelled at once.
 _LABELLED, _AT_ONCE = range(2)
+# Of the latest positives, those that were corrections; and those corrections' ages, in rows.
+_CORRECTED, _N_CORRECTIONS, _MEAN_AGE, _MEAN_SQUARED_AGE = range(4)
 
 
 class Line(NamedTuple):
     held: np.ndarray  # a binary heap, with the lowest number on top
     counts: Ints
     shares: Floats
+    corrections: Floats
 
 
 def new_line() -> Line:
-    return Line(np.zeros(0, HELD), np.zeros(_N_MAY_GO_EARLY + 1, np.int64), np.ones(2))
+    counts = np.zeros(_N_MAY_GO_EARLY + 1, np.int64)
+    return Line(np.zeros(0, HELD), counts, np.ones(2), np.zeros(4))
 
 
 @entry_kernel
@@ -87,9 +95,13 @@ def take_events(
         if is_at_once and line.shares[_AT_ONCE] >= _NEARLY_COMPLETE and not counts[N_HELD]:
             counts[HEAD] = max(counts[HEAD], number)  # The missing ones will hardly come.
         is_held = not is_arrival[i] and number > counts[HEAD]
+        if not is_arrival[i] and number == counts[HEAD]:
+            is_held = not is_first_label or _rows_to_settle(line) > 0
         if is_held and y[i] == POSITIVE and number >= first_unanswered:
             return i, n_turns
         line.shares[_AT_ONCE] += is_at_once / _ROWS_IN_SHARES
+        if not is_arrival[i] and number >= 0 and POSITIVE in (y[i], replaced[i]):
+            _follow_corrections(line, not is_first_label, counts[N_NUMBERED] - number)
         if is_held:
             goes_early = y[i] == POSITIVE and _may_go_early(counts, chosen[places[i], member])
             if not is_first_label:
@@ -141,9 +153,10 @@ def give_up_before(
     """
     counts, n_turns = line.counts, 0
     counts[_N_SINCE_CHECK] = 0
+    last_settled = counts[N_NUMBERED] - min(_rows_to_settle(line), most_held // 2)
     while counts[N_HELD]:
         number, place = line.held[0]["number"], line.held[0]["place"]
-        is_in_time = number <= max(end, counts[HEAD])
+        is_in_time = number <= min(max(end, counts[HEAD]), last_settled)
         if not is_in_time and counts[N_HELD] <= most_held:
             break
         line.shares[_LABELLED] *= (1 - 1 / _ROWS_IN_SHARES) ** float(number - counts[HEAD])
@@ -163,6 +176,28 @@ def give_up_before(
 def is_check_due(counts: Ints) -> bool:
     """Whether there must be a check before the next row arrives."""
     return counts[_N_SINCE_CHECK] == _ROWS_PER_CHECK and counts[N_HELD] > 0
+
+
+@inlined
+def _follow_corrections(line: Line, is_correction: bool, age: int) -> None:
+    own = line.corrections
+    own[_CORRECTED] += (is_correction - own[_CORRECTED]) / _POSITIVES_IN_MEANS
+    if is_correction:
+        own[_N_CORRECTIONS] += 1.0
+        span = min(own[_N_CORRECTIONS], _POSITIVES_IN_MEANS)
+        own[_MEAN_AGE] += (age - own[_MEAN_AGE]) / span
+        own[_MEAN_SQUARED_AGE] += (float(age) ** 2 - own[_MEAN_SQUARED_AGE]) / span
+
+
+@inlined
+def _rows_to_settle(line: Line) -> int:
+    """How many rows must arrive after one before its label is learned; 0 for most streams."""
+    own = line.corrections
+    if own[_CORRECTED] < _OFTEN_CORRECTED:
+        return 0
+    return int(
+        own[_MEAN_AGE] + 2 * math.sqrt(max(own[_MEAN_SQUARED_AGE] - own[_MEAN_AGE] ** 2, 0.0))
+    )
 
 
 @inlined

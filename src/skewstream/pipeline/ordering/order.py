@@ -140,10 +140,11 @@ class ArrivalOrder:
         return self._fixed_parts() | {name: held[name] for name in ("y", "place", "is_remembered")}
 
     def _fixed_parts(self) -> dict[str, Any]:
-        _, counts, shares = self.line
+        _, counts, shares, corrections = self.line
         return {
             "counts": counts,
             "shares": shares,
+            "corrections": corrections,
             "habits": self.habits,
             "overdue": self.overdue,
         }
@@ -160,7 +161,7 @@ class ArrivalOrder:
         )
         held["is_remembered"] = stored.array("is_remembered", bool, len(y))
         is_in_order = (
-            np.diff(np.r_[self.line.counts[HEAD], held["number"], self.n_numbered]) > 0
+            np.diff(np.r_[self.line.counts[HEAD] - 1, held["number"], self.n_numbered]) > 0
         ).all()
         if len(y) and (y.max() >= stored.schema.n_classes or not is_in_order):
             raise InvalidStateError("its labels that wait for earlier ones are broken")

@@ -135,6 +135,7 @@ def _add_empty_order(arrays: Contents) -> None:
     own = {
         "counts": np.array([0, 0, 0, 0, n_positives, 0], np.int64),
         "shares": np.ones(2),
+        "corrections": np.zeros(4),
         "habits": np.zeros(7),
         "overdue": np.zeros(1, np.int64),
         "y": np.zeros(0, np.int64),
