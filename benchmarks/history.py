@@ -98,21 +98,8 @@ def memory(data):
     yield {"rows": 20_000_000, "seconds": time.perf_counter() - start, "peak MB": peak}
 
 
-def live(data):
-    for n_entities in (1_000, 1_000_000):
-        log = random_log(2_000_000, n_entities).with_row_index("id")
-        model = ss.LiveModel("uob", id="id", time="at", entity="customer")
-        model.learn(log[:-2_000])
-        seconds = []
-        for row in log[-2_000:].to_dicts():
-            start = time.perf_counter()
-            model.predict(row)
-            seconds.append(time.perf_counter() - start)
-        yield {"customers": n_entities, "median µs for one live row": 1e6 * np.median(seconds)}
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (memory, quality, noise, speed, live)}
+    parts = {part.__name__: part for part in (memory, quality, noise, speed)}
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(parts))
     options = arguments.parse_args()

@@ -9,6 +9,7 @@ import resource
 import subprocess
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
@@ -32,6 +33,7 @@ class Run:
         )
         self.unbroken.learn(log[:N_FIRST]), self.unbroken.save(state)
         self.rows, self.n_answered = as_json_rows(log[N_FIRST:]), 0
+        self.caught = Counter()  # how many kills found a process running, and in what midst
         self.labels = []  # of the answered rows, as far as they have not been acknowledged
 
     def next_rows(self, n_rows):
@@ -51,7 +53,11 @@ class Run:
         del self.labels[:n_labels]
 
     def kill_soon(self, process, seconds):
-        (timer := threading.Timer(self.random.uniform(0, seconds), process.kill)).start()
+        def kill():
+            self.caught["running"] += process.poll() is None
+            process.kill()
+
+        (timer := threading.Timer(self.random.uniform(0, seconds), kill)).start()
         return timer
 
     def request(self, service, pending):
@@ -86,7 +92,9 @@ class Run:
             if path == "/predict":
                 self.note_answers(sent, live.answer_each(sent))
             else:
-                assert not live.learn(sent)["unknown"]
+                counts = live.learn(sent)
+                assert not counts["unknown"]
+                self.caught["amid labels"] += bool(counts["learned"] and counts["repeated"])
                 self.note_labels(len(sent))
 
     def through_pipe(self):
@@ -112,7 +120,7 @@ class Run:
             while self.state.stat().st_size == before.st_size and process.poll() is None:
                 # Another writer makes it take short turns, and so it can be killed between them.
                 self.state.touch(), time.sleep(0.001)
-            self.kill_soon(process, 0.01 if self.random.random() < 0.5 else 0.3).join()
+            self.kill_soon(process, self.random.choice([0.004, 0.02, 0.2])).join()
         self.send_again("/learn", self.labels[:])
 
     def with_a_full_disk(self):
@@ -142,7 +150,7 @@ def test_nothing_is_lost_or_learned_twice(tmp_path, request):
             run.with_a_full_disk()
     run.send_again("/learn", [*run.labels, run.rows[0]])
     live = ss.LiveModel.load(run.state)
-    print(f"{run.n_answered:,} rows were answered. Totals: {dict(live.totals)}")
+    print(f"{run.n_answered:,} rows were answered. Kills: {run.caught}. Totals: {live.totals}")
     assert (live.n_waiting, live.totals["learned"]) == (0, N_FIRST + run.n_answered)
     assert (live.totals["predicted"], live.totals["unknown"]) == (run.n_answered, 0)
     assert live.totals["corrected"] == run.unbroken.totals["corrected"] > 0

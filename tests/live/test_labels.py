@@ -74,11 +74,15 @@ def test_where_all_rows_are_cleared_at_first_the_model_waits_for_the_chargebacks
 
 
 def test_a_label_that_is_corrected_while_in_line_is_never_learned():
-    live, direct = started("auto(experts=trees+additive)"), started("auto(experts=trees+additive)")
-    for own, first in ((live, CLEARED[1:]), (direct, LABELS[1:])):
-        own.predict(NEW), own.learn(first)
-    assert live.n_in_line == 599
-    live.learn(CHARGEBACKS), live.learn(LABELS[:1]), direct.learn(LABELS[:1])
+    live, direct = started("auto"), started("auto")
+    is_missed = pl.col("payment").is_in(CHARGEBACKS["payment"][1:15].implode())
+    for own, missed in ((live, pl.lit("ok")), (direct, pl.col("outcome"))):
+        own.predict(NEW)
+        own.learn(
+            LABELS[1:].with_columns(outcome=pl.when(is_missed).then(missed).otherwise("outcome"))
+        )
+    assert live.learn(LABELS[1:])["corrected"] == 14 and live.n_in_line == 599
+    live.learn(LABELS[:1]), direct.learn(LABELS[:1])
     assert live.model.state_.decider.n_seen.tolist() == direct.model.state_.decider.n_seen.tolist()
     assert live.state.waiting.places.n_holders.max() == 1
 

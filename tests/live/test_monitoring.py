@@ -141,8 +141,12 @@ HABITS = {
 }
 
 
-@pytest.mark.parametrize("id_column", ["payment", None])
-@pytest.mark.parametrize("habit", HABITS)
+# Without ids, a row is scored afresh when its label comes, and a mere tilt is lost in that.
+@pytest.mark.parametrize(
+    ("habit", "id_column"),
+    [(habit, "payment") for habit in HABITS]
+    + [(habit, None) for habit in HABITS if "only" in habit],
+)
 def test_no_recall_is_given_where_the_labels_cannot_support_it(habit, id_column):
     live = started("auto", id=id_column)
     for day in range(1, 4):  # Frauds now look like any other row.

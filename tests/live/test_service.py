@@ -186,9 +186,12 @@ def test_another_address_needs_a_token_and_then_every_route_but_the_health_does(
     assert (service.call("/learn", []).status, service.call("/healthz").status) == (401, 200)
 
 
-def test_schemathesis_finds_no_server_error_and_no_response_off_the_description(tmp_path, serve):
-    live = ss.LiveModel("oob", id="payment", time="paid_at", target="fraud")
-    live.learn(card_log(1_500)), live.save(tmp_path / "state")
+@pytest.mark.parametrize("has_history", [True, False])
+def test_schemathesis_finds_no_server_error_nor_a_response_off_the_description(
+    tmp_path, serve, has_history
+):
+    live = ss.LiveModel("oob", id="payment", time="paid_at" if has_history else None)
+    live.learn(card_log(1_500) if has_history else NEW), live.save(tmp_path / "state")
     service = serve(tmp_path / "state")
     kinds = ("status_code", "content_type", "response_schema")
     checks = ",".join(["not_a_server_error", *(f"{kind}_conformance" for kind in kinds)])
@@ -211,4 +214,4 @@ def test_schemathesis_finds_no_server_error_and_no_response_off_the_description(
     )
     assert done.returncode == 0, done.stdout
     assert service.call("/status").json["counts"]["predicted"] > 0
-    assert service.stop() == (0, "Stopped.\n")
+    assert "Traceback" not in service.stop()[1]

@@ -242,6 +242,18 @@ def test_what_others_add_while_the_disk_refuses_a_process_is_not_lost_to_it(stat
         assert live.learn(LABELS) == {"learned": 500, "unknown": 100}
 
 
+def test_without_ids_a_learn_that_was_cut_short_goes_on_where_it_was(tmp_path, monkeypatch):
+    (direct := started(id=None)).save(tmp_path / "state")
+    NEW.write_csv(tmp_path / "new.csv"), direct.learn(NEW)
+    turns = iter([250, 100])
+    with ss.LiveModel.open(tmp_path / "state") as live, pytest.raises(RuntimeError):
+        monkeypatch.setattr(live, "rows_per_turn", lambda: next(turns))
+        live.learn(tmp_path / "new.csv")
+    with ss.LiveModel.open(tmp_path / "state") as live:
+        assert live.learn(tmp_path / "new.csv") == {"repeated": 350, "learned": 250}
+    assert_same_model(live, direct)
+
+
 def test_threads_may_share_an_open_state(state):
     with ss.LiveModel.open(state) as live:
         parts = [ROWS[i::4] for i in range(4)]

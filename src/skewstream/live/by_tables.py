@@ -3,27 +3,19 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from skewstream.arrays import filled
 from skewstream.formats.table import Cells
 from skewstream.live.answers import Answers
+from skewstream.live.holder import StateHolder
 from skewstream.live.reading.checking import Checked, Fingerprint, check_table, confirm_positive
 from skewstream.live.reading.tables import Intake
 from skewstream.live.requests import LABELS_ONLY, TO_ANSWER, TO_LEARN, Request
 from skewstream.live.state import State
 from skewstream.streams.base import Block
-
-
-class Host(Protocol):
-    """Whoever has the state, and gives turns at it."""
-
-    def turn(self, only_answers: bool = False) -> AbstractContextManager[State]: ...
-
-    def rows_per_turn(self) -> int: ...
 
 
 def in_turns(cells: Cells, rows_per_turn: Callable[[], int]) -> Iterator[Cells]:
@@ -32,9 +24,11 @@ def in_turns(cells: Cells, rows_per_turn: Callable[[], int]) -> Iterator[Cells]:
         yield cells.take(slice(start, start := start + rows_per_turn()))
 
 
-def answer_cells(host: Host, intake: Intake, cells: Cells, features: bool) -> tuple[Answers, int]:
+def answer_cells(
+    holder: StateHolder, intake: Intake, cells: Cells, features: bool
+) -> tuple[Answers, int]:
     """The answers, and how many of the rows have ids that wait with other values."""
-    with host.turn(only_answers=True) as state:
+    with holder.turn(only_answers=True) as state:
         intake.state = state
         id_keys = intake.id_keys(cells)
         request = Request(TO_ANSWER, intake.questions(cells), id_keys, _now(len(cells)))
@@ -44,7 +38,7 @@ def answer_cells(host: Host, intake: Intake, cells: Cells, features: bool) -> tu
 
 
 def learn_table(
-    host: Host, intake: Intake, target: str, goes_by_content: bool, overrules: bool
+    holder: StateHolder, intake: Intake, target: str, goes_by_content: bool, overrules: bool
 ) -> tuple[Counter[str], list[Any]]:
     """Returns the counts, and any new classes. Nothing is learned if a row is bad.
 
@@ -52,7 +46,7 @@ def learn_table(
     """
     has_rows = intake.has_rows()
     checked = check_table(intake, target, has_rows, goes_by_content)
-    with host.turn() as state:
+    with holder.turn() as state:
         new_classes = _take_up(state, checked, intake.options.positive is not None)
     counts: Counter[str] = Counter()
     fingerprint, n_marked = Fingerprint(), 0
@@ -61,8 +55,8 @@ def learn_table(
         if n_known:
             known, intake.state = part.take(slice(n_known)), state
             fingerprint.add(intake.labels(known, target), intake.checked_content(known, True))
-        for cells in in_turns(part.take(slice(n_known, None)), host.rows_per_turn):
-            with host.turn() as state:
+        for cells in in_turns(part.take(slice(n_known, None)), holder.rows_per_turn):
+            with holder.turn() as state:
                 intake.state = state
                 request = _lesson(intake, cells, target, has_rows)._replace(overrules=overrules)
                 counts += state.learn(request)[0]

@@ -1,11 +1,10 @@
 """The live model."""
 
 import os
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -25,6 +24,7 @@ from skewstream.formats.table import Table
 from skewstream.live.answers import CHANGED_ROW, Answers
 from skewstream.live.by_dicts import Learned, answer_dicts, learn_dicts
 from skewstream.live.by_tables import answer_cells, in_turns, learn_table
+from skewstream.live.holder import StateHolder
 from skewstream.live.monitoring.status import status_of
 from skewstream.live.reading.dicts import DictReader
 from skewstream.live.reading.tables import Intake, as_table, with_options_of
@@ -32,20 +32,14 @@ from skewstream.live.rehearsal import rehearse
 from skewstream.live.setup import Setup
 from skewstream.live.state import LIMIT_OF_WAITING_ROWS, State
 from skewstream.live.store.replica import Replica
-from skewstream.live.store.snapshot import save_state
 from skewstream.live.store.state_file import StateFile
 from skewstream.locks import FairLock, Lock
 from skewstream.parameters import require_count
 from skewstream.schema import POSITIVE
 from skewstream.streams.table import TableStream
 
-# A turn at a state file takes a few milliseconds while another process is using it too.
-_ROWS_PER_SHARED_TURN, _ROWS_PER_TURN = 256, 8_192
-# Room that is made ahead takes no memory until it is used, but a system may refuse a vast amount.
-_MOST_VALUES_AHEAD = 2**28
 
-
-class LiveModel:
+class LiveModel(StateHolder):
     """A model with the rows that await their labels, its running measures, and its alarms.
 
     The first `learn` settles the features and the positive class. Only `auto` takes further classes
@@ -88,12 +82,11 @@ class LiveModel:
         delay: AnyDuration = 0,
         **options: Any,
     ) -> None:
+        super().__init__()
         self._template, self.seed, self.max_waiting = as_learner(model), seed, max_waiting
         self.options = call_with(ReadOptions, options, "LiveModel")
         self.delay = format_duration(delay)
         self.notes: tuple[str, ...] = ()  # how the latest `learn` read its rows
-        self._state: State | None = None  # unless it is kept by the file
-        self._file: StateFile | None = None
         self._dict_reader: DictReader | None = None
         if max_waiting is not None:
             require_count(self, max_waiting=(1, LIMIT_OF_WAITING_ROWS))
@@ -120,7 +113,7 @@ class LiveModel:
             negative or have `expired`; and how many `alarms` were raised.
         """
         rows = [source] if isinstance(source, Mapping) else source
-        if self._is_started and (rows is not source or (isinstance(rows, list) and not rows)):
+        if self.is_started and (rows is not source or (isinstance(rows, list) and not rows)):
             counts, fates, new_classes = self.learn_each(rows, overrule)
             if fates and isinstance(fates[0], InputError):
                 raise fates[0]
@@ -133,7 +126,7 @@ class LiveModel:
         return counts
 
     def _learn_table(self, source: Any, overrule: bool) -> tuple[Counter[str], list[Any]]:
-        table, is_first = self.table_of(source), not self._is_started
+        table, is_first = self.table_of(source), not self.is_started
         notes = self._start_from(table) if is_first else ()
         target = self.options.target or self.model.schema_.target
         goes_by_content = isinstance(source, str | os.PathLike | Table) and not self.state.setup.id
@@ -198,13 +191,6 @@ class LiveModel:
             is_named = self.options.positive is not None
             return learn_dicts(self.dict_reader(rows), rows, overrule, is_named)
 
-    def set_params(self, **goal: Any) -> Self:
-        """Go on with another `budget`, `cost_ratio` or `objective`, from the next row."""
-        self.state.take_back_parameters()
-        with self.turn() as state:
-            state.configure(goal)
-        return self
-
     def measures(self) -> pl.DataFrame:
         """Over the latest labels and over all, each scored against the answer that its row got.
 
@@ -217,12 +203,12 @@ class LiveModel:
 
     def status(self, n_days: int | None = None) -> dict[str, Any]:
         """All that `skewstream status --json` prints, for the latest `n_days` or for all."""
-        with self._file.reading() if self._file else nullcontext(self.state) as state:
+        with self.reading() as state:
             return status_of(state, n_days)
 
     @property
     def model(self) -> Learner:
-        return self.state.model if self._is_started else self._template
+        return self.state.model if self.is_started else self._template
 
     @property
     def alarms(self) -> list[int]:
@@ -232,7 +218,7 @@ class LiveModel:
     @property
     def totals(self) -> Counter[str]:
         """What `learn` and `predict` have counted so far."""
-        return self.state.totals if self._is_started else Counter()
+        return self.state.totals if self.is_started else Counter()
 
     @property
     def n_waiting(self) -> int:
@@ -247,17 +233,6 @@ class LiveModel:
     def n_in_line(self) -> int:
         """How many labels the model is to learn once those of earlier rows come or are overdue."""
         return self.state.n_in_line
-
-    # Files.
-
-    def save(self, path: AnyPath) -> None:
-        """Write the state to `path`, all or nothing. Where others write too, use `open`."""
-        if self._file and self._file.is_at(path):
-            with self.turn():  # All else is there already.
-                return
-        if goal := self.state.take_back_parameters():
-            self.set_params(**goal)
-        save_state(self.state, path)
 
     @classmethod
     def load(cls, path: AnyPath, delay: AnyDuration | None = None, **options: Any) -> Self:
@@ -281,7 +256,7 @@ class LiveModel:
         """As `load`, but each call sees what others have done, and is on the disk on return.
 
         Other processes may use the file meanwhile. `on_long_wait` is called if one of them keeps it
-        for seconds. Use it in a `with` block, or `close` it.
+        for seconds. Use it in a `with` block, or `close` it. Calls on `model` are not recorded.
         """
         live = cls(**options)
         live._file = StateFile(path, on_long_wait)
@@ -293,22 +268,6 @@ class LiveModel:
         if live._file.is_shared:
             rehearse(live.state)
         return live
-
-    def close(self) -> None:
-        """Let go of the file that was opened. What is left is a copy in memory."""
-        if file := self._file:
-            try:
-                if self.state.has_new_parameters:
-                    self.save(file.path)
-            finally:
-                file.close()
-                self._file, self._state = None, file.state
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @classmethod
     @contextmanager
@@ -337,48 +296,6 @@ class LiveModel:
 
     # For the commands and the service.
 
-    @property
-    def state(self) -> State:
-        if self._file:
-            return self._file.state
-        if self._state is None:
-            raise InputError("the model has not learned any row yet")
-        return self._state
-
-    @property
-    def _is_started(self) -> bool:
-        return bool(self._state or self._file)
-
-    def turn(
-        self, only_answers: bool = False, timeout: float | None = None
-    ) -> AbstractContextManager[State]:
-        """The state, for a block that changes it. See `StateFile.turn`."""
-        state, file = self.state, self._file
-        if state.has_new_parameters:
-            self.set_params(**state.take_back_parameters())
-        if file is None:
-            return nullcontext(state)
-        if only_answers and not (file.is_writable or state.setup.keeps_rows):
-            return file.reading()  # Only the monitor misses these rows.
-        return file.turn(timeout)
-
-    def rows_per_turn(self) -> int:
-        if self._file is None:
-            return sys.maxsize
-        return _ROWS_PER_SHARED_TURN if self._file.is_shared else _ROWS_PER_TURN
-
-    def make_room(self) -> None:
-        """For a long run, so that no row waits while those before it are moved to larger arrays."""
-        state = self.state
-        n_kept = min(2 * state.max_waiting, _MOST_VALUES_AHEAD // self.model.schema_.n_features)
-        state.waiting.make_room(max(n_kept + _ROWS_PER_TURN - len(state.waiting), 0))
-
-    def catch_up(self) -> None:
-        """Do what other processes have done to the open file."""
-        if self._file:
-            with self._file.reading():
-                pass
-
     def no_answers(self, features: bool = False) -> pl.DataFrame:
         """The columns of `predict`, for a source that has no rows."""
         schema, ids = self.model.schema_, pl.Series([], dtype=pl.String)
@@ -388,7 +305,7 @@ class LiveModel:
 
     def table_of(self, source: Any, once: bool = False) -> Table:
         """The source as a table. A pipe that is read just `once` gives its rows as they come."""
-        if not self._is_started:
+        if not self.is_started:
             self.options = with_options_of(source, self.options)
         options = replace(self.options, decimal=self._decimal_mark)
         return as_table(source, options, once and not options.sort)
@@ -410,7 +327,7 @@ class LiveModel:
 
     @property
     def _decimal_mark(self) -> str | None:
-        usual = self.model.encoder_.marks.decimal if self._is_started else None
+        usual = self.model.encoder_.marks.decimal if self.is_started else None
         return self.options.decimal or usual
 
     def _start_from(self, table: Table) -> tuple[str, ...]:

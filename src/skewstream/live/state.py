@@ -2,14 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints, filled
 from skewstream.base.encoded import Predictions
 from skewstream.base.learner import Learner
-from skewstream.base.turns import NOWHERE, exchange_served
+from skewstream.base.turns import exchange_served
 from skewstream.detectors.class_adwin import ClassADWIN
 from skewstream.encoding.entities import keys_of_rows
 from skewstream.errors import InputError, InvalidStateError
@@ -17,6 +17,7 @@ from skewstream.learners.calibration.base import Calibrating
 from skewstream.live.codes import CodeTracker, take_up_codes
 from skewstream.live.ids import booking
 from skewstream.live.ids.ledger import Booked
+from skewstream.live.known_rows import Answered, with_known_rows
 from skewstream.live.monitoring.monitor import Monitor
 from skewstream.live.requests import TO_ANSWER, Change, Request
 from skewstream.live.setup import Setup
@@ -27,7 +28,6 @@ from skewstream.pipeline.pipeline import Member, Pipeline
 from skewstream.pipeline.waiting import most_waiting
 from skewstream.registry import name_of
 from skewstream.schema import UNLABELLED, Label
-from skewstream.streams.base import Block
 
 LIMIT_OF_WAITING_ROWS = 10**8
 
@@ -41,12 +41,6 @@ SKIPPED = {
 
 _DETECTOR = "adwin"
 _NO_ROWS = np.empty(0, np.int64)
-
-
-class Answered(NamedTuple):
-    served: Floats  # each row with the features that it was served
-    answers: Predictions
-    changed: Ints  # the rows whose ids wait already, with other values
 
 
 class State:
@@ -94,7 +88,9 @@ class State:
             new = None if are_all_new else booked.outcomes == booking.ARRIVES
             answered = Answered(*self._advance(request, events, new), _NO_ROWS)
             if not are_all_new:
-                answered = self._with_known_rows(request, booked, answered)
+                answered = with_known_rows(answered, request, booked, self._pipeline)
+                n_known, n_changed = len(keys) - booked.n_arrived, len(answered.changed)
+                self._count(asked_again=n_known - n_changed, changed=n_changed)
             self.totals["predicted"] += booked.n_arrived
             self._close_books(booked)
         self._end(request, answered.answers)
@@ -151,44 +147,6 @@ class State:
         if n_learned or n_corrected:
             self._count(learned=n_learned, corrected=n_corrected, alarms=len(alarms))
         return served, answers
-
-    def _with_known_rows(self, request: Request, booked: Booked, of_new: Answered) -> Answered:
-        """A row that still waits gets the answer that it got. Any other is answered afresh."""
-        rows, waiting = request.rows, self.waiting
-        is_new, waits = booked.outcomes == booking.ARRIVES, booked.places != NOWHERE
-        is_same = waits & ~is_new
-        is_same[is_same] = self._are_as_kept(rows.take(is_same), booked.places[is_same])
-        served = np.empty((len(is_new), waiting.rows.shape[1]))
-        answers = Predictions(
-            np.empty((len(is_new), waiting.extras["proba"].shape[1])), rows.y.copy()
-        )
-
-        def fill(which: np.ndarray, X: Floats, proba: Floats, chosen: Ints) -> None:
-            served[which], answers.proba[which], answers.labels[which] = X, proba, chosen
-
-        fill(is_new, of_new.served, *of_new.answers)
-        places = booked.places[is_same]
-        fill(
-            is_same,
-            waiting.rows[places],
-            waiting.extras["proba"][places],
-            waiting.chosen[places, 0],
-        )
-        if (is_other := ~is_new & ~is_same).any():
-            X, _, (outcome,) = self._pipeline.advance(Events.of(rows.take(is_other), are_new=False))
-            fill(is_other, X, outcome.proba, outcome.chosen)
-        # Without ids it may well be another row. And older formats did not keep every probability.
-        if (is_open := is_same & ((request.id_keys is None) | np.isnan(answers.proba[:, 0]))).any():
-            fill(is_open, served[is_open], *self.model.process(served[is_open], rows.y[is_open]))
-        changed = np.flatnonzero(waits & is_other)
-        self._count(asked_again=int((~is_new).sum()) - len(changed), changed=len(changed))
-        return Answered(served, answers, changed)
-
-    def _are_as_kept(self, rows: Block, places: Ints) -> np.ndarray:
-        """Their times do not count, since a sender may stamp each attempt anew."""
-        kept, entities = self.waiting.rows[places, : rows.X.shape[1]], self.waiting.entities[places]
-        is_same = keys_of_rows(kept, None, None) == keys_of_rows(rows.X, None, None)
-        return is_same if rows.entities is None else is_same & (entities == rows.entities).all(1)
 
     def _close_books(self, booked: Booked) -> None:
         self.timeline.ledger.let_go()

@@ -15,6 +15,7 @@ _NUMBER = {"type": ["number", "null"]}
 _NAME = {"type": ["string", "number", "boolean", "null"], "maxLength": LONGEST_TEXT}
 _ID = {"type": ["string", "number", "boolean"], "minLength": 1, "maxLength": LONGEST_TEXT}
 _LABEL = {"type": ["string", "number", "boolean"]}
+_DATE = {"type": "string", "format": "date-time", "examples": ["2026-01-31T09:30:00Z"]}
 _TEXT, _COUNT = {"type": "string"}, {"type": "integer", "minimum": 0}
 
 _REFUSALS = {
@@ -96,9 +97,7 @@ def _columns_of(state: State) -> tuple[Json, list[str]]:
     if not (setup.time and setup.needs_times):
         return columns, []
     is_date = encoder.time_styles[setup.time].is_date
-    time = (
-        {"type": "string", "examples": ["2026-01-31T09:30:00Z"]} if is_date else {"type": "number"}
-    )
+    time = _DATE if is_date else {"type": "number"}
     return columns | {setup.time: time}, [setup.time]
 
 

@@ -69,12 +69,11 @@ class Span(NamedTuple):
 
     @property
     def is_fair_sample(self) -> bool:
-        """Whether about as many of the labelled rows were flagged as of all."""
-        found, expected = (
-            self.n_flagged_labels,
-            self.n_labels * self.n_flagged / max(self.n_rows, 1),
-        )
-        is_near = expected / _FAIR_RATIO <= found <= expected * _FAIR_RATIO
+        """Whether flagged rows have labels about as often as the others."""
+        found, n_others = self.n_flagged_labels, self.n_rows - self.n_flagged
+        of_flagged, of_others = found * n_others, (self.n_labels - found) * self.n_flagged
+        is_near = of_others / _FAIR_RATIO <= of_flagged <= of_others * _FAIR_RATIO
+        expected = self.n_labels * self.n_flagged / max(self.n_rows, 1)
         return is_near or abs(found - expected) <= _CLEAR_DEVIATIONS * math.sqrt(expected + 1)
 
 
