@@ -160,7 +160,7 @@ def predict(
         pipe.counts["expired"] = live.totals["expired"] - n_expired
     output.tell(*table.notes, *counted(pipe.counts))
     if n_refused := pipe.counts["refused"]:
-        raise InputError(f"of the rows, {n_refused:,} got no answer; all others did")
+        raise InputError(f"{n_refused:,} of the rows got no answer. The first: {pipe.first_error}")
 
 
 def _are_answers(columns: list[str]) -> bool:

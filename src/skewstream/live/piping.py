@@ -37,6 +37,7 @@ class Pipe:
     ) -> None:
         self._live, self._table, self._features, self._report = live, table, features, report
         self.counts: Counter[str] = Counter()
+        self.first_error: InputError | None = None
         table.keeps_bad_rows = not live.options.sort
 
     def dicts(self) -> Iterator[list[dict[str, Any]]]:
@@ -99,6 +100,7 @@ class Pipe:
 
     def _refuse(self, error: InputError) -> None:
         self.counts["refused"] += 1
+        self.first_error = self.first_error or error
         if self.counts["refused"] > MOST_BAD_ROWS_IN_FILE and not self._table.is_pipe:
             raise InputError(f"{error}. That makes over {MOST_BAD_ROWS_IN_FILE} bad rows")
         self._report(str(error))
