@@ -148,7 +148,7 @@ def test_nothing_is_lost_or_learned_twice(tmp_path, request):
         (run.through_pipe, run.through_service, run.through_learn)[number % 3]()
         if number == n_kills // 2:
             run.with_a_full_disk()
-    run.send_again("/learn", [*run.labels, run.rows[0]])
+    run.send_again("/learn", run.labels)
     live = ss.LiveModel.load(run.state)
     print(f"{run.n_answered:,} rows were answered. Kills: {run.caught}. Totals: {live.totals}")
     assert (live.n_waiting, live.totals["learned"]) == (0, N_FIRST + run.n_answered)

@@ -90,9 +90,13 @@ def new_days(n_features: int) -> Days:
 
 
 @row_kernel
-def count_answers(days: Days, dates: Floats, proba: Floats, chosen: Ints) -> None:
-    """`dates` are seconds since 1970, and `proba` has the shape (n_rows, n_classes)."""
+def count_answers(days: Days, dates: Floats, proba: Floats, chosen: Ints, latest: float) -> float:
+    """Returns the latest of the `dates`, which are seconds since 1970, and of `latest` if not NaN.
+
+    `proba` has the shape (n_rows, n_classes).
+    """
     for i in range(len(dates)):
+        latest = latest if latest > dates[i] else dates[i]
         day = int(min(max(dates[i], 0.0), LAST_DATE) // SECONDS_IN_DAY)
         slot = day % DAYS_KEPT
         counts = days.counts[slot]
@@ -109,3 +113,4 @@ def count_answers(days: Days, dates: Floats, proba: Floats, chosen: Ints) -> Non
             days.scores[slot, min(max(int(position), 0), _N_BINS - 1)] += 1
             counts[N_ROWS] += 1
             counts[N_ALERTS] += chosen[i] == POSITIVE
+    return latest

@@ -51,9 +51,9 @@ class Monitor:
         dates = for_kernel(times if self._has_own_dates and times is not None else received)
         if self._has_own_dates and self._seconds_per_unit != 1.0:
             dates = dates * self._seconds_per_unit
-        count_answers(self.features.days, dates, *answers)
+        latest = count_answers(self.features.days, dates, *answers, self.latest_date)
+        self.latest_date = float(latest)
         self.features.add(for_kernel(X), dates)
-        self.latest_date = dates.item(-1)
 
     @contextmanager
     def showing_what_is_usual(self) -> Iterator[None]:
