@@ -19,7 +19,7 @@ import skewstream as ss
 from tests.helpers import command
 from tests.live.support import PIPES, Service, as_json_rows, assert_same_model, card_log
 
-N_FIRST, ROWS_PER_ROUND = 3_000, 700
+N_FIRST, ROWS_PER_ROUND, ROWS_BEFORE_LEARN = 3_000, 500, 1_500
 
 
 class Run:
@@ -27,7 +27,7 @@ class Run:
 
     def __init__(self, state, n_rounds):
         self.state, self.random = state, np.random.default_rng(15)
-        log = card_log(N_FIRST + n_rounds * ROWS_PER_ROUND)
+        log = card_log(N_FIRST + n_rounds * (ROWS_PER_ROUND + ROWS_BEFORE_LEARN // 2))
         self.unbroken = ss.LiveModel(
             "auto(budget=0.03)", id="payment", time="paid_at", target="fraud"
         )
@@ -113,14 +113,15 @@ class Run:
         self.send_again("/predict", self.next_rows(1))
 
     def through_learn(self):
-        """It is killed around its first record, or while it writes a new snapshot."""
+        """It is killed among its records, or while it writes a new snapshot."""
+        self.send_again("/predict", self.next_rows(ROWS_BEFORE_LEARN))
         pl.DataFrame(self.labels).write_csv(path := self.state.with_name("labels.csv"))
         before, arguments = self.state.stat(), command("learn", path, "--state", self.state)
         with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
             while self.state.stat().st_size == before.st_size and process.poll() is None:
                 # Another writer makes it take short turns, and so it can be killed between them.
                 self.state.touch(), time.sleep(0.001)
-            self.kill_soon(process, self.random.choice([0.004, 0.02, 0.2])).join()
+            self.kill_soon(process, self.random.choice([0.01, 0.03, 0.3])).join()
         self.send_again("/learn", self.labels[:])
 
     def with_a_full_disk(self):

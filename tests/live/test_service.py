@@ -31,8 +31,8 @@ def idle(tmp_path_factory):
     """A service to which no test adds a row."""
     started().save(path := tmp_path_factory.mktemp("idle") / "state")
     yield (service := Service(path))
-    assert service.call("/status").json["counts"]["predicted"] == 0
     service.kill()
+    assert ss.LiveModel.load(path).totals["predicted"] == 0
 
 
 def test_rows_labels_retries_commands_beside_it_and_a_clean_stop(state, serve, cli):

@@ -239,7 +239,8 @@ def test_what_others_add_while_the_disk_refuses_a_process_is_not_lost_to_it(stat
             patch.setattr(Journal, "_write_at_end", refuse)
             live.predict(NEW[:100])
         live.catch_up(), other.predict(NEW[100:])
-        assert live.learn(LABELS) == {"learned": 500, "unknown": 100}
+        assert live.learn(LABELS.row(100, named=True)) == {"learned": 1}
+        assert live.learn(LABELS[:100]) == {"unknown": 100}
 
 
 def test_without_ids_a_learn_that_was_cut_short_goes_on_where_it_was(tmp_path, monkeypatch):

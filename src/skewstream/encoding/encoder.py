@@ -147,19 +147,26 @@ class Encoder:
 
     def encode_row(self, row: Mapping[Any, Any], arrives: bool) -> Floats:
         """The row's values in the model's order. An absent key is a missing value."""
-        # The usual row has every feature, plain numbers and known categories, and is quick to pack.
-        if len(row) == self._n_plain:
-            try:
-                values = self._values_of(row)
-                if self._categorical:
-                    values = list(values)
-                    for j, vocabulary in self._categorical:
-                        values[j] = vocabulary[values[j]]
-                if hypot(*values) <= LARGEST_NUMBER:
-                    return frombuffer(bytearray(self._pack(*values)))
-            except (LookupError, TypeError, ValueError, OverflowError):
-                pass
+        if len(row) == self._n_plain and (packed := self._packed(row)):
+            return frombuffer(bytearray(packed))
         return self._encode_any_row(self.by_feature(row), arrives)
+
+    def bytes_of_row(self, row: Mapping[str, Any], arrives: bool) -> bytes:
+        """As `encode_row`, for a row that has its features under their names, among other keys."""
+        packed = None if self.marks.missing else self._packed(row)
+        return packed or self._encode_any_row(row, arrives).tobytes()
+
+    def _packed(self, row: Mapping[Any, Any]) -> bytes | None:
+        """The usual row has every feature, plain numbers and known categories. Others give None."""
+        try:
+            values = self._values_of(row)
+            if self._categorical:
+                values = list(values)
+                for j, vocabulary in self._categorical:
+                    values[j] = vocabulary[values[j]]
+            return self._pack(*values) if hypot(*values) <= LARGEST_NUMBER else None
+        except (LookupError, TypeError, ValueError, OverflowError):
+            return None
 
     def by_feature(self, row: Mapping[Any, Any]) -> Mapping[str, Any]:
         """The row under the features' names. A key that names no column is a mistake."""

@@ -19,6 +19,7 @@ from skewstream.formats.table import Cells
 NO_ENTITY = 0  # the key of a missing value
 
 _ALL_BITS, _KEY = 2**64 - 1, np.dtype("<i8")
+_EMPTY_DIGEST = hashlib.blake2b(digest_size=8)
 _FEW_ROWS = 50  # are not worth setting up the work in bulk
 
 
@@ -27,7 +28,9 @@ def hashed(texts: Iterable[str]) -> Ints:
 
 
 def _digest(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=8).digest()
+    digest = _EMPTY_DIGEST.copy()  # in half the time of making one
+    digest.update(text.encode())
+    return digest.digest()
 
 
 def _mixed(bits: Any) -> Any:

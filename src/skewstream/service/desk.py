@@ -14,8 +14,8 @@ from skewstream.errors import InputError
 from skewstream.live.by_dicts import Fate
 from skewstream.live.scorer import LiveModel
 
-# A long list is taken in parts of about a few milliseconds, between which others get their turns.
-_ROWS_PER_TURN, _LABELS_PER_TURN = 500, 100
+# A long list is taken in parts of some milliseconds, between which others get their turns.
+_ROWS_PER_TURN, _LABELS_PER_TURN = 1_000, 100
 _SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_TROUBLE = 0.05, 1.0
 # While another process keeps the state, the server looks up this often, and gives up in the end.
 _SECONDS_PER_ATTEMPT, _SECONDS_TO_GIVE_UP = 0.05, 10.0

@@ -17,6 +17,7 @@ from skewstream.service.app import new_app
 
 _SHORTEST_TOKEN = 16
 _SECONDS_TO_FINISH = 15
+_OBJECTS_PER_COLLECTION = 20_000  # so that a list's rows are gone before one looks at them
 _SECONDS_TO_KEEP_ALIVE = 75  # longer than load balancers keep an idle connection
 
 
@@ -77,6 +78,7 @@ def run(
     # A full collection would go through all that the libraries have loaded, for 100 ms.
     gc.collect()
     gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with socket.create_server(address.place, family=address.family) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host, port = listener.getsockname()[:2]

@@ -141,7 +141,7 @@ class DictReader:
             values = [row.get(name) for row in named for name in self._entities]
             entities = keys_of_values(values, self._marks).reshape(len(named), -1)
         block = Block(
-            np.array(X),
+            np.frombuffer(bytearray().join(X)).reshape(len(X), len(X[0]) // 8),
             np.array(y, np.int64),
             None if times[0] is None else np.array(times),
             None if label_times[0] is None else np.array(label_times),
@@ -158,13 +158,12 @@ class DictReader:
             if id_text is None or id_text == "?" or row_id in _INFINITIES:
                 raise _refusal(id_column, row_id, "is no id; each row needs one")
         if not has_rows:
-            return row_id, id_text, (), self._label(row), None, None, row
+            return row_id, id_text, b"", self._label(row), None, None, row
         if self._time:
             time = self._clocks[self._time].read(row.get(self._time))
             if not time <= self._latest_plausible:
                 self._require_plausible(row, time)
-        features = dict(zip(self._encoder.names, map(row.get, self._encoder.names), strict=False))
-        x = self._encoder.encode_row(features, has_labels or self._setup.keeps_rows)
+        x = self._encoder.bytes_of_row(row, has_labels or self._setup.keeps_rows)
         y = self._label(row) if has_labels else UNLABELLED
         if has_labels and self._label_time:
             label_time = self._label_time_of(row, time, y)
@@ -173,7 +172,8 @@ class DictReader:
     @staticmethod
     def _named(row: Mapping[Any, Any], keys: dict[str, None]) -> Mapping[str, Any]:
         """The row under the names that the model has, where its own differ or are nested."""
-        return row if row.keys() >= keys.keys() else with_names(flat_row(row), keys)
+        is_plain = type(row) is dict and row.keys() >= keys.keys()
+        return row if is_plain else with_names(flat_row(row), keys)
 
     def _checked(self, row: Any, keys: dict[str, None], has_rows: bool) -> Mapping[str, Any]:
         if type(row) is not dict and not isinstance(row, Mapping):
@@ -182,8 +182,7 @@ class DictReader:
         if has_rows and named is not row and self._features.keys().isdisjoint(named):
             raise InputError(no_column_message(next(iter(self._features)), list(named)))
         for name in keys:
-            value = named.get(name)
-            if type(value) in _PLAIN_TYPES:
+            if type(value := named.get(name)) in _PLAIN_TYPES:
                 continue
             if isinstance(value, str):
                 if len(value) > LONGEST_TEXT:

@@ -24,7 +24,7 @@ from skewstream.storage.archive import skip_archive
 _BYTES_PER_ROW = 2_000
 _LEAST_WORK = 100
 # Another process must first start, load the snapshot and redo the journal.
-_LEAST_WORK_IN_BACKGROUND, _TIMES_DUE_IN_BACKGROUND = 200_000, 2
+_LEAST_WORK_IN_BACKGROUND, _TIMES_DUE_IN_BACKGROUND = 200_000, 5
 # A new file would belong to whoever folds, so others leave that to the owner for a long while.
 _TIMES_DUE_FOR_OTHERS = 20
 _SECONDS_BETWEEN_ATTEMPTS = 10.0
