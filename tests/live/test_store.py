@@ -182,7 +182,7 @@ def test_rows_keep_the_answers_that_they_got_if_a_later_release_would_give_other
     assert ss.LiveModel.load(state).predict(NEW).equals(answers)
 
 
-@pytest.mark.parametrize("name", ["waiting-auto.state", "live.state", "bagging.skew"])
+@pytest.mark.parametrize("name", ["waiting-auto.state", "live.state", "without-ids.state"])
 def test_a_file_of_format_1_is_migrated_whole_by_its_first_turn(tmp_path, name):
     path, direct = shutil.copy(FORMAT_1 / name, tmp_path), ss.LiveModel.load(FORMAT_1 / name)
     rows = payments(50, seed=77).with_columns(shop=pl.lit("s1"), abroad=True)
@@ -220,6 +220,14 @@ def test_a_state_that_cannot_be_written_answers_only_if_it_keeps_no_rows(tmp_pat
     with ss.LiveModel.open(tmp_path / "with ids") as live, pytest.raises(PermissionError):
         live.predict(NEW)
     assert (tmp_path / "plain").read_bytes() == before
+
+
+def test_predicting_with_a_models_own_file_leaves_no_row_in_it(tmp_path):
+    started().model.save(path := tmp_path / "model")
+    before = path.read_bytes()
+    with ss.LiveModel.open(path) as live:
+        assert len(live.predict(NEW)) == 600
+    assert path.read_bytes() == before
 
 
 def test_a_turn_that_is_interrupted_is_undone(state, monkeypatch):

@@ -44,7 +44,7 @@ class StateHolder:
             self.set_params(**state.take_back_parameters())
         if file is None:
             return nullcontext(state)
-        if only_answers and not (file.is_writable or state.setup.keeps_rows):
+        if only_answers and not (file.takes_any_row or state.setup.keeps_rows):
             return file.reading()  # Only the monitor misses these rows.
         return file.turn(timeout)
 

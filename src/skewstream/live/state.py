@@ -126,8 +126,9 @@ class State:
     def _advance(
         self, request: Request, events: Events, new: Bools | None, are_watched: bool = True
     ) -> tuple[Floats, Predictions]:
-        """The arrivals as they were served, and their answers. `new` picks them from the request,
-        unless all its rows are new.
+        """The arrivals as they were served, and their answers.
+
+        `new` picks the arrivals from the request's rows, unless all are new.
         """
         served, replaced, (outcome,) = self._pipeline.advance(events)
         if request.answers:  # Another release or processor might not give quite the same.

@@ -26,6 +26,8 @@ class Replica:
     ----------
     work : int
         How much work it takes to redo the journal, in rows.
+    is_live : bool
+        False if the file is just a model's.
     last_news : float
         When another process last added to the file, as far as is known, in seconds since 1970.
     """
@@ -45,7 +47,7 @@ class Replica:
         try:
             with archive_in(file, self._name) as (manifest, stored):
                 self.state, self.journal = state_from(manifest, stored), Journal(file)
-                self.work = 0
+                self.work, self.is_live = 0, "live" in manifest
                 self._identity = os.fstat(file.fileno())
                 self._redo_new_records()
         except BaseException:

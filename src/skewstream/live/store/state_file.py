@@ -58,6 +58,11 @@ class StateFile:
     def is_writable(self) -> bool:
         return self._write_error is None
 
+    @property
+    def takes_any_row(self) -> bool:
+        """Whether rows that wait for no label are recorded. A model's own file is left alone."""
+        return self.is_writable and self._replica.is_live
+
     def is_at(self, path: AnyPath) -> bool:
         return Path(path).resolve() == self.path.resolve()
 
@@ -131,7 +136,7 @@ class StateFile:
         try:
             is_current = os.path.samestat(os.fstat(journal.file.fileno()), self.path.stat())
             if is_current and journal.passes_through(journal.position):
-                for _ in journal.new_records():  # The test must not write over these.
+                for _ in journal.new_records():  # The probe must not write over these.
                     self._replica.is_stale = True
                 journal.require_room(self._n_bytes_refused)
             self._n_bytes_refused = 0
