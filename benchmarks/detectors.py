@@ -8,7 +8,7 @@ from skewstream.evaluation.alarms import GRACE, score_alarms
 from skewstream.registry import DETECTORS
 from skewstream.streams.base import DriftSpan
 
-STATIONARY_ROWS, SEEDS = 200_000, range(100, 120)
+STATIONARY_ROWS, SEEDS = 200_000, range(700, 720)
 
 
 def alarms(name, seed):

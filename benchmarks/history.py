@@ -47,7 +47,9 @@ def noise(data):
             rows = frame.with_columns(customer_id=ids) if n_ids else frame
             stream = ss.read(rows, target=frame.columns[-1])
             assert len(stream.entities) == bool(n_ids)
-            summaries += [ss.evaluate(stream, "auto", seed=seed).summary for seed in (1, 2, 3)]
+            summaries += [
+                ss.evaluate(stream, "auto", seed=seed, window=1_000).summary for seed in (1, 2, 3)
+            ]
         means = pl.concat(summaries).select(pl.mean("gmean", "pr_auc"))
         yield {"random ids": n_ids} | means.row(0, named=True)
 

@@ -10,7 +10,11 @@ from skewstream.diagnosis.sentences import TRAITS, group_name
 from skewstream.registry import MODELS
 
 # ARF's default of 100 trees would not be a like comparison with CSARF and ROSE.
-ENTRANTS = [name if name != "arf" else "arf(n_estimators=10)" for name in MODELS]
+ENTRANTS = [
+    name if name != "arf" else "arf(n_estimators=10)"
+    for name in MODELS
+    if name not in ("no-change", "retrained")
+]
 ADVISED = [
     "auto",
     "vfdt",

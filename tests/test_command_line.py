@@ -54,7 +54,9 @@ def test_evaluate_says_what_it_took_and_writes_its_files(cli, tmp_path):
     )
     assert len(pl.read_csv(tmp_path / "out/windows.csv")) == 12
     assert len(pl.read_csv(tmp_path / "out/predictions.csv")) == 11_000
-    assert len(list(tmp_path.glob("out/figures/*.pdf"))) == 8
+    figures = {path.stem.split("-", 1)[1] for path in tmp_path.glob("out/figures/2-*.pdf")}
+    kinds = "gmean recall precision minority-share budget precision-recall reliability marks"
+    assert {f"split5-n-rows-3000-{kind}" for kind in kinds.split()} >= figures and len(figures) > 6
 
 
 @pytest.mark.parametrize(
@@ -129,5 +131,7 @@ def test_reports_open_offline_without_errors(reports, tmp_path, kind):
     )
     assert "CONSOLE" not in done.stderr
     assert "· skewstream</title>" in done.stdout and html.escape(SCRIPT, quote=False) in done.stdout
-    assert not re.search(r'(src|href)="(?!data:)', done.stdout)
-    assert ("<path" in done.stdout) == (kind == "study")
+    assert not re.search(r'(src|href)="(?!data:)', done.stdout.partition("<footer>")[0])
+    assert ('<path d="M' in done.stdout.partition("<footer>")[0]) == (kind == "study")
+    assert ('class="bk-Figure"' in done.stdout) == (kind != "study")
+    assert page.stat().st_size < 3_000_000

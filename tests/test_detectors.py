@@ -22,14 +22,15 @@ def collapsing(seed, share, n_before, n_after):
     return y, predicted, (predicted + random.random(n)) / 2, X
 
 
-def test_the_recommended_detector_at_one_percent():
+@pytest.mark.parametrize(("name", "most_false"), [("adwin", 20), ("ddm-oci", 40), ("pauc-ph", 40)])
+def test_detectors_at_one_percent(name, most_false):
     n_found = n_false = 0
     for seed in range(20):
         alarms = np.flatnonzero(
-            ss.detector("adwin").update(*collapsing(seed, 0.01, 200_000, 10_000)[:2]) == DRIFT
+            ss.detector(name).update(*collapsing(seed, 0.01, 200_000, 10_000)[:3]) == DRIFT
         )
         n_found, n_false = n_found + (alarms >= 200_000).any(), n_false + (alarms < 200_000).sum()
-    assert n_found >= 19 and n_false <= 20
+    assert n_found >= 19 and n_false <= most_false
 
 
 @pytest.mark.parametrize("name", DETECTORS)
@@ -75,7 +76,7 @@ def test_lfr_bounds_equal_simulated_ones():
 
 def test_pauc_keeps_the_auc_of_its_window():
     y, predicted, scores, _ = collapsing(0, 0.2, 1_300, 0)
-    detector = ss.PAUCPageHinkley()
+    detector = ss.PAUCPageHinkley(window=500)
     detector.update(y, predicted, scores.round(1))
     n_pairs = y[-500:].sum() * (~y[-500:]).sum()
     assert detector.state_.sums["ordered_pairs"][0] / n_pairs == pytest.approx(

@@ -95,6 +95,21 @@ def test_a_split_that_is_undone():
     ].rows() == [("split-merge", True)]
 
 
+def test_one_region_that_grows_has_not_split():
+    X, y = blobs(40_000, share=0.1, gap=0)
+    X[y == 1] *= np.where(np.flatnonzero(y) < 20_000, 0.05, 0.5)[:, None]
+    X[y == 1] += np.where(np.flatnonzero(y) < 20_000, 4, 5)[:, None]
+    diagnosis = ss.diagnose((X, y))
+    events = diagnosis.events.filter(criterion="composition")
+    assert events["value", "before", "after"].rows() == [("spread", 1, 1)]
+    assert "spread over a wider region" in " ".join(diagnosis.summary)
+
+
+def test_no_advice_is_given_where_the_types_are_unknown():
+    summary = " ".join(ss.diagnose(blobs(2_000, share=0.002)).summary)
+    assert "nothing can be said" in summary and "In our study" not in summary
+
+
 def test_the_summary_gives_shares_and_dates():
     X, y = (
         np.concatenate(parts)

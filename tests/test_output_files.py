@@ -26,7 +26,7 @@ def test_a_rerun_replaces_all_of_the_earlier_report_and_nothing_else(cli, write,
     write("mine", "out/events.csv")
     cli("evaluate", "data.csv", *QUICK, "--out", "out")
     report = ["report.html", "summary.csv", "windows.csv", "windows.parquet"]
-    assert names_in(tmp_path / "out") == ["events.csv", *report]
+    assert [n for n in names_in(tmp_path / "out") if "tables" not in n] == ["events.csv", *report]
     assert (
         "events.csv is in the way" in cli("diagnose", "data.csv", "--out", "out", status=1).stderr
     )
@@ -47,6 +47,8 @@ def test_a_table_that_the_user_has_changed_is_the_users(tmp_path):
         "predictions.csv",
         "report.html",
         "summary.csv",
+        "tables",
+        "tables/marks.csv",
     ]
 
 
@@ -60,7 +62,7 @@ def test_a_report_from_before_there_were_lists_of_contents_is_replaced_too(tmp_p
     result = ss.evaluate(DATA, "vfdt")
     for findings in (ss.diagnose(DATA), ss.evaluate(DATA, "vfdt", predictions=True), result):
         save_without_list(findings)
-    tables = [name for name in names_in(tmp_path) if name.endswith(".csv")]
+    tables = [name for name in names_in(tmp_path) if name.endswith(".csv") and "/" not in name]
     assert tables == ["alarms.csv", "summary.csv", "windows.csv"]
 
 

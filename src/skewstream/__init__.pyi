@@ -13,10 +13,13 @@ from .errors import InputWarning as InputWarning
 from .evaluation.export import features as features
 from .evaluation.loop import evaluate as evaluate
 from .evaluation.result import Result as Result
+from .explaining.reasons import explain as explain
 from .formats.options import ReadOptions as ReadOptions
 from .learners.bagging.estimators import OB as OB
 from .learners.bagging.estimators import OOB as OOB
 from .learners.bagging.estimators import UOB as UOB
+from .learners.baselines.no_change import NoChange as NoChange
+from .learners.baselines.retrained import Retrained as Retrained
 from .learners.boosting.estimator import BoostedTrees as BoostedTrees
 from .learners.calibration.estimator import Calibrated as Calibrated
 from .learners.chunk.accuracy_weighted import AUE as AUE

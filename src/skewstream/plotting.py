@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, StrMethodFormatter
 
-from skewstream.colours import COLOURS
+from skewstream.charts import Axis, Chart, label_of
+from skewstream.colours import COLOURS, GRID_COLOUR, GUIDE_COLOUR
 
 MAJORITY_COLOUR, MINORITY_COLOUR = "#B8BEC6", COLOURS[1]
 _DASHES = ("-", "--", ":", "-.")
-_LONGEST_LABEL = 60
 
 
 def plain(text: object) -> str:
     """Users' text, safe from being read as a formula."""
-    shown = "".join(c if c.isprintable() else " " for c in str(text))
-    shown = shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
-    return shown.replace("$", r"\$")
+    return label_of(text).replace("$", r"\$")
 
 
 def new_figure(
@@ -28,7 +28,7 @@ def new_figure(
     panels = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="#E6E8EB", linewidth=0.7)
+        axes.grid(color=GRID_COLOUR, linewidth=0.7)
         axes.set_axisbelow(True)
     return figure, panels
 
@@ -53,10 +53,50 @@ def legend(axes: Axes, artists: Mapping[str, Any]) -> None:
 
 def shade(axes: Axes, spans: Iterable[tuple[float, float]]) -> None:
     for start, end in spans:
-        axes.axvspan(start, end, color="#8892A0", alpha=0.18, linewidth=1, zorder=0)
+        axes.axvspan(start, end, color=GUIDE_COLOUR, alpha=0.18, linewidth=1, zorder=0)
 
 
 def row_axis(axes: Axes) -> None:
     axes.set_xlabel("Row")
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def draw(charts: Mapping[str, Chart]) -> Figure:
+    """A panel for each chart, under its title."""
+    figure, panels = new_figure(rows=len(charts), height=3.4)
+    for axes, (title, chart) in zip(panels, charts.items(), strict=True):
+        artists = {}
+        for i, line in enumerate(chart.lines):
+            style = {"color": GUIDE_COLOUR, "linestyle": ":"} if line.is_guide else line_style(i)
+            x, marker = _placed(chart.x, line.x), "." if line.has_dots else None
+            (artists[line.name],) = axes.plot(x, line.y, marker=marker, **style)
+            if len(line.alarms):
+                alarms = _placed(chart.x, line.alarms)
+                axes.scatter(alarms, line.alarm_heights, marker="v", color=style["color"], zorder=3)
+        if any(artists):
+            legend(axes, artists)
+        shade(axes, [_placed(chart.x, span) for span in chart.shaded])
+        _style_axis(axes, "x", chart.x)
+        _style_axis(axes, "y", chart.y)
+        axes.set_title(plain(title), loc="left")
+    return figure
+
+
+def _placed(axis: Axis, values: Any) -> Any:
+    return (np.asarray(values) * 1_000).astype("datetime64[ms]") if axis.kind == "date" else values
+
+
+def _style_axis(axes: Axes, name: str, axis: Axis) -> None:
+    ticks = axes.xaxis if name == "x" else axes.yaxis
+    ticks.set_label_text(plain(axis.title))
+    if axis.is_logarithmic:
+        axes.set(**{f"{name}scale": "log"})
+    if axis.kind == "date":
+        ticks.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+    elif axis.kind == "share":
+        ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g} %"))
+    elif axis.kind == "count" or axis.is_logarithmic:
+        ticks.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    if axis.limits != (None, None):
+        axes.set(**{f"{name}lim": axis.limits})

@@ -71,6 +71,8 @@ MODELS = {
     "calibrated": Entry(
         "Calibrated", "wraps a model with true probabilities and an operating point"
     ),
+    "no-change": Entry("NoChange", "repeats the last known label; a model must beat this"),
+    "retrained": Entry("Retrained", "any batch classifier, such as LightGBM, refitted regularly"),
 }
 
 DETECTORS = {
@@ -82,13 +84,16 @@ DETECTORS = {
     "lfr": Entry(
         "LinearFourRates", "both classes' recall and precision; quick, with many false alarms"
     ),
-    "pauc-ph": Entry("PAUCPageHinkley", "the ranking's AUC; needs several positives in 500 rows"),
+    "pauc-ph": Entry("PAUCPageHinkley", "the ranking's AUC; needs several positives in 1,000 rows"),
 }
 
 
-def default_models(n_classes: int) -> list[str]:
+def default_models(n_classes: int, with_baseline: bool) -> list[str]:
     """`auto`, and the leading models of the two studies."""
-    return ["auto", "uob", "oob", *["esos-elm"] * (n_classes == 2), "o-aue-f", "vfdt"]
+    names = ["auto", "uob", "oob", "esos-elm", "o-aue-f", "vfdt"]
+    if n_classes > 2:
+        names.remove("esos-elm")
+    return [*names, "no-change"] if with_baseline else names
 
 
 def model(spec: str, /, **parameters: Any) -> Any:
@@ -173,11 +178,19 @@ def named(specs: Any, make: Any) -> dict[str, Any]:
     if isinstance(specs, dict):
         pairs = list(specs.items())
     else:
-        pairs = [(name_of(s), s) for s in (specs if isinstance(specs, list | tuple) else [specs])]
+        pairs = list(map(_with_name, specs if isinstance(specs, list | tuple) else [specs]))
     made: dict[str, Any] = {}
     for name, spec in pairs:
         made[unique_name(name, made)] = make(spec) if isinstance(spec, str) else spec
     return made
+
+
+def _with_name(spec: Any) -> tuple[str, Any]:
+    """Text such as "incumbent=retrained(every=7d)" brings its own."""
+    if isinstance(spec, str) and "=" in spec.partition("(")[0]:
+        name, _, rest = spec.partition("=")
+        return name.strip() or name_of(rest), rest
+    return name_of(spec), spec
 
 
 def unique_name(name: str, taken: Any) -> str:

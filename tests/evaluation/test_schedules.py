@@ -91,7 +91,7 @@ def test_late_labels_equal_a_loop_over_single_rows(name):
             model.learn_one(x, y[row])
         else:
             expected.append(model.predict_proba_one(x)[1])
-    result = ss.evaluate(stream, name, predictions=True)
+    result = ss.evaluate(stream, name, predictions=True, warm_up=0)
     assert result.predictions["probability"].to_list() == expected
     assert result.windows["labelled"].sum() == labelled.sum()
 

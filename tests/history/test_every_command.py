@@ -93,7 +93,7 @@ def test_a_delay_in_time_is_a_label_time(delay):
 def test_rows_that_are_never_reported_are_negative_after_a_while(labels):
     log = REPORTS_ONLY.with_columns(fraud=pl.Series([labels[y] for y in LOG["fraud"]]))
     options = {"time": "paid_at", "label_time": "known_at", "target": "fraud"}
-    result = ss.evaluate(log, "oob", predictions=True, negative_after="2d", **options)
+    result = ss.evaluate(log, "oob", predictions=True, negative_after="2d", warm_up=0, **options)
     assert result.predictions["probability"].equals(probabilities(LOG, **options))
     assert (
         result.windows["labelled"].sum() == 6_000
@@ -150,7 +150,7 @@ def test_the_scenario_its_file_a_study_and_a_diagnosis_agree(cli, tmp_path):
     options = {"id": "payment", "time": "paid_at", "label_time": "known_at"}
     streams = [SCENARIO, {"path": tmp_path / "log.csv", **options}]
     study = ss.run_study(ss.Study(streams, ["oob"]), tmp_path / "out", jobs=1)
-    expected = ss.evaluate(SCENARIO, "oob").summary["overall_auc"].item()
+    expected = ss.evaluate(SCENARIO, "oob", warm_up=0).windows["cumulative_auc"][-1]
     assert study.summary["overall_auc"].to_list() == [expected] * 2
     assert "terminal: positives in a row" in ss.diagnose(SCENARIO).stream.schema.names
 

@@ -255,7 +255,8 @@ def test_arf_leaves_draw_their_own_features_but_rose_members_keep_theirs():
 def test_costs_rescue_the_recall_of_a_scarce_class(name):
     X, y = blobs(30_000, share=0.02, gap=1)
     own, blind = (
-        ss.evaluate((X, y), n).windows["recall"][10:].mean() for n in (name, "arf(n_estimators=10)")
+        ss.evaluate((X, y), n, window=1_000).windows["recall"][10:].mean()
+        for n in (name, "arf(n_estimators=10)")
     )
     assert own > blind + 0.15
 

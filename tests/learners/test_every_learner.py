@@ -32,7 +32,10 @@ FAMILIES = [
     "name",
     [*NAMES, "rlsacp(weighting=recalls)", "auto(budget=0.1)", "uob(estimator=onn, n_estimators=2)"],
 )
-def test_common_checks(name):
+def test_common_checks(name, monkeypatch):
+    if name == "no-change":  # It is there to show what can be had without learning.
+        unfit = checks.it_learns, checks.weights_count
+        monkeypatch.setattr(checks, "CHECKS", [c for c in checks.CHECKS if c not in unfit])
     ss.check_learner(name)
 
 

@@ -30,7 +30,9 @@ def contents(path):
         return manifest, dict(stored.arrays)
 
 
-@pytest.mark.parametrize("name", [*registry.MODELS, "uob(estimator=onn)"])
+@pytest.mark.parametrize(
+    "name", [*(name for name in registry.MODELS if name != "retrained"), "uob(estimator=onn)"]
+)
 def test_saving_and_going_on_equals_an_unbroken_run(tmp_path, name):
     unbroken = ss.model(name).fit(X[:1_777], Y[:1_777])
     unbroken.save(tmp_path / "m.skew")

@@ -109,6 +109,20 @@ def test_a_column_that_gives_the_label_away_gets_a_warning(leak):
     assert len(caught) == 1
 
 
+def test_a_leak_that_is_spread_over_flags_names_them_all():
+    X, y = blobs(2_000, share=0.05)
+    flags = {f"mode_{k}": y * (np.arange(2_000) % 3 == k) for k in range(3)}
+    with pytest.warns(ss.InputWarning, match="'mode_0', 'mode_1', 'mode_2'"):
+        ss.read(pl.DataFrame({"honest": X[:, 0], **flags, "y": y}))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_trend_is_no_leak():
+    X, y = blobs(1_500_000, share=0.002, n_features=1, gap=0)
+    stream = ss.read(pl.DataFrame({"wear": X[:, 0] + np.linspace(0, 1_000, len(y)), "y": y}))
+    assert list(stream.schema.names) == ["wear"]
+
+
 def test_frames_and_files_of_every_kind_agree(tmp_path):
     frame = payments(200).drop("payment")
     expected = ss.read(frame)

@@ -66,6 +66,11 @@ def drift_of(kind, *progress, **more):
     return ss.Drift(kind, 10_000, 20_000, progress or None, **more)
 
 
+def test_a_split_finds_room_whatever_the_seed():
+    for seed in range(12):
+        assert len(ss.scenario("Split3", n_rows=200, seed=seed).to_numpy()[1]) == 200
+
+
 def test_progressions():
     def shares(drift):
         return pytest.approx([len(part) / 2_000 for part in minority_around(drift)], abs=0.03)

@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 
 import polars as pl
+import psutil
 import pytest
 
 import skewstream as ss
@@ -84,6 +85,19 @@ def test_killed_midway_and_run_again_in_two_processes(unbroken, tmp_path, cli):
     next(tmp_path.glob("out/cells/*.parquet")).write_bytes(b"damaged")
     assert f"{n_stored - 1} were already stored" in cli(*arguments).stdout
     assert windows(tmp_path / "out").equals(unbroken)
+
+
+def test_the_workers_end_with_the_study(tmp_path):
+    arguments = "study", "difficulty", "--out", tmp_path / "out", "--jobs", 2
+    with subprocess.Popen(command(*arguments), start_new_session=True) as process:
+        wait_for(lambda: n_cells(tmp_path / "out") >= 1)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.terminate()
+    alive = psutil.wait_procs(children, timeout=10)[1]
+    survivors = [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
+    for child in survivors:
+        child.kill()
+    assert len(children) >= 2 and not survivors
 
 
 def test_on_a_cluster_that_loses_a_worker_and_lacks_our_files(unbroken, tmp_path, tmp_path_factory):

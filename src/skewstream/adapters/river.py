@@ -1,10 +1,10 @@
 """River's classifiers, and users' own of that kind."""
 
-import copy
 import math
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from skewstream.adapters.seeding import seeded_copy
 from skewstream.adapters.weights import repeats_for, takes
 from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
@@ -29,13 +29,17 @@ class FromRiver(Learner):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
+    @property
+    def multiclass(self) -> bool:
+        return bool(getattr(self.estimator, "_multiclass", True))
+
+    @property
+    def _method_name(self) -> str:
+        return str(self.estimator) if hasattr(self.estimator, "clone") else super()._method_name
+
     def _new_state(self, schema: Schema) -> _RiverState:
         densifier = new_densifier(schema, standardise=False, fill=False)
-        if hasattr(self.estimator, "clone"):
-            unseeded = getattr(self.estimator, "seed", 0) is None
-            model = self.estimator.clone({"seed": self.seed_ % 2**32} if unseeded else None)
-        else:
-            model = copy.deepcopy(self.estimator)
+        model = seeded_copy(self.estimator, self.seed_)
         return _RiverState(
             model, densifier, column_names(densifier, schema), takes(model.learn_one, "w")
         )

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 from sklearn import config_context
-from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from skewstream.adapters.seeding import seeded_copy
 from skewstream.adapters.weights import repeats_for, takes
 from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
@@ -36,11 +36,7 @@ class FromSklearn(Learner):
         self.incremental = incremental
 
     def _new_state(self, schema: Schema) -> _SklearnState:
-        model = clone(self.estimator, safe=False)
-        if hasattr(model, "get_params"):
-            params = model.get_params()
-            unseeded = [k for k in params if k.endswith("random_state") and params[k] is None]
-            model.set_params(**dict.fromkeys(unseeded, self.seed_ % 2**32))
+        model = seeded_copy(self.estimator, self.seed_)
         allows_nan = hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.allow_nan
         densifier = new_densifier(schema, standardise=False, fill=not allows_nan)
         method = model.partial_fit if self.incremental else model.fit
@@ -70,7 +66,8 @@ class FromSklearn(Learner):
         if self.incremental:
             state.model.partial_fit(rows, y, classes=state.codes, **options)
         elif len(state.codes) > 1:
-            state.model.fit(rows, y, **options)
+            # XGBoost wants labels without gaps.
+            state.model.fit(rows, state.codes.searchsorted(y), **options)
 
     def _score(self, rows: Floats, scores: Floats) -> None:
         model, codes = self.state_.model, self.state_.codes
@@ -90,4 +87,4 @@ class FromSklearn(Learner):
             margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
             scores[:, codes] = np.nan_to_num(softmax(margins, axis=1))
         else:
-            scores[np.arange(len(rows)), model.predict(rows)] = 1.0
+            scores[np.arange(len(rows)), codes[np.asarray(model.predict(rows), int)]] = 1.0

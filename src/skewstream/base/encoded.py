@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from skewstream.arrays import Floats, Floats32, Ints
+from skewstream.arrays import Bools, Floats, Floats32, Ints
 from skewstream.base.turns import Turns
 from skewstream.disk import AnyPath
 from skewstream.encoding.classes import Classes, find_label, follows_convention, is_clearly_fewer
@@ -60,6 +60,10 @@ class EncodedLearner(Component):
     def multiclass(self) -> bool:
         """Whether the method is defined for more than two classes."""
         return True
+
+    @property
+    def _method_name(self) -> str:
+        return type(self).__name__
 
     # A learner that can go on with one more class sets this, and overrides `_add_classes`.
     takes_new_classes = False
@@ -134,7 +138,7 @@ class EncodedLearner(Component):
             raise InputError("there are no features to learn from")
         if schema.n_classes > 2 and not self.multiclass:
             raise InputError(
-                f"Only binary classification is supported. {type(self).__name__} was given "
+                f"Only binary classification is supported. {self._method_name} was given "
                 f"{schema.n_classes} classes."
             )
 
@@ -152,6 +156,20 @@ class EncodedLearner(Component):
         return self._in_parts(
             lambda rows, scores: self._score_then_learn(X[rows], y[rows], w[rows], scores), X, y, w
         )
+
+    def process_events(
+        self, X: Floats, y: Ints, is_arrival: Bools, seconds: Floats | None
+    ) -> Predictions:
+        """As `process`, in a pipeline, which reads only the answers of the rows that arrive.
+
+        A learner that goes by the clock overrides this. `seconds` has the arrivals' times, if any.
+        """
+        return self.process(X, y)
+
+    @staticmethod
+    def _predictions_from(scores: Floats) -> Predictions:
+        _normalise_and_choose(scores, labels := np.empty(len(scores), np.int64))
+        return Predictions(scores, labels)
 
     def take_turns(self, turns: Turns, kept: Floats32) -> Predictions:
         """As `process`, for a learner with `n_opinions`, which it keeps in `kept`."""

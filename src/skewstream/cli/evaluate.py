@@ -7,7 +7,15 @@ from typer import Argument, Option
 
 from skewstream.cli.options import SOURCE_HELP, Delay, Figures, Models, Out, Seed, reads_tables
 
-_SHOWN = ("gmean", "recall", "specificity", "precision", "f1", "pr_auc")
+_WINDOW_HELP = (
+    "Rows, or a time such as 7d, for each point of a curve. By default, the chunk; or 1,000 rows "
+    "of a scenario; or enough of a file to hold dozens of positives."
+)
+_WARM_UP_HELP = (
+    "Rows, or a time, that are learned but not scored. By default, a file's rows until its late "
+    "labels start to come."
+)
+_RANK_BY_HELP = "By default, gmean for a scenario; for a file pr_auc, or bac with many classes."
 
 
 @reads_tables
@@ -15,8 +23,17 @@ def evaluate(
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help=SOURCE_HELP)],
     reading: dict[str, Any],
     models: Models = None,
-    window: Annotated[
-        int | None, Option(metavar="N", min=1, help="Rows per window: 1,000, or the chunk.")
+    window: Annotated[str | None, Option(metavar="DURATION", help=_WINDOW_HELP)] = None,
+    warm_up: Annotated[str | None, Option(metavar="DURATION", help=_WARM_UP_HELP)] = None,
+    rank_by: Annotated[str | None, Option(metavar="MEASURE", help=_RANK_BY_HELP)] = None,
+    amount: Annotated[
+        str | None, Option(metavar="COL", help="The money at stake in each row.")
+    ] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", min=1, help="Measure each day's N highest scores too.")
+    ] = None,
+    top_of: Annotated[
+        str | None, Option(metavar="COL", help="For --top, count these customers and not rows.")
     ] = None,
     seed: Seed = 1,
     delay: Delay = "0",
@@ -37,11 +54,12 @@ def evaluate(
 ) -> None:
     """Compare models on streams. Each row is predicted before it is learned."""
     import skewstream as ss
+    from skewstream import registry
     from skewstream.adapters.any_model import agreed_positive
     from skewstream.cli import output
     from skewstream.formats.writing import write_csv
-    from skewstream.reports.evaluation import detections, ranking
     from skewstream.reports.folder import EVALUATION_FILES, PREDICTIONS, ReportFolder
+    from skewstream.reports.rankings import detections, ranking, recall_by_class
     from skewstream.streams.sources import as_streams
 
     if (predictions or figures) and not out:
@@ -50,7 +68,7 @@ def evaluate(
     folder = ReportFolder(out) if out else None
     if folder:
         folder.prepare([*EVALUATION_FILES, *([PREDICTIONS] if predictions else [])], sources)
-    positive = agreed_positive(map(ss.model, models or ()))
+    positive = agreed_positive(registry.named(models or (), registry.model).values())
     streams = as_streams(sources, ss.ReadOptions(**reading), positive)
     for stream in streams:
         output.introduce(stream)
@@ -63,17 +81,23 @@ def evaluate(
             streams,
             models,
             window=window,
+            warm_up=warm_up,
+            rank_by=rank_by,
+            amount=amount,
+            top=top,
+            top_of=top_of,
             seed=seed,
             delay=delay,
             chunk=chunk,
             detectors=detectors or (),
             predictions=sink,
         )
-        for name in result.streams:
+        for name, standings in result.standings.items():
             if len(streams) > 1:
                 output.say("", name)
-            for table in filter(None, (ranking(result, name, _SHOWN), detections(result, name))):
+            classes = recall_by_class(standings) if len(standings.labels) > 2 else None
+            for table in filter(None, (ranking(standings), classes, detections(result, name))):
                 output.show(table)
-            output.say(*result.notes(name))
+            output.say(*result.verdict(name), *result.notes(name))
         if folder:
             output.save(result, folder, figures)

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from skewstream.live.scorer import LiveModel
 
 State = Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The model's state file.")]
+Features = Annotated[
+    bool, Option("--features", help="Add the history features that each row was served.")
+]
+Explain = Annotated[bool, Option("--explain", help="Add the main reasons for each answer.")]
 
 _ALARMS_SHOWN, _DAYS_SHOWN, _FEATURES_SHOWN = 10, 7, 10
 
@@ -117,9 +121,8 @@ def predict(
             "-o", "--output", metavar="FILE", dir_okay=False, help="Standard output by default."
         ),
     ] = None,
-    features: Annotated[
-        bool, Option("--features", help="Add the history features that each row was served.")
-    ] = False,
+    features: Features = False,
+    explain: Explain = False,
 ) -> None:
     """Predict rows with a saved model. With --id, they wait in the state for their labels."""
     from skewstream.cli import output
@@ -130,6 +133,7 @@ def predict(
         write_frames,
         write_json_lines,
     )
+    from skewstream.live.answers import Extras, with_reasons_as_text
     from skewstream.live.piping import Pipe
     from skewstream.reports.folder import require_replaceable
     from skewstream.reports.status import counted
@@ -142,10 +146,12 @@ def predict(
         table, n_expired = live.table_of(_named_source(source), once=True), live.totals["expired"]
         if table.is_pipe:
             live.make_room()
-        pipe = Pipe(live, table, features, lambda error: output.tell(f"Error: {error}"))
-        frames = output.safe_for_terminal(pipe.frames())
+        extras = Extras(features, explain)
+        pipe = Pipe(live, table, extras, lambda error: output.tell(f"Error: {error}"))
+        flat_frames = map(with_reasons_as_text, pipe.frames())
         if file:
-            write_frames(pipe.frames(), file, FORMULA_WITH_CALL)
+            has_lists = not re.search(r"\.[ct]sv(\.gz)?$", file.name.lower())
+            write_frames(pipe.frames() if has_lists else flat_frames, file, FORMULA_WITH_CALL)
         elif isinstance(table, JsonLinesTable) and table.is_pipe:
             for replies in pipe.dicts():
                 print(
@@ -154,8 +160,9 @@ def predict(
                     flush=True,
                 )
         elif isinstance(table, JsonTable):
-            write_json_lines(frames, sys.stdout.buffer)
+            write_json_lines(output.safe_for_terminal(pipe.frames()), sys.stdout.buffer)
         else:
+            frames = output.safe_for_terminal(flat_frames)
             write_csv(frames, sys.stdout.buffer, guarded=FORMULA_WITH_CALL)
         pipe.counts["expired"] = live.totals["expired"] - n_expired
     output.tell(*table.notes, *counted(pipe.counts))
@@ -166,7 +173,9 @@ def predict(
 def _are_answers(columns: list[str]) -> bool:
     """After any id, ours have only these columns, and then perhaps history features."""
     own = columns[columns.index("prediction") + 1 :] if "prediction" in columns[:2] else []
-    is_ours = (re.match("probability|hour of day$|day of week$|.*: ", name) for name in own)
+    is_ours = (
+        re.match("probability|reasons$|hour of day$|day of week$|.*: ", name) for name in own
+    )
     return bool(own) and all(is_ours)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from skewstream.cli.live import State, open_state
+from skewstream.cli.live import Explain, Features, State, open_state
 from skewstream.errors import InputError
 
 TOKEN_VARIABLE = "SKEWSTREAM_TOKEN"
@@ -28,14 +28,14 @@ def serve(
             help=f"Holds the token that callers must send. By default it is ${TOKEN_VARIABLE}.",
         ),
     ] = None,
-    features: Annotated[
-        bool, Option("--features", help="Add the history features that each row was served.")
-    ] = False,
+    features: Features = False,
+    explain: Explain = False,
 ) -> None:
     """Answer rows and take labels over HTTP, with metrics and a status page."""
     if not all(map(importlib.util.find_spec, _EXTRA)):
         raise InputError('serve needs more packages; in the clone, run pip install ".[serve]"')
     from skewstream.cli import output
+    from skewstream.live.answers import Extras
     from skewstream.service.running import address_for, require_sound_token, run
 
     # An option with the token itself would show it to everyone in the list of processes.
@@ -47,5 +47,6 @@ def serve(
     with open_state(state) as live:
         if not live.state.setup.id:
             output.tell("The state has no ids, so a retry needs the header Idempotency-Key.")
-        run(live, address, token, features, lambda url: output.tell(f"Serving on {url}"))
+        extras = Extras(features, explain)
+        run(live, address, token, extras, lambda url: output.tell(f"Serving on {url}"))
     output.tell("Stopped.")

@@ -38,7 +38,8 @@ def study(
     """Run many models on many streams, and compare them. A rerun does only what is missing."""
     import skewstream as ss
     from skewstream.cli import output
-    from skewstream.studies.report.comparison import ranks_table
+    from skewstream.studies.report.comparison import measures_for, ranks_table
+    from skewstream.studies.report.page import window_notes
 
     if jobs and scheduler:
         raise ss.InputError("give --jobs or --scheduler, not both")
@@ -52,8 +53,9 @@ def study(
         figures=figures,
         command=output.command_line(),
     )
-    output.show(ranks_table("all", result.summary))
+    output.show(ranks_table("all", result.summary, measures_for(result)))
     output.say(
+        *window_notes(result.summary),
         f"{len(result.runs):,} runs, of which {result.n_reused:,} were already stored.",
         f"Wrote {out / 'report.html'} and its tables.",
     )

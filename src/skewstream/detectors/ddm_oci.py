@@ -30,12 +30,21 @@ class DDMOCI(Detector):
     It waits for 30 examples of that class, and smooths the recall within its deviation, so that
     a perfect start does not fire at once. The defaults are not checked against the paper.
 
+    Parameters
+    ----------
+    decay : float, default=0.995
+        How much of a class's past is left after each of its examples.
+    warning, drift : float, default=2.0 and 3.0
+        How many deviations below its best the recall must be for each signal.
+
+    Examples
+    --------
     >>> labels, missed = [0, 0, 0, 1] * 200, [0, 0, 0, 1] * 100 + [0] * 400
     >>> int(DDMOCI().update(labels, missed).max())
     2
     """
 
-    def __init__(self, decay: float = 0.999, warning: float = 2.0, drift: float = 3.0) -> None:
+    def __init__(self, decay: float = 0.995, warning: float = 2.0, drift: float = 3.0) -> None:
         self.decay = decay
         self.warning = warning
         self.drift = drift

@@ -198,10 +198,11 @@ def _composition(before: list[Floats], middle: list[Floats], after: list[Floats]
     moved = max(displacement(before, after), displacement(after, before)) >= _LEAST_DISPLACEMENT
     if moved:
         # Counts of several regions are easily off by one.
-        ratio = len(after) / len(before)
+        ratio, grown, shrunk = len(after) / len(before), "split", "merge"
         if len(before) == len(after) == 1:  # Groups that still touch show only in their spread.
             ratio = (after[0].var(axis=0).sum() / (before[0].var(axis=0).sum() + 1e-12)) ** 0.75
-        return "split" if ratio > 1.4 else "merge" if ratio < 1 / 1.4 else "move"
+            grown, shrunk = "spread", "shrink"
+        return grown if ratio > 1.4 else shrunk if ratio < 1 / 1.4 else "move"
     if displacement(before, middle) < _LEAST_DISPLACEMENT:
         return None
     return "move" if len(middle) == len(before) else "split-merge"

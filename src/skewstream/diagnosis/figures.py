@@ -1,4 +1,4 @@
-"""The figures of a findings."""
+"""The figures of a diagnosis."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -7,7 +7,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from skewstream.diagnosis.example_types import TYPES
 from skewstream.diagnosis.findings import Findings
-from skewstream.diagnosis.sample import slice_means
+from skewstream.diagnosis.sample import Sample, slice_means
+from skewstream.diagnosis.sentences import time_at
 from skewstream.plotting import (
     COLOURS,
     MINORITY_COLOUR,
@@ -34,7 +35,16 @@ def _over_time(
     axes.set_ylabel(title)
     axes.set_xlim(0, edges[-1])
     row_axis(axes)
+    if findings.stream.has_dates:
+        _date_ticks(axes, findings.sample)
     return figure, axes, edges
+
+
+def _date_ticks(axes: Axes, sample: Sample) -> None:
+    """Under each row's number. Blocks are of equal rows, so the dates need not be evenly spaced."""
+    axes.xaxis.set_major_locator(MaxNLocator(6))
+    axes.xaxis.set_major_formatter(lambda row, _: f"{row:,.0f}\n{time_at(sample, row, True)}")
+    axes.set_xlabel("Row and date")
 
 
 def _share(findings: Findings) -> Figure:

@@ -8,6 +8,7 @@ import polars as pl
 from skewstream.diagnosis.blocks import Measured
 from skewstream.diagnosis.events import Event
 from skewstream.diagnosis.sample import Sample
+from skewstream.explaining.marks import Marks
 from skewstream.streams.base import Stream
 
 
@@ -19,3 +20,4 @@ class Findings:
     found: list[Event]
     mapped: list[Measured]  # some blocks, with their exemplars
     sample: Sample
+    found_marks: Marks

@@ -17,9 +17,11 @@ from skewstream.diagnosis.findings import Findings
 from skewstream.diagnosis.sample import Sampler
 from skewstream.durations import AnyDuration
 from skewstream.errors import InputError
+from skewstream.explaining.marks import MarkSampler
 from skewstream.pipeline.schedules import Schedule
 from skewstream.pipeline.served import as_served
 from skewstream.progress import progress_bar
+from skewstream.schema import NEGATIVE, POSITIVE
 from skewstream.streams.sources import as_stream, reading_options
 
 if TYPE_CHECKING:
@@ -37,7 +39,12 @@ _EVENT_TYPES = dict(
 
 
 class Diagnosis(Findings):
-    """`blocks` and `events` are Polars frames, and `summary` says the same in words."""
+    """`blocks`, `events` and `marks` are Polars frames, and `summary` says the same in words."""
+
+    @property
+    def marks(self) -> pl.DataFrame:
+        """The features that mark the minority, the strongest first."""
+        return self.found_marks.table
 
     @property
     def events(self) -> pl.DataFrame:
@@ -113,15 +120,20 @@ def diagnose(
         raise InputError(f"a block must be 10 rows or more, not {block!r}")
     if distance not in DISTANCES:
         raise InputError(f"the distance must be one of {', '.join(DISTANCES)}, not {distance!r}")
-    stream = as_served(as_stream(source, reading_options(options, "diagnose")), Schedule(delay))
+    source = as_stream(source, reading_options(options, "diagnose"))
+    stream = as_served(source, Schedule(delay))
     stream.require_two_classes()
     sampler, mapped = Sampler(stream), []
+    mark_sampler = MarkSampler(stream.schema, source.history, stream.require_end())
     rows: list[dict[str, Any]] = []
     stride = stream.require_end() // (block * _MOST_MAPPED_BLOCKS) + 1
 
     def tasks() -> Any:
         for start, own in widened_blocks(stream, block):
             sampler.add(start, own)
+            seconds = np.full(len(own.y), np.nan) if own.times is None else own.times
+            sides = np.where(own.y > POSITIVE, NEGATIVE, own.y)
+            mark_sampler.add(start, own.X, sides, seconds * (stream.seconds_per_unit or np.nan))
             yield delayed(measure)(start, own, stream.schema, distance)
 
     with (
@@ -140,4 +152,5 @@ def diagnose(
         sample = sampler.finish()
         found = find_events(sample)
     blocks = pl.DataFrame(rows, schema_overrides=_BLOCK_TYPES, infer_schema_length=None)
-    return Diagnosis(stream, {"block": block, "distance": distance}, blocks, found, mapped, sample)
+    settings = {"block": block, "distance": distance}
+    return Diagnosis(stream, settings, blocks, found, mapped, sample, mark_sampler.marks())

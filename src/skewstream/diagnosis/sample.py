@@ -70,6 +70,14 @@ class Sample:
     minority_slices: Ints
     majority: Floats
     majority_slices: Ints
+    n_label_changes: int  # from the minority to the rest or back, between consecutive labels
+
+    @property
+    def persistence(self) -> float:
+        """The kappa of repeating the last label: 0 if labels come at random, and 1 if sorted."""
+        n_rows, n_positives = self.labelled.sum(), self.positives.sum()
+        by_chance = 2 * n_positives * (n_rows - n_positives) / n_rows
+        return 1 - self.n_label_changes / by_chance if by_chance else 0.0
 
     @property
     def n_slices(self) -> int:
@@ -108,11 +116,15 @@ class Sampler:
         shrink = min(_MOST_VALUES / (n_slices * sum(_KEPT_PER_SLICE) * self.schema.n_features), 1)
         self.quotas = [max(int(kept * shrink), RUN) for kept in _KEPT_PER_SLICE]
         self.counts = np.zeros((2, n_slices), np.int64)
+        self.n_label_changes, self.last_label = 0, np.empty(0, bool)
         self.times: dict[int, float] = {}
         empty = Block(np.empty((0, self.schema.n_features)), np.empty(0, np.int64))
         self.kept = [[empty] * n_slices, [empty] * n_slices]  # with keys for labels
 
     def add(self, start: int, block: Block) -> None:
+        labels = np.r_[self.last_label, block.y[block.y != UNLABELLED] == POSITIVE]
+        self.n_label_changes += int(np.diff(labels).sum())
+        self.last_label = labels[-1:]
         for i in range(start // self.length, (start + len(block.y) - 1) // self.length + 1):
             part = block.take(slice(max(i * self.length - start, 0), (i + 1) * self.length - start))
             if part.times is not None:
@@ -147,6 +159,7 @@ class Sampler:
             minority_slices=owners[1],
             majority=majority,
             majority_slices=owners[0],
+            n_label_changes=self.n_label_changes,
         )
 
 

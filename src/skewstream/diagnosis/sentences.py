@@ -1,5 +1,6 @@
 """A diagnosis in plain words."""
 
+import math
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 
@@ -8,12 +9,16 @@ import polars as pl
 
 from skewstream.diagnosis.blocks import FEWEST_MINORITY
 from skewstream.diagnosis.events import Event, overlapping
-from skewstream.diagnosis.example_types import TYPES
+from skewstream.diagnosis.example_types import TYPES, types_of
 from skewstream.diagnosis.sample import Sample
+from skewstream.schema import NEGATIVE
 from skewstream.streams.base import Stream
+from skewstream.wording import listed, percent
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _MOST_DRIFTS_TOLD = 5
+_RUNS_OF_LABELS = 0.5  # the persistence from which blocks mislead
+_MOST_TYPED = 20_000
 
 # The groups of advice.csv, which benchmarks/leaderboard.py measures.
 TRAITS = _SAFE, _BORDERLINE, _RARE, _MOVING = (
@@ -52,23 +57,48 @@ def summary(stream: Stream, blocks: pl.DataFrame, events: list[Event], sample: S
         )
 
     reliable = blocks.filter("reliable")
-    if len(reliable) < len(blocks):
+    if sample.persistence >= _RUNS_OF_LABELS and sample.shows_regions:
         told.append(
-            f"{len(blocks) - len(reliable)} of {len(blocks)} blocks have under {FEWEST_MINORITY} "
-            "minority examples, too few to tell their types or clusters."
+            "Labels come in runs: just repeating the last one is right for "
+            f"{percent(1 - sample.n_label_changes / sample.labelled.sum())} of the rows, whatever "
+            "the features say. Compare any model with `no-change`, and if the rows were sorted, "
+            "put them in the order in which they arrived. A block may hold little but one class, "
+            "so what follows is over the whole stream."
         )
-    types = dict.fromkeys(TYPES, 0.0)
-    if len(reliable):
+        types = _types_over_whole_stream(sample)
+    else:
+        if len(reliable) < len(blocks):
+            told.append(
+                f"{len(blocks) - len(reliable)} of {len(blocks)} blocks have under "
+                f"{FEWEST_MINORITY} minority examples, too few to tell their types or clusters."
+            )
+        if not len(reliable):
+            return [*told, _what_would_help(stream)]
         types = {name: np.average(reliable[name], weights=reliable["positives"]) for name in TYPES}
-        told.append(_difficulty(types))
-    return [*told, _advice(sample, types, events)]
+    return [*told, _difficulty(types), _advice(sample, types, events)]
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.0f} %" if share >= 0.095 else f"{100 * share:.2g} %"
+def _types_over_whole_stream(sample: Sample) -> dict[str, float]:
+    """From a sample that has the stream's class ratio."""
+    share, everywhere = sample.positives.sum() / sample.labelled.sum(), slice(0, sample.n_slices)
+    n_rows = min(len(sample.minority) / share, len(sample.majority) / (1 - share), _MOST_TYPED)
+    minority = sample.points(everywhere, math.ceil(n_rows * share))
+    points = np.r_[minority, sample.points(everywhere, int(n_rows * (1 - share)), minority=False)]
+    types = types_of(points, np.arange(len(points)) < len(minority))
+    return {name: (types == number).mean() for number, name in enumerate(TYPES)}
 
 
-def time_at(sample: Sample, row: int, has_dates: bool) -> str:
+def _what_would_help(stream: Stream) -> str:
+    usual = stream.schema.classes[NEGATIVE]
+    pooling = f", or take all classes but {usual!r} as one with --negative"
+    return (
+        "So nothing can be said of how hard the minority is, or of which model suits it. Try a "
+        f"larger --block{pooling * (stream.schema.n_classes > 2)}, or compare models with "
+        "`skewstream evaluate`."
+    )
+
+
+def time_at(sample: Sample, row: float, has_dates: bool) -> str:
     assert sample.times is not None
     time = float(np.interp(row, sample.edges, sample.times))
     if not has_dates:
@@ -84,11 +114,9 @@ def _drift(group: list[Event], sample: Sample, has_dates: bool) -> str:
     if sample.times is not None:
         when += f" ({time_at(sample, start, has_dates)} to {time_at(sample, end, has_dates)})"
     strongest = {event.criterion: event for event in sorted(group, key=lambda e: e.severity)}
-    *most, last = (
-        _clause(strongest[c]) for c in ("ratio", "composition", "types") if c in strongest
-    )
+    clauses = [_clause(strongest[c]) for c in ("ratio", "composition", "types") if c in strongest]
     suddenly = " suddenly" * all(event.speed == "sudden" for event in group)
-    return f"{when}, the minority{suddenly} {', '.join(most)}{' and ' * bool(most)}{last}."
+    return f"{when}, the minority{suddenly} {listed(clauses)}."
 
 
 def _clause(event: Event) -> str:
@@ -97,7 +125,9 @@ def _clause(event: Event) -> str:
         n = int(event.after)
         groups = f"about {_NUMBERS[n] if n < len(_NUMBERS) else n} groups"
         verbs = {
-            "split": f"split into {groups}" if n > 1 else "spread out into groups that still touch",
+            "split": f"split into {groups}",
+            "spread": "spread over a wider region",
+            "shrink": "drew together into a narrower region",
             "merge": f"merged into {groups}" if n > 1 else "drew together into one group",
             "move": f"moved (most in {event.feature})",
         }

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Floats
 from skewstream.encoding.columns import Distinct
 from skewstream.encoding.times import UNIX_SECONDS, UNIX_UNITS_PER_SECOND
 from skewstream.formats.header import UNNAMED
-from skewstream.schema import POSITIVE, UNLABELLED
 
 MAX_CATEGORIES = 100_000
 
@@ -166,26 +165,3 @@ class NumberProfiles:
         return (moves_one_way and (is_clock or are_serial_days)) or (
             in_unix_range and (is_clock or mostly_rises)
         )
-
-
-def gives_label_away(values: Floats, y: Ints, is_categorical: bool) -> bool:
-    """Whether a look-up table on this one column, made from half the rows, gets the rest right."""
-    labelled = y != UNLABELLED
-    values, positive = values[labelled], y[labelled] == POSITIVE
-    if min(positive.sum(), (~positive).sum()) < _ENOUGH_ROWS:
-        return False
-    if not is_categorical:
-        edges = [
-            np.sort(own)[np.linspace(0, len(own) - 1, 9).astype(int)]
-            for own in (values[positive], values[~positive])
-        ]
-        values = np.where(np.isnan(values), -1, np.searchsorted(np.unique(edges), values, "right"))
-    bins = np.unique(values, return_inverse=True)[1]
-    negatives, positives = bins[~positive], bins[positive]
-    known = [
-        np.bincount(own[::2], minlength=bins.max() + 1) / len(own) for own in (negatives, positives)
-    ]
-    says_positive = known[1] > known[0]
-    return bool(
-        says_positive[positives[1::2]].mean() - says_positive[negatives[1::2]].mean() >= 0.96
-    )

@@ -48,6 +48,7 @@ class Survey:
             for name in (roles.time, roles.label_time)
         )
         self.n_rows, self.is_sorted, self._latest = 0, True, -np.inf
+        self.first_time = self.last_time = np.nan
         self._kinds = dict(roles.candidates)
         self._numbers = NumberProfiles(list(roles.candidates))
         self._categories = {name: CategoryProfile() for name in roles.candidates}
@@ -125,6 +126,8 @@ class Survey:
         times = clock.read_all(cells)
         if not self.n_rows:
             self.seconds_per_unit = clock.seconds_per_unit(times[0])
+        self.first_time = float(np.fmin(self.first_time, times.min()))
+        self.last_time = float(np.fmax(self.last_time, times.max()))
         goes_back = np.diff(times, prepend=self._latest) < 0
         self._latest, self.is_sorted = times[-1], self.is_sorted and not goes_back.any()
         if not self.options.sort:

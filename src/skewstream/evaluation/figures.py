@@ -1,24 +1,24 @@
-"""Measures over time."""
+"""The charts of an evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
-from matplotlib.figure import Figure
 
+from skewstream.charts import Axis, Chart, Line, along_stream
 from skewstream.evaluation.measures import TITLES
-from skewstream.plotting import (
-    MINORITY_COLOUR,
-    legend,
-    line_style,
-    new_figure,
-    plain,
-    row_axis,
-    shade,
-)
+from skewstream.evaluation.standings import Standings
+from skewstream.schema import POSITIVE
 from skewstream.streams.base import DriftSpan
 
 _MOST_POINTS = 1_000
+_FEWEST_WINDOWS_TO_SMOOTH = 60  # where there are dates, which readers want to tell apart
+_FEWEST_ROWS_OF_A_BIN = 10
+
+_PRECISION = Axis("Precision", "share", limits=(0, 1.02))
+_RECALL = Axis("Recall", "share", limits=(0, 1.02))
+_AMOUNT = Axis("Share of the amount", "share", limits=(0, 1.02))
+_THRESHOLD = Axis("Threshold")
 
 
 def smoothing_for(n_windows: int) -> int:
@@ -30,46 +30,106 @@ def smoothed(measure: str, span: int) -> pl.Expr:
     return pl.col(measure).fill_nan(None).rolling_mean(span, min_samples=1, center=True)
 
 
-def curves(
+def over_time(
     windows: pl.DataFrame,
     measure: str,
-    streams: Mapping[str, Sequence[DriftSpan]],
+    drifts: Sequence[DriftSpan],
     alarms: pl.DataFrame | None = None,
+    models: Sequence[str] | None = None,
     smooth: int | None = None,
-) -> Figure:
-    figure, panels = new_figure(rows=len(streams), height=3.4)
+) -> Chart:
+    """A line for each model in the windows of one stream. Seeds are averaged."""
     is_share = measure == "minority_share"
-    for axes, (stream, spans) in zip(panels, streams.items(), strict=True):
-        own = windows.filter(stream=stream)
-        own = own.with_columns(minority_share=pl.col("positives") / pl.col("labelled"))
-        models = own["model"].unique(maintain_order=True)[: 1 if is_share else None]
-        n_windows = own["end"].n_unique()
-        span = 1 if measure.startswith("cumulative") else smooth or smoothing_for(n_windows)
-        lines = {}
-        for i, model in enumerate(models):
-            seeds = own.filter(model=model).group_by("end", maintain_order=True)
-            curve = seeds.agg(pl.col(measure).drop_nans().mean()).select(
-                "end", smoothed(measure, span)
+    windows = windows.with_columns(minority_share=pl.col("positives") / pl.col("labelled"))
+    ends = windows.unique("end").sort("end")
+    rows, dates = ends["end"].to_numpy(), (ends["end_time"].dt.epoch("ms") / 1_000).to_numpy()
+    x_axis, x = along_stream(rows, dates)
+    is_exact = x_axis.kind == "date" and len(rows) < _FEWEST_WINDOWS_TO_SMOOTH
+    span = 1 if is_exact or "cumulative" in measure else smooth or smoothing_for(len(rows))
+    step, lines = len(rows) // _MOST_POINTS + 1, []
+    for model in models or windows["model"].unique(maintain_order=True):
+        seeds = windows.filter(model=model).group_by("end").agg(pl.col(measure).drop_nans().mean())
+        curve = seeds.sort("end").select("end", smoothed(measure, span)).gather_every(step)
+        fired = [] if alarms is None or is_share else alarms.filter(model=model)["row"].to_list()
+        lines.append(
+            Line(
+                "" if is_share else model,
+                np.interp(curve["end"], rows, x),
+                curve[measure].to_numpy(),
+                alarms=np.interp(fired, rows, x),
             )
-            style = {"color": MINORITY_COLOUR} if is_share else line_style(i)
-            points = curve.gather_every(n_windows // _MOST_POINTS + 1).to_numpy().T
-            marker = "." if n_windows < 20 or np.isnan(points).any() else None
-            (lines[model],) = axes.plot(*points, marker=marker, **style)
-            if alarms is not None and not is_share:
-                rows = alarms.filter(stream=stream, model=model)["row"].to_numpy()
-                if len(rows):
-                    heights = np.interp(rows, points[0], np.nan_to_num(points[1]))
-                    axes.scatter(rows, heights, marker="v", color=style["color"], zorder=3)
-        if not is_share:
-            legend(axes, lines)
-        shade(axes, [(drift.start, drift.end) for drift in spans])
-        row_axis(axes)
-        name = measure.removeprefix("cumulative_")
-        title = "Cumulative " * (name != measure) + TITLES.get(
-            name, name.replace("_", " ").capitalize()
         )
-        axes.set_ylabel(title + f"\n(mean of {span} windows)" * (span > 1))
-        axes.set_title(plain(stream), loc="left")
-        if is_share:
-            axes.set_ylim(bottom=0)
-    return figure
+    name = measure.removeprefix("cumulative_")
+    title = "Cumulative " * (name != measure) + TITLES.get(
+        name, name.replace("_", " ").capitalize()
+    )
+    title += f" (mean of {span} windows)" * (span > 1)
+    y_axis = Axis(title, "share", limits=(0, None)) if is_share else Axis(title)
+    spans = [(drift.start, drift.end) for drift in drifts]
+    if x_axis.kind == "date":
+        spans = [tuple(np.interp(span, rows, x)) for span in spans]
+    return Chart(x_axis, y_axis, lines[:1] if is_share else lines, spans)
+
+
+def _by_threshold(standings: Standings, x: str, y: str) -> tuple[dict[str, Axis], list[Line]]:
+    """Two columns of the budgets against each other. The others show when a point is hovered."""
+    axes = {"threshold": _THRESHOLD, "precision": _PRECISION, "recall": _RECALL}
+    if standings.backtest.has_days:
+        axes["alerts"] = Axis("Alerts a day", "count", is_logarithmic=True)
+    else:
+        axes["alerts"] = Axis("Share of the rows with an alert", "share", is_logarithmic=True)
+    if standings.protocol.amount or y == "amount_share":
+        axes["amount_share"] = _AMOUNT
+    rate = "alerts_per_day" if standings.backtest.has_days else "alert_share"
+    budgets = standings.budgets.filter(pl.col("alerts") > 0).with_columns(alerts=rate)
+    lines = []
+    for model in standings.pooled:
+        own = budgets.filter(model=model)
+        details = {axis: own[name].to_numpy() for name, axis in axes.items() if name not in (x, y)}
+        lines.append(Line(model, own[x].to_numpy(), own[y].to_numpy(), details))
+    return axes, lines
+
+
+def precision_recall(standings: Standings) -> Chart:
+    axes, lines = _by_threshold(standings, "recall", "precision")
+    share = standings.class_sizes[POSITIVE] / standings.class_sizes.sum()
+    guessing = Line("guessing", np.array([0.0, 1.0]), np.full(2, share), is_guide=True)
+    return Chart(axes["recall"], axes["precision"], [*lines, guessing])
+
+
+def budget(standings: Standings, caught: str = "recall") -> Chart:
+    axes, lines = _by_threshold(standings, "alerts", caught)
+    # Budgets far below the number of positives would take up most of a logarithmic axis.
+    highest = max(line.x.max() for line in lines)
+    share = max(standings.class_sizes[POSITIVE], 1) / standings.class_sizes.sum()
+    return Chart(
+        axes["alerts"]._replace(limits=(highest * share / 20, highest)), axes[caught], lines
+    )
+
+
+def reliability(standings: Standings) -> Chart:
+    table = standings.reliability.filter(
+        pl.col("rows") >= _FEWEST_ROWS_OF_A_BIN,
+        pl.min_horizontal("mean_probability", "positive_share") > 0,
+    )
+    lines = []
+    for model in standings.pooled:
+        own = table.filter(model=model)
+        stated, found = own["mean_probability"].to_numpy(), own["positive_share"].to_numpy()
+        lines.append(Line(model, stated, found, {Axis("Rows", "count"): own["rows"].to_numpy()}))
+    lowest = table["positive_share"].to_numpy().min(initial=0.1) / 3
+    diagonal = np.array([lowest, 1.0])
+    return Chart(
+        Axis("Probability that the model gave", "share", True, (lowest, 1.1)),
+        Axis("Share that was positive", "share", True, (lowest, 1.1)),
+        [*lines, Line("perfect", diagonal, diagonal, is_guide=True)],
+    )
+
+
+OF_ALL_ROWS: dict[str, Callable[[Standings], Chart]] = {
+    "precision_recall": precision_recall,
+    "budget": budget,
+    "amount_budget": lambda standings: budget(standings, "amount_share"),
+    "reliability": reliability,
+    "marks": lambda standings: standings.marks.chart(),
+}

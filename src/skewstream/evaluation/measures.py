@@ -16,8 +16,15 @@ TITLES = {
     "kappa": "Kappa",
     "auc": "ROC AUC",
     "pr_auc": "PR AUC",
+    "macro_precision": "Macro precision",
+    "macro_f1": "Macro F1",
+    "pmauc": "PMAUC",
 }
+# Each is taken over every window, and over all rows.
 MEASURES = tuple(TITLES)
+# These treat all classes alike, where the others are mostly about the positive one.
+MACRO_MEASURES = ("macro_precision", "macro_f1", "pmauc")
+BASIC_MEASURES = tuple(name for name in MEASURES if name not in MACRO_MEASURES)
 
 ACTUAL, PREDICTED, CORRECT = range(3)
 
@@ -27,11 +34,14 @@ _WIDEST_LOG_ODDS = 700.0
 
 
 @kernel
-def count_outcomes(truth: Ints, chosen: Ints, window: int, n_classes: int) -> Ints:
-    """[window, ACTUAL or PREDICTED or CORRECT, class]"""
-    counts = np.zeros((-(-len(truth) // window), 3, n_classes), np.int64)
-    for w in range(len(counts)):
-        for i in range(w * window, min((w + 1) * window, len(truth))):
+def count_outcomes(truth: Ints, chosen: Ints, ends: Ints, n_classes: int) -> Ints:
+    """Of shape (n_windows, 3, n_classes): the ACTUAL, PREDICTED and CORRECT rows of each class.
+
+    `ends` says where each window ends.
+    """
+    counts = np.zeros((len(ends), 3, n_classes), np.int64)
+    for w in range(len(ends)):
+        for i in range(ends[w - 1] if w else 0, ends[w]):
             if truth[i] != UNLABELLED:
                 counts[w, ACTUAL, truth[i]] += 1
                 counts[w, PREDICTED, chosen[i]] += 1
@@ -39,22 +49,34 @@ def count_outcomes(truth: Ints, chosen: Ints, window: int, n_classes: int) -> In
     return counts
 
 
+def count_all_outcomes(truth: Ints, chosen: Ints, n_classes: int) -> Ints:
+    """As `count_outcomes`, for one window."""
+    truth, chosen = truth.astype(np.int64), chosen.astype(np.int64)
+    return count_outcomes(truth, chosen, np.array([len(truth)]), n_classes)[0]
+
+
 @np.errstate(divide="ignore", invalid="ignore")
-def measures_of(counts: Ints) -> dict[str, Floats]:
-    """G-mean, balanced accuracy and kappa take in all classes; the rest see positive or not."""
+def measures_of(counts: Ints | Floats) -> dict[str, Floats]:
+    """Each window's measures. A mean over classes is over those present, and needs two of them."""
     actual, predicted, correct = counts.astype(float).transpose(1, 0, 2)
     n, present = actual.sum(axis=1), actual > 0
     positives, flagged, caught = actual[:, POSITIVE], predicted[:, POSITIVE], correct[:, POSITIVE]
-    n_present = np.where((positives > 0) & (positives < n), present.sum(axis=1), np.nan)
+    n_present = np.where(present.sum(axis=1) > 1, present.sum(axis=1), np.nan)
     recalls, chance = correct / actual, (actual * predicted).sum(axis=1) / n**2
+
+    def mean_over_classes(values: Floats) -> Floats:
+        return values.sum(axis=1, where=present) / n_present
+
     return {
-        "gmean": np.exp(np.log(recalls).sum(axis=1, where=present) / n_present),
+        "gmean": np.exp(mean_over_classes(np.log(recalls))),
         "recall": caught / positives,
         "specificity": 1 - (flagged - caught) / (n - positives),
         "precision": caught / flagged,
         "f1": np.where(positives > 0, 2 * caught / (positives + flagged), np.nan),
-        "bac": recalls.sum(axis=1, where=present) / n_present,
+        "bac": mean_over_classes(recalls),
         "kappa": (correct.sum(axis=1) / n - chance) / (1 - chance),
+        "macro_precision": mean_over_classes(np.nan_to_num(correct / predicted)),
+        "macro_f1": mean_over_classes(2 * correct / (actual + predicted)),
     }
 
 
@@ -65,7 +87,7 @@ def areas_under_curves(groups: Floats) -> tuple[float, float]:
     for g in range(len(groups) - 1, -1, -1):
         ordered += groups[g, 0] * (positives + groups[g, 1] / 2)
         negatives, positives = negatives + groups[g, 0], positives + groups[g, 1]
-        precisions += groups[g, 1] * positives / max(positives + negatives, 1.0)
+        precisions += groups[g, 1] * positives / max(positives + negatives, 1e-300)
     return ordered / (positives * negatives), precisions / positives if negatives else np.nan
 
 
@@ -77,31 +99,62 @@ def score_bins(scores: Floats) -> Ints:
     return ((position + 1) * ((N_SCORE_BINS - 1) / 2)).astype(np.int64)
 
 
-def ranking_measures(truth: Ints, scores: Floats, window: int, histogram: Floats) -> Floats:
+def _order_within_windows(scores: Floats, ends: Ints) -> Ints:
+    """Each window's places by rising score, counted from its own start, along the last axis."""
+    return np.concatenate([own.argsort() for own in np.split(scores, ends[:-1], -1)], -1)
+
+
+def ranking_measures(truth: Ints, scores: Floats, ends: Ints, histogram: Floats) -> Floats:
     """[window, own or cumulative, ROC or PR], adding the scores to `histogram` on the way."""
-    whole = len(scores) - len(scores) % window
-    order = np.r_[scores[:whole].reshape(-1, window).argsort().ravel(), scores[whole:].argsort()]
-    return _ranking_measures(truth, scores, order, score_bins(scores), window, histogram)
+    order = _order_within_windows(scores, ends)
+    return _ranking_measures(truth, scores, order, score_bins(scores), ends, histogram)
 
 
 @kernel
 def _ranking_measures(
-    truth: Ints, scores: Floats, order: Ints, bins: Ints, window: int, histogram: Floats
+    truth: Ints, scores: Floats, order: Ints, bins: Ints, ends: Ints, histogram: Floats
 ) -> Floats:
-    areas = np.empty((-(-len(truth) // window), 2, 2))
+    areas = np.empty((len(ends), 2, 2))
     for w in range(len(areas)):
-        first, end = w * window, min((w + 1) * window, len(truth))
-        groups, g, previous = np.zeros((end - first + 1, 2)), 0, -1.0
-        for place in range(first, end):
+        first = ends[w - 1] if w else 0
+        groups, group, previous = np.zeros((ends[w] - first + 1, 2)), 0, -1.0
+        for place in range(first, ends[w]):
             i = first + order[place]
             if truth[i] != UNLABELLED:
-                g, previous, side = (
-                    g + (scores[i] != previous),
-                    scores[i],
-                    int(truth[i] == POSITIVE),
-                )
-                groups[g, side] += 1.0
+                side = int(truth[i] == POSITIVE)
+                group, previous = group + (scores[i] != previous), scores[i]
+                groups[group, side] += 1.0
                 histogram[bins[i], side] += 1.0
         areas[w, 0, 0], areas[w, 0, 1] = areas_under_curves(groups)
         areas[w, 1, 0], areas[w, 1, 1] = areas_under_curves(histogram)
     return areas
+
+
+def pairwise_auc(truth: Ints, proba: Floats, ends: Ints, counts: Ints) -> Floats:
+    """Each window's PMAUC, over the ordered pairs of the classes present.
+
+    `counts` are those of `count_outcomes`.
+    """
+    scores = np.ascontiguousarray(proba.T)
+    return _pairwise_auc(truth, scores, _order_within_windows(scores, ends), ends, counts)
+
+
+@kernel
+def _pairwise_auc(truth: Ints, scores: Floats, order: Ints, ends: Ints, counts: Ints) -> Floats:
+    """A class's mean AUC against each other is its AUC against all, if each weighs the same."""
+    means = np.empty(len(ends))
+    for w in range(len(ends)):
+        first, sizes = ends[w - 1] if w else 0, counts[w, ACTUAL]
+        total, n_present = 0.0, 0
+        for c in range(len(sizes)):
+            if not sizes[c]:
+                continue
+            groups, group, previous = np.zeros((ends[w] - first + 1, 2)), 0, -1.0
+            for place in range(first, ends[w]):
+                i = first + order[c, place]
+                if truth[i] != UNLABELLED:
+                    group, previous = group + (scores[c, i] != previous), scores[c, i]
+                    groups[group, int(truth[i] == c)] += 1.0 / sizes[truth[i]]
+            total, n_present = total + areas_under_curves(groups)[0], n_present + 1
+        means[w] = total / n_present if n_present > 1 else np.nan
+    return means

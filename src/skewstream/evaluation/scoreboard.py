@@ -1,4 +1,6 @@
-"""One model's measures over a stream, gathered block by block."""
+"""One model's measures over each window of a stream, gathered block by block."""
+
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -6,39 +8,81 @@ import polars as pl
 from skewstream.arrays import Floats, Ints
 from skewstream.evaluation.measures import (
     ACTUAL,
+    BASIC_MEASURES,
+    MEASURES,
     N_SCORE_BINS,
     count_outcomes,
     measures_of,
+    pairwise_auc,
     ranking_measures,
 )
 from skewstream.schema import POSITIVE
 
+# A cumulative PMAUC would need a histogram for each pair of classes.
+CUMULATIVE_MEASURES = tuple(name for name in MEASURES if name != "pmauc")
+
+
+class Answers(NamedTuple):
+    """Consecutive rows of a stream, and what a model made of them."""
+
+    windows: Ints  # the number of each row's window, which never falls
+    dates: Floats  # in seconds since 1970, or NaN
+    truth: Ints  # UNLABELLED for a row that is not scored
+    chosen: Ints
+    proba: Floats
+
+    def take(self, rows: slice) -> "Answers":
+        return Answers._make(column[rows] for column in self)
+
 
 class Scoreboard:
-    def __init__(self, window: int, n_classes: int) -> None:
-        self.window, self.n_rows = window, 0
-        self._totals = np.zeros((3, n_classes), np.int64)
+    """It holds the answers of a window until the next one starts."""
+
+    def __init__(self, n_classes: int) -> None:
+        self._n_rows, self._totals = 0, np.zeros((3, n_classes), np.int64)
         self._histogram = np.zeros((N_SCORE_BINS, 2))
+        self._held: list[Answers] = []
         self._parts: list[dict[str, np.ndarray]] = []
 
-    def add(self, truth: Ints, chosen: Ints, scores: Floats) -> None:
-        """Rows that make whole windows, unless they are the stream's last."""
-        counts = count_outcomes(truth, chosen, self.window, self._totals.shape[1])
+    def add(self, answers: Answers) -> None:
+        last_window = answers.windows[-1]
+        n_before = int(answers.windows.searchsorted(last_window))
+        if n_before or (self._held and self._held[-1].windows[-1] != last_window):
+            self._held.append(answers.take(slice(n_before)))
+            self._score_held()
+        self._held.append(answers.take(slice(n_before, None)))
+
+    def _score_held(self) -> None:
+        windows, dates, truth, chosen, proba = map(np.concatenate, zip(*self._held, strict=True))
+        ends = np.append(np.flatnonzero(np.diff(windows)) + 1, len(windows))
+        counts = count_outcomes(truth, chosen, ends, self._totals.shape[1])
         totals = self._totals + counts.cumsum(axis=0)
-        areas = ranking_measures(truth, np.ascontiguousarray(scores), self.window, self._histogram)
-        ends = np.minimum(np.arange(1, len(counts) + 1) * self.window, len(truth))
+        areas = ranking_measures(truth, proba[:, POSITIVE].copy(), ends, self._histogram)
         part = {
-            "end": self.n_rows + ends,
+            "end": self._n_rows + ends,
             "labelled": counts[:, ACTUAL].sum(axis=1),
             "positives": counts[:, ACTUAL, POSITIVE].copy(),
+            "end_time": dates[ends - 1],
+            "pmauc": areas[:, 0, 0]
+            if proba.shape[1] == 2
+            else pairwise_auc(truth, proba, ends, counts),
         }
         for i, (prefix, own) in enumerate({"": counts, "cumulative_": totals}.items()):
             measures = measures_of(own) | {"auc": areas[:, i, 0], "pr_auc": areas[:, i, 1]}
             part |= {prefix + name: values for name, values in measures.items()}
         self._parts.append(part)
-        self._totals, self.n_rows = totals[-1], self.n_rows + len(truth)
+        self._totals, self._n_rows, self._held = totals[-1], self._n_rows + len(truth), []
 
     def windows(self) -> pl.DataFrame:
-        return pl.DataFrame(
+        """A row for each window, once the stream has ended."""
+        if self._held:
+            self._score_held()
+        first = ["end", "labelled", "positives", *BASIC_MEASURES]
+        first += [f"cumulative_{name}" for name in BASIC_MEASURES]
+        frame = pl.DataFrame(
             {name: np.concatenate([part[name] for part in self._parts]) for name in self._parts[0]}
+        )
+        milliseconds = (pl.col("end_time").fill_nan(None) * 1_000).round().cast(pl.Int64)
+        return frame.select(
+            *first, pl.exclude(*first, "end_time"), milliseconds.cast(pl.Datetime("ms"))
         )

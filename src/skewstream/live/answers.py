@@ -8,13 +8,28 @@ import polars as pl
 from skewstream.arrays import Floats
 from skewstream.base.encoded import Predictions
 from skewstream.encoding.encoder import Encoder
+from skewstream.explaining.reasons import REASONS, Reason
 from skewstream.formats.frames import as_series
+from skewstream.live.known_rows import Answered
+from skewstream.live.state import State
 from skewstream.schema import POSITIVE
 
 CHANGED_ROW = (
     "the id waits already with other values. The answer is for the new values, but the label will "
     "go with the first"
 )
+# An answer with reasons takes as long as about this many without.
+_COST_OF_REASONS = 50
+
+
+class Extras(NamedTuple):
+    """What each answer is to have besides its class and probabilities."""
+
+    features: bool = False  # those that the history made
+    reasons: bool = False
+
+    def rows_per_turn(self, usual: int) -> int:
+        return max(usual // _COST_OF_REASONS, 1) if self.reasons else usual
 
 
 class Answers(NamedTuple):
@@ -25,6 +40,15 @@ class Answers(NamedTuple):
     ids: pl.Series | list[Any] | None  # as they came
     predictions: Predictions
     served: Floats | None = None
+    reasons: list[list[Reason]] | None = None
+
+    @staticmethod
+    def of(
+        state: State, id_name: str | None, ids: Any, answered: Answered, extras: Extras
+    ) -> "Answers":
+        served = answered.served if extras.features else None
+        reasons = state.reasons_for(answered) if extras.reasons else None
+        return Answers(state.model.encoder_, id_name, ids, answered.answers, served, reasons)
 
     def _labels(self) -> list[Any]:
         classes = self.encoder.classes
@@ -48,11 +72,14 @@ class Answers(NamedTuple):
         return {f"{self.id_name}_id" if self.id_name in columns else self.id_name: ids, **columns}
 
     def frame(self) -> pl.DataFrame:
-        is_one_dict = type(self.ids) is list and len(self.ids) == 1 and self.served is None
+        is_plain = self.served is None and self.reasons is None
+        is_one_dict = is_plain and type(self.ids) is list and len(self.ids) == 1
         if is_one_dict and type(self.ids[0]) in (str, int, type(None)):  # type: ignore[index]
             return pl.DataFrame(self.dicts())  # in a quarter of the time
         chosen = pl.Series(self._labels(), strict=False).gather(self.predictions.labels)
         numbers = {name: pl.Series(own, nan_to_null=True) for name, own in self._numbers().items()}
+        if self.reasons is not None:
+            numbers["reasons"] = pl.Series(self.reasons, dtype=REASONS)
         ids = as_series(self.ids)[0] if self.id_name else None
         return pl.DataFrame(self._with_ids(ids, {"prediction": chosen, **numbers}))
 
@@ -68,4 +95,15 @@ class Answers(NamedTuple):
             for name, values in self._numbers().items():
                 for row, value in zip(rows, values.tolist(), strict=True):
                     row[name] = None if math.isnan(value) else value
+        if self.reasons is not None:
+            for row, reasons in zip(rows, self.reasons, strict=True):
+                row["reasons"] = reasons
         return rows
+
+
+def with_reasons_as_text(answers: pl.DataFrame) -> pl.DataFrame:
+    """For formats that have no lists."""
+    if answers.schema.get("reasons") != REASONS:
+        return answers
+    texts = pl.col("reasons").list.eval(pl.element().struct.field("text"))
+    return answers.with_columns(texts.list.join("; "))

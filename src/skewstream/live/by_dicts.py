@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from skewstream.arrays import filled
 from skewstream.errors import InputError
-from skewstream.live.answers import CHANGED_ROW, Answers
+from skewstream.live.answers import CHANGED_ROW, Answers, Extras
 from skewstream.live.ids.booking import CORRECTS
 from skewstream.live.reading.checking import confirm_positive, count_first_classes
 from skewstream.live.reading.dicts import DictReader
@@ -41,16 +41,15 @@ class Learned(NamedTuple):
     new_classes: list[Any]
 
 
-def answer_dicts(reader: DictReader, rows: Sequence[Any], features: bool = False) -> Replies:
+def answer_dicts(reader: DictReader, rows: Sequence[Any], extras: Extras) -> Replies:
     """The caller has a turn, and the reader has taken up any blank features."""
     state, read = reader.state, reader.questions(rows)
     if not (n_rows := len(read.rows.y)):
         return Replies(None, read.errors, [])
     request = Request(TO_ANSWER, read.rows, read.id_keys, filled(n_rows, time.time()))
-    served, predictions, changed = state.answer(request)
-    shown = served if features else None
-    answers = Answers(state.model.encoder_, state.setup.id, read.ids, predictions, shown)
-    return Replies(answers, read.errors, changed.tolist())
+    answered = state.answer(request)
+    answers = Answers.of(state, state.setup.id, read.ids, answered, extras)
+    return Replies(answers, read.errors, answered.changed.tolist())
 
 
 def learn_dicts(

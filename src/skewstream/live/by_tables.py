@@ -9,7 +9,7 @@ import numpy as np
 
 from skewstream.arrays import filled
 from skewstream.formats.table import Cells
-from skewstream.live.answers import Answers
+from skewstream.live.answers import Answers, Extras
 from skewstream.live.holder import StateHolder
 from skewstream.live.reading.checking import Checked, Fingerprint, check_table, confirm_positive
 from skewstream.live.reading.tables import Intake
@@ -25,16 +25,15 @@ def in_turns(cells: Cells, rows_per_turn: Callable[[], int]) -> Iterator[Cells]:
 
 
 def answer_cells(
-    holder: StateHolder, intake: Intake, cells: Cells, features: bool
+    holder: StateHolder, intake: Intake, cells: Cells, extras: Extras
 ) -> tuple[Answers, int]:
     """The answers, and how many of the rows have ids that wait with other values."""
     with holder.turn(only_answers=True) as state:
         intake.state = state
         id_keys = intake.id_keys(cells)
         request = Request(TO_ANSWER, intake.questions(cells), id_keys, _now(len(cells)))
-        served, predictions, changed = state.answer(request)
-    shown = served if features else None
-    return Answers(state.model.encoder_, *intake.ids(cells), predictions, shown), len(changed)
+        answered = state.answer(request)
+        return Answers.of(state, *intake.ids(cells), answered, extras), len(answered.changed)
 
 
 def learn_table(

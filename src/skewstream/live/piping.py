@@ -11,6 +11,7 @@ import polars as pl
 from skewstream.errors import InputError
 from skewstream.formats.json_rows import JsonLinesTable
 from skewstream.formats.table import Cells, Table
+from skewstream.live.answers import Extras
 from skewstream.live.by_tables import answer_cells, in_turns
 from skewstream.live.reading.tables import Intake
 from skewstream.live.scorer import LiveModel
@@ -33,9 +34,9 @@ class Pipe:
     """
 
     def __init__(
-        self, live: LiveModel, table: Table, features: bool, report: Callable[[str], None]
+        self, live: LiveModel, table: Table, extras: Extras, report: Callable[[str], None]
     ) -> None:
-        self._live, self._table, self._features, self._report = live, table, features, report
+        self._live, self._table, self._extras, self._report = live, table, extras, report
         self.counts: Counter[str] = Counter()
         self.first_error: InputError | None = None
         table.keeps_bad_rows = not live.options.sort
@@ -46,8 +47,9 @@ class Pipe:
         for numbered in self._as_they_come(self._table.numbered_rows()):
             start = 0
             while start < len(numbered):
-                part = numbered[start : (start := start + self._live.rows_per_turn())]
-                replies = self._live.answer_each([row for _, row in part], self._features)
+                n_rows = self._rows_per_turn()
+                part = numbered[start : (start := start + n_rows)]
+                replies = self._live.answer_each([row for _, row in part], self._extras)
                 for (line, row), reply in zip(part, replies, strict=True):
                     self.counts["changed"] += "warning" in reply
                     if isinstance(row, InputError):
@@ -64,11 +66,14 @@ class Pipe:
             frames = map(self._frame_of, self.dicts())
         else:
             frames = self._frames_of_cells()
-        yield next(frames, self._live.no_answers(self._features))
+        yield next(frames, self._live.no_answers(self._extras))
         yield from frames
 
+    def _rows_per_turn(self) -> int:
+        return self._extras.rows_per_turn(self._live.rows_per_turn())
+
     def _frame_of(self, replies: list[dict[str, Any]]) -> pl.DataFrame:
-        columns = self._live.no_answers(self._features).schema
+        columns = self._live.no_answers(self._extras).schema
         return pl.DataFrame(replies, columns, strict=False)
 
     def _frames_of_cells(self) -> Iterator[pl.DataFrame]:
@@ -76,21 +81,21 @@ class Pipe:
         intake.require_columns()
         for part in self._as_they_come(intake.parts()):
             intake.require_rough_order(part)
-            for cells in in_turns(part, self._live.rows_per_turn):
+            for cells in in_turns(part, self._rows_per_turn):
                 yield pl.concat(self._answers(intake, cells), how="vertical_relaxed")
 
     def _answers(self, intake: Intake, cells: Cells) -> Iterator[pl.DataFrame]:
         """Halving finds the bad rows, since a part with one is refused before it has effect."""
         try:
             cells.require_no_bad_row()
-            answers, n_changed = answer_cells(self._live, intake, cells, self._features)
+            answers, n_changed = answer_cells(self._live, intake, cells, self._extras)
         except InputError as error:
             if len(cells) > 1:
                 for half in (slice(len(cells) // 2), slice(len(cells) // 2, None)):
                     yield from self._answers(intake, cells.take(half))
                 return
             self._refuse(error)
-            blank, ids = self._live.no_answers(self._features).clear(1), intake.ids(cells)[1]
+            blank, ids = self._live.no_answers(self._extras).clear(1), intake.ids(cells)[1]
             if ids is not None:
                 blank = blank.replace_column(0, ids.alias(blank.columns[0]))
             yield blank

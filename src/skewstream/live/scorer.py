@@ -21,7 +21,7 @@ from skewstream.encoding.columns import ColumnReader
 from skewstream.errors import InputError, InputWarning
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Table
-from skewstream.live.answers import CHANGED_ROW, Answers
+from skewstream.live.answers import CHANGED_ROW, Answers, Extras
 from skewstream.live.by_dicts import Learned, answer_dicts, learn_dicts
 from skewstream.live.by_tables import answer_cells, in_turns, learn_table
 from skewstream.live.holder import StateHolder
@@ -37,6 +37,8 @@ from skewstream.locks import FairLock, Lock
 from skewstream.parameters import require_count
 from skewstream.schema import POSITIVE
 from skewstream.streams.table import TableStream
+
+_NO_EXTRAS = Extras()
 
 
 class LiveModel(StateHolder):
@@ -140,7 +142,7 @@ class LiveModel(StateHolder):
         self.notes = notes or tuple(table.notes)
         return learned
 
-    def predict(self, source: Any, features: bool = False) -> pl.DataFrame:
+    def predict(self, source: Any, features: bool = False, explain: bool = False) -> pl.DataFrame:
         """Each row's id, predicted class, and probability of the positive class.
 
         A row whose id waits already gets the answer that it got, and counts once.
@@ -151,39 +153,43 @@ class LiveModel(StateHolder):
             The rows. With an `id` column they wait for their labels.
         features : bool, default=False
             Whether to add the history features that each row was served.
+        explain : bool, default=False
+            Whether to add a list of up to three `reasons`. Each has a `feature`, its `value`, its
+            `effect` on the log odds, and all that as a `text`.
         """
+        extras = Extras(features, explain)
         if isinstance(source, (dict, Mapping)):  # The first is far quicker to test for.
             with self.turn(only_answers=True):
                 answers, errors, changed = answer_dicts(
-                    self.dict_reader([source]), [source], features
+                    self.dict_reader([source]), [source], extras
                 )
             if answers is None:
                 raise errors[0]
             frame, n_changed = answers.frame(), len(changed)
         else:
-            frame, n_changed = self._predict_table(self.table_of(source, once=True), features)
+            frame, n_changed = self._predict_table(self.table_of(source, once=True), extras)
         if n_changed:
             warnings.warn(
                 InputWarning(f"For {n_changed:,} of the rows, {CHANGED_ROW}"), stacklevel=2
             )
         return frame
 
-    def _predict_table(self, table: Table, features: bool) -> tuple[pl.DataFrame, int]:
+    def _predict_table(self, table: Table, extras: Extras) -> tuple[pl.DataFrame, int]:
         intake, frames, n_changed = self.intake(table), [], 0
         for part in intake.parts():
             intake.require_columns()
             intake.require_rough_order(part)
-            for cells in in_turns(part, self.rows_per_turn):
-                answers, n_more = answer_cells(self, intake, cells, features)
+            for cells in in_turns(part, lambda: extras.rows_per_turn(self.rows_per_turn())):
+                answers, n_more = answer_cells(self, intake, cells, extras)
                 frames.append(answers.frame())
                 n_changed += n_more
-        return pl.concat(frames or [self.no_answers(features)], how="vertical_relaxed"), n_changed
+        return pl.concat(frames or [self.no_answers(extras)], how="vertical_relaxed"), n_changed
 
-    def answer_each(self, rows: Sequence[Any], features: bool = False) -> list[dict[str, Any]]:
+    def answer_each(self, rows: Sequence[Any], extras: Extras = _NO_EXTRAS) -> list[dict[str, Any]]:
         """As `predict`, with a dict for each dict. That of a bad row has an `error`."""
         with self.turn(only_answers=True):
             reader = self.dict_reader(rows)
-            return answer_dicts(reader, rows, features).dicts(reader, rows)
+            return answer_dicts(reader, rows, extras).dicts(reader, rows)
 
     def learn_each(self, rows: Sequence[Any], overrule: bool = False) -> Learned:
         """As `learn`, for dicts, of which only the bad ones are left out."""
@@ -296,12 +302,15 @@ class LiveModel(StateHolder):
 
     # For the commands and the service.
 
-    def no_answers(self, features: bool = False) -> pl.DataFrame:
+    def no_answers(self, extras: Extras = _NO_EXTRAS) -> pl.DataFrame:
         """The columns of `predict`, for a source that has no rows."""
         schema, ids = self.model.schema_, pl.Series([], dtype=pl.String)
         nothing = Predictions(np.empty((0, schema.n_classes)), np.empty(0, np.int64))
-        served = np.empty((0, schema.n_features)) if features else None
-        return Answers(self.model.encoder_, self.state.setup.id, ids, nothing, served).frame()
+        served = np.empty((0, schema.n_features)) if extras.features else None
+        encoder, id_name = self.model.encoder_, self.state.setup.id
+        return Answers(
+            encoder, id_name, ids, nothing, served, [] if extras.reasons else None
+        ).frame()
 
     def table_of(self, source: Any, once: bool = False) -> Table:
         """The source as a table. A pipe that is read just `once` gives its rows as they come."""

@@ -13,6 +13,8 @@ from skewstream.base.turns import exchange_served
 from skewstream.detectors.class_adwin import ClassADWIN
 from skewstream.encoding.entities import keys_of_rows
 from skewstream.errors import InputError, InvalidStateError
+from skewstream.explaining.reasons import Explainer, Reason
+from skewstream.explaining.usual_rows import UsualRows
 from skewstream.learners.calibration.base import Calibrating
 from skewstream.live.codes import CodeTracker, take_up_codes
 from skewstream.live.ids import booking
@@ -56,11 +58,15 @@ class State:
         self._detector = ClassADWIN().start(schema, 0)
         self._stages = [History(setup.history, schema)] if setup.history else []
         members = [Member(model, {_DETECTOR: self._detector}, seconds=None)]
-        self._pipeline = Pipeline(schema.n_features, members, self._stages, len(setup.entities))
+        self._pipeline = Pipeline(
+            schema.n_features, members, self._stages, len(setup.entities), setup.seconds_per_unit
+        )
         self.waiting = self._pipeline.waiting
         self.waiting.extras["proba"] = np.empty((0, schema.n_classes))
         self.timeline = Timeline(self.waiting, setup.schedule, self.max_waiting)
         self.monitor = Monitor(model.encoder_, setup, self.waiting)
+        self._usual_rows = UsualRows(schema.n_features)
+        self._explainer: Explainer | None = None
 
         # While this is a list, it gets all that happens, for the journal.
         self.unrecorded: list[Request | Change] | None = None
@@ -95,6 +101,13 @@ class State:
             self._close_books(booked)
         self._end(request, answered.answers)
         return answered
+
+    def reasons_for(self, answered: Answered) -> list[list[Reason]]:
+        """By the model as it is now. This leaves no trace."""
+        if self._explainer is None or self._explainer.schema is not self.model.schema_:
+            self._explainer = Explainer(self.model, self.setup.history)
+        usual = self._usual_rows.rows
+        return self._explainer.reasons(answered.served, answered.answers.labels, usual)
 
     def learn(self, request: Request) -> tuple[Counter[str], Ints]:
         """Returns what it has added to the totals, and each row's outcome, as in `booking`."""
@@ -143,6 +156,7 @@ class State:
         if are_watched and len(served):
             received = request.received if new is None else request.received[new]
             self.monitor.watch(served, answers, events.times, received)
+            self._usual_rows.add(served, answers.labels)
         alarms = outcome.alarms[_DETECTOR]
         n_learned, n_corrected = self.monitor.score(events, replaced, outcome, alarms, request)
         if n_learned or n_corrected:
@@ -245,4 +259,5 @@ class State:
             "stages": self._stages,
             "monitor": self.monitor,
             "detector": self._detector,
+            "usual": self._usual_rows,
         }

@@ -70,8 +70,10 @@ class Pipeline:
         members: Sequence[Member],
         stages: Sequence[Stage] = (),
         n_entities: int = 0,
+        seconds_per_unit: float | None = None,
     ) -> None:
         self.members, self.stages = members, stages
+        self._seconds_per_unit = seconds_per_unit or 1.0  # of the rows' times
         n_opinions = [member.learner.n_opinions for member in members]
         self.waiting = WaitingRows(n_features, n_opinions, n_entities)
         self.orders = {k: ArrivalOrder(self.waiting, k) for k, n in enumerate(n_opinions) if n}
@@ -119,7 +121,9 @@ class Pipeline:
                 member.learner, X, events, replaced, has_labels
             )
         else:
-            (proba, chosen), finished = member.learner.process(X, events.y), _NO_EVENTS
+            seconds = None if events.times is None else events.times * self._seconds_per_unit
+            proba, chosen = member.learner.process_events(X, events.y, events.is_arrival, seconds)
+            finished = _NO_EVENTS
         if member.seconds is not None:
             member.seconds += working_seconds() - started
         scores = self.waiting.exchange_answers(

@@ -17,7 +17,8 @@ def served_schema(stream: Stream) -> Schema:
 def pipeline_for(stream: Stream, members: list[Member]) -> Pipeline:
     """The members must have been started on `served_schema`."""
     stages = [History(stream.history, stream.schema)] if stream.history else []
-    return Pipeline(served_schema(stream).n_features, members, stages, len(stream.entities))
+    n_features = served_schema(stream).n_features
+    return Pipeline(n_features, members, stages, len(stream.entities), stream.seconds_per_unit)
 
 
 class ServedStream(Stream):
@@ -28,6 +29,7 @@ class ServedStream(Stream):
         self.name, self.schema, self.n_rows = source.name, served_schema(source), source.n_rows
         self.notes, self.path, self.drift_spans = source.notes, source.path, source.drift_spans
         self.has_times, self.has_dates = source.has_times, source.has_dates
+        self.seconds_per_unit = source.seconds_per_unit
 
     def blocks(self) -> Iterator[Block]:
         pipeline = pipeline_for(self.source, [])

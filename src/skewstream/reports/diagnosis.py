@@ -1,9 +1,9 @@
 """The report of a diagnosis."""
 
 from skewstream.diagnosis.result import Diagnosis
-from skewstream.reports.evaluation import how_to_repeat
+from skewstream.reports.evaluation import how_to_repeat, marks_section, reading_section
 from skewstream.reports.page import Picture
-from skewstream.reports.parts import Bullets, Section
+from skewstream.reports.parts import Section, Verdict
 from skewstream.reports.tables import Table
 
 _CAPTIONS = {
@@ -29,12 +29,12 @@ def events_table(diagnosis: Diagnosis) -> Table:
 
 def diagnosis_page(diagnosis: Diagnosis, command: str | None) -> Section:
     stream = diagnosis.stream
-    parts: list = list(diagnosis.summary)
+    parts: list = [Verdict(diagnosis.summary)]
     if diagnosis.found:
         parts.append(Section("Drifts", [events_table(diagnosis)]))
+    parts += marks_section(diagnosis.found_marks, "marks")
     pictures = [Picture(name, caption, diagnosis.plot(name)) for name, caption in _CAPTIONS.items()]
     parts.append(Section("The minority over time", pictures))
-    if stream.notes:
-        parts.append(Section("How the data was read", [Bullets(stream.notes)]))
+    parts += reading_section(stream)
     parts.append(how_to_repeat(command, diagnosis.settings, {stream.name: stream}))
     return Section(f"Diagnosis of {stream.name}", parts)

@@ -14,7 +14,9 @@ from matplotlib.figure import Figure
 
 from skewstream.disk import atomic_write
 from skewstream.formats.writing import write_frames
+from skewstream.plotting import draw
 from skewstream.reports.folder import PAGE, ReportFolder
+from skewstream.reports.interactive import Curves
 from skewstream.reports.parts import Section, as_html
 from skewstream.reports.tables import Table
 
@@ -57,6 +59,8 @@ def write_page(
             if isinstance(part, Table) and part.name:
                 write_frames([part.frame], drafts / "tables" / f"{slug(part.name)}.csv")
                 _write(drafts / "tables" / f"{slug(part.name)}.tex", part.latex().encode())
+            if isinstance(part, Curves) and figures:
+                part = Picture(part.name, part.caption, draw({"": part.chart}))
             if isinstance(part, Picture) and figures:
                 _write(drafts / "figures" / f"{slug(part.name)}.{figures}", part.rendered(figures))
         _write(drafts / PAGE, as_html(page).encode())

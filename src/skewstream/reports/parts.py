@@ -11,11 +11,20 @@ import skewstream
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
+# Bokeh defines each object where it first names it, so the keys must keep their order.
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 @dataclass
 class Alarms:
     """Those that are active, which stand out; or else a line that there are none."""
+
+    items: Sequence[str]
+
+
+@dataclass
+class Verdict:
+    """The paragraphs that a reader should see first."""
 
     items: Sequence[str]
 
@@ -53,4 +62,6 @@ class Section:
 
 
 def as_html(page: Section) -> str:
-    return _TEMPLATES.get_template("page.html").render(page=page, version=skewstream.__version__)
+    library = next((part.library for part in page.walk() if hasattr(part, "library")), None)
+    template = _TEMPLATES.get_template("page.html")
+    return template.render(page=page, library=library, version=skewstream.__version__)

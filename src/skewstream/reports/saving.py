@@ -50,4 +50,5 @@ def write_report(
 
     folder.protect([findings.stream.path])
     files = {"blocks.csv": findings.blocks, "events.csv": findings.events}
+    files["tables/marks.csv"] = findings.marks
     return write_page(diagnosis_page(findings, command), files, folder, figures)

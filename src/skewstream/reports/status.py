@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from skewstream.live.monitoring.status import COUNTED
-from skewstream.reports.charts import DayChart
+from skewstream.reports.day_charts import DayChart
 from skewstream.reports.parts import Alarms, Bullets, Section
 from skewstream.reports.tables import Table
 

@@ -7,8 +7,15 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from skewstream.evaluation.measures import TITLES
+from skewstream.evaluation.protocol import POOLED_TITLES
+from skewstream.wording import number
 
-_HEADINGS = TITLES | {"overall_gmean": "Overall G-mean"}
+_HEADINGS = (
+    TITLES
+    | POOLED_TITLES
+    | {"overall_gmean": "Overall G-mean", "alerts_per_day": "Alerts a day"}
+    | {"interval": "95 % interval"}
+)
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -40,6 +47,7 @@ class Table:
     best_across: Sequence[str] = ()
     verbatim: Sequence[str] = ()  # headings that are users' names
     percentages: Sequence[str] = ()  # columns of shares
+    rounded: Sequence[str] = ()  # columns of which three digits are enough
 
     def headings(self) -> list[Cell]:
         def heading(name: str) -> str:
@@ -68,7 +76,7 @@ class Table:
             rows.append(
                 [
                     Cell(
-                        _text(value, name in self.percentages),
+                        self._text(name, value),
                         frame[name].dtype.is_numeric(),
                         value is not None and value == best.get(name),
                     )
@@ -95,14 +103,15 @@ class Table:
         ]
         return "\n".join([*head, *map(line, self.rows()), r"\bottomrule", "\\end{tabular}\n"])
 
-
-def _text(value: Any, is_share: bool = False) -> str:
-    if value is None:
-        return "–"
-    if is_share:
-        return f"{100 * value:.3g}%" if value >= 1e-5 or not value else "<0.001%"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.3f}" if abs(value) < 100 else f"{value:,.0f}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    def _text(self, column: str, value: Any) -> str:
+        if value is None:
+            return "–"
+        if column in self.percentages:
+            return f"{100 * value:.3g}%" if value >= 1e-5 or not value else "<0.001%"
+        if column in self.rounded:
+            return number(value, 3)
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, float):
+            return f"{value:.3f}" if abs(value) < 100 else f"{value:,.0f}"
+        return f"{value:,}" if isinstance(value, int) else str(value)

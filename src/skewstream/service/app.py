@@ -15,6 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from skewstream.errors import InputError
+from skewstream.live.answers import Extras
 from skewstream.live.scorer import LiveModel
 from skewstream.reports.parts import as_html
 from skewstream.reports.status import status_page
@@ -27,8 +28,8 @@ from skewstream.service.posts import LearnEndpoint, PredictEndpoint
 _PAGE_HEADERS = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 
 
-def new_app(live: LiveModel, token: str | None, features: bool) -> ASGIApp:
-    desk = Desk(live, features)
+def new_app(live: LiveModel, token: str | None, extras: Extras) -> ASGIApp:
+    desk = Desk(live, extras)
     views = _Views(desk, token is not None)
     posts = {
         "/predict": PredictEndpoint(desk, views.metrics),

@@ -35,6 +35,12 @@ _RETRY_KEY = {
     "description": "For a state without ids: a retry with the same key gets the same response.",
     "schema": _TEXT,
 }
+_EXPLAIN = {
+    "name": "explain",
+    "in": "query",
+    "description": "Add the main reasons for each answer. By default, as `serve` was started.",
+    "schema": {"type": "boolean"},
+}
 _OVERRULE = {
     "name": "overrule",
     "in": "query",
@@ -50,8 +56,11 @@ def openapi_of(state: State, has_token: bool) -> Json:
     of_labels = {target: _NAME | {"examples": state.model.encoder_.classes.sorted_labels}}
     if label_time and state.setup.needs_times:
         of_labels[label_time] = _NAME
+    reason = {"feature": _TEXT, "value": _TEXT, "effect": {"type": "number"}, "text": _TEXT}
     answer = _object(
-        ids | {"prediction": _LABEL, "probability": {"type": "number"}, "warning": _TEXT},
+        ids
+        | {"prediction": _LABEL, "probability": {"type": "number"}}
+        | {"reasons": _list(_object(reason, list(reason))), "warning": _TEXT},
         ["prediction", "probability"],
     )
     bad_row = _object(ids | {"error": _TEXT}, ["error"])
@@ -65,7 +74,7 @@ def openapi_of(state: State, has_token: bool) -> Json:
             "Answer one row, or each of a list. A bad row of a list gets an error in its place.",
             _object(ids | columns, [*ids, *required]),
             {"anyOf": [answer, _list({"anyOf": [answer, bad_row]})]},
-            [_RETRY_KEY],
+            [_RETRY_KEY, _EXPLAIN],
         ),
         "/learn": _post(
             "Learn or correct the labels of known ids, or learn whole rows.",

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from starlette.exceptions import HTTPException
 
 from skewstream.errors import InputError
+from skewstream.live.answers import Extras
 from skewstream.live.by_dicts import Fate
 from skewstream.live.scorer import LiveModel
 
 # A long list is taken in parts of some milliseconds, between which others get their turns.
-_ROWS_PER_TURN, _LABELS_PER_TURN = 1_000, 100
+_ROWS_PER_TURN, _LABELS_PER_TURN, _EXPLAINED_PER_TURN = 1_000, 100, 20
 _SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_TROUBLE = 0.05, 1.0
 # While another process keeps the state, the server looks up this often, and gives up in the end.
 _SECONDS_PER_ATTEMPT, _SECONDS_TO_GIVE_UP = 0.05, 10.0
@@ -23,7 +24,7 @@ _SECONDS_PER_ATTEMPT, _SECONDS_TO_GIVE_UP = 0.05, 10.0
 # A request takes two rounds of the event loop to become a job.
 _QUIET_ROUNDS, _JOBS_WORTH_A_TURN = 2, 32
 
-_ANSWER, _LEARN, _OVERRULE = range(3)
+_ANSWER, _EXPLAIN, _LEARN, _OVERRULE = range(4)
 _kind_of = attrgetter("kind")
 
 
@@ -48,15 +49,16 @@ class Desk:
         Why the state could not be read or written when that was last tried.
     """
 
-    def __init__(self, live: LiveModel, features: bool) -> None:
-        self.live, self._features = live, features
+    def __init__(self, live: LiveModel, extras: Extras) -> None:
+        self.live, self.extras = live, extras
         self.trouble: str | None = None
         self._jobs: deque[_Job] = deque()
 
-    async def answer(self, rows: Sequence[Any]) -> list[dict[str, Any]]:
+    async def answer(self, rows: Sequence[Any], explains: bool) -> list[dict[str, Any]]:
+        kind, size = (_EXPLAIN, _EXPLAINED_PER_TURN) if explains else (_ANSWER, _ROWS_PER_TURN)
         replies = []
-        for start in range(0, len(rows), _ROWS_PER_TURN):
-            replies += await self._submit(_ANSWER, rows[start : start + _ROWS_PER_TURN])
+        for start in range(0, len(rows), size):
+            replies += await self._submit(kind, rows[start : start + size])
         return replies
 
     async def learn(self, rows: Sequence[Any], overrules: bool) -> tuple[list[Fate], list[Any]]:
@@ -130,8 +132,9 @@ class Desk:
         for kind, group in groupby(jobs, _kind_of):
             lists, start = [job.rows for job in group], 0
             rows = [row for own in lists for row in own]
-            if kind == _ANSWER:
-                replies: list[Any] = self.live.answer_each(rows, self._features)
+            if kind in (_ANSWER, _EXPLAIN):
+                extras = Extras(self.extras.features, reasons=kind == _EXPLAIN)
+                replies: list[Any] = self.live.answer_each(rows, extras)
             else:
                 replies = self.live.learn_each(rows, kind == _OVERRULE).fates
             results += [replies[start : (start := start + len(own))] for own in lists]

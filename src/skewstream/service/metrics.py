@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, Pro
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from skewstream.evaluation.measures import MEASURES
+from skewstream.evaluation.measures import BASIC_MEASURES
 from skewstream.live.monitoring.status import COUNTED, SCORE_QUANTILES
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10.0)
@@ -60,7 +60,7 @@ class Metrics(Collector):
             "measure",
             "Those that the labels can support, over the latest labels and over all.",
             ("span", "measure"),
-            {(own["span"], name): own[name] for own in spans for name in MEASURES},
+            {(own["span"], name): own[name] for own in spans for name in BASIC_MEASURES},
         )
         shares = {(own["span"],): own["labelled_share"] for own in spans}
         yield _gauge(

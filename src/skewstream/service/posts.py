@@ -65,7 +65,7 @@ class _Endpoint(ABC):
 
 class PredictEndpoint(_Endpoint):
     async def _take(self, rows: list[Any], is_list: bool, scope: Scope) -> tuple[int, Any]:
-        replies = await self._desk.answer(rows)
+        replies = await self._desk.answer(rows, _flag(scope, "explain", self._desk.extras.reasons))
         if bad_rows := [reply for reply in replies if "probability" not in reply]:
             self._metrics.count_bad_rows(len(bad_rows))
         return (200, replies) if is_list else (422 if bad_rows else 200, replies[0])
@@ -73,11 +73,7 @@ class PredictEndpoint(_Endpoint):
 
 class LearnEndpoint(_Endpoint):
     async def _take(self, rows: list[Any], is_list: bool, scope: Scope) -> tuple[int, Any]:
-        query = scope["query_string"]
-        overrule = QueryParams(query).get("overrule", "false") if query else "false"
-        if overrule not in ("true", "false"):
-            raise HTTPException(422, "overrule must be true or false")
-        fates, new_classes = await self._desk.learn(rows, overrule == "true")
+        fates, new_classes = await self._desk.learn(rows, _flag(scope, "overrule", False))
         counts, skipped, errors = Counter(fates), [], []
         for index, fate in enumerate(fates):
             if isinstance(fate, InputError):
@@ -93,6 +89,14 @@ class LearnEndpoint(_Endpoint):
 
     def _about(self, rows: list[Any], index: int) -> dict[str, Any]:
         return {"index": index} | self._desk.live.dict_reader().id_in(rows[index])
+
+
+def _flag(scope: Scope, name: str, default: bool) -> bool:
+    query = scope["query_string"]
+    given = QueryParams(query).get(name) if query else None
+    if given not in (None, "true", "false"):
+        raise HTTPException(422, f"{name} must be true or false")
+    return default if given is None else given == "true"
 
 
 async def _body_of(headers: dict[bytes, bytes], receive: Receive) -> bytes:

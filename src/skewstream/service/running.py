@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import uvicorn
 
 from skewstream.errors import InputError
+from skewstream.live.answers import Extras
 from skewstream.live.rehearsal import rehearse
 from skewstream.live.scorer import LiveModel
 from skewstream.service.app import new_app
@@ -52,7 +53,7 @@ def run(
     live: LiveModel,
     address: Address,
     token: str | None,
-    features: bool,
+    extras: Extras,
     announce: Callable[[str], None],
 ) -> None:
     """Serve until SIGTERM or SIGINT, and then finish the requests that have begun."""
@@ -61,7 +62,7 @@ def run(
     live.make_room()
     rehearse(live.state)
     config = uvicorn.Config(
-        new_app(live, token, features),
+        new_app(live, token, extras),
         log_level="warning",
         access_log=False,
         proxy_headers=False,

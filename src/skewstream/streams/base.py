@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from skewstream.durations import AnyDuration
 from skewstream.errors import InputError
 from skewstream.schema import UNLABELLED, Schema
 from skewstream.streams.history_plan import HistoryPlan
+
+if TYPE_CHECKING:
+    from skewstream.streams.table import TableStream
 
 
 class Block(NamedTuple):
@@ -57,6 +60,14 @@ def locality_of(criteria: Collection[str]) -> str:
     return "-".join(parts + ["local"] * ("types" in criteria or "composition" in criteria))
 
 
+class Outline(NamedTuple):
+    """What is known of a whole stream before any model runs."""
+
+    class_counts: list[int]
+    first_time: float  # NaN without times
+    last_time: float
+
+
 class Stream(ABC):
     """A replayable sequence of rows."""
 
@@ -73,6 +84,7 @@ class Stream(ABC):
     has_dates: bool = False  # whether `Block.times` were written as dates
     seconds_per_unit: float | None = None  # of `Block.times`, if they are dates or Unix times
     negative_after: AnyDuration | None = None
+    is_benchmark: bool = False  # whether it is evaluated as the papers do, by means over windows
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]:
@@ -85,6 +97,18 @@ class Stream(ABC):
     def description(self) -> str:
         """What a report says so that the stream can be had again."""
         return f"{self.n_rows:,} rows, whose hash starts {self.fingerprint()[:16]}"
+
+    def outline(self) -> Outline:
+        counts, first, last = np.zeros(self.schema.n_classes + 1, np.int64), np.nan, np.nan
+        for block in self.blocks():
+            counts += np.bincount(block.y - UNLABELLED, minlength=len(counts))
+            if block.times is not None:
+                first, last = np.fmin(first, block.times[0]), block.times[-1]
+        return Outline(counts[1:].tolist(), float(first), float(last))
+
+    def table_stream(self) -> "TableStream | None":
+        """The same rows as a table has them, with its ids and other columns, if there is one."""
+        return None
 
     def blocks_of(self, size: int) -> Iterator[Block]:
         """The rows in blocks of exactly `size`, but for a shorter last one."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from skewstream.encoding.entity_search import FIRST_ROWS
 from skewstream.schema import Feature, Schema
 
 N_SCALES = 4
-_SWITCH = "may carry a signal"
+SWITCH = "may carry a signal"
 
 _MOST_COMPARED_NUMBERS = 3
 _FEWEST_VALUES_TO_COMPARE = 20
@@ -32,6 +33,15 @@ class Entity:
 
     name: str
     scales: tuple[float, ...]
+
+
+class Made(NamedTuple):
+    """One of an entity's features."""
+
+    what: str
+    scale: str | None = None
+    number: str | None = None  # the feature that is compared with its usual value
+    is_time_since: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,23 +72,25 @@ class HistoryPlan:
     def calendar_names(self) -> list[str]:
         return ["hour of day", "day of week"] if self.seconds_per_unit else []
 
-    def names_for(self, entity: Entity) -> list[str]:
+    def made_for(self, entity: Entity) -> list[Made]:
         """In the order in which the stage computes them."""
         scales = [self._scale_name(scale) for scale in entity.scales]
-        since = "time since" if self.has_times else "rows since"
-        names = [
-            *(
-                f"{what} over {scale}"
-                for what in ("positive rate", "positives", "rows")
-                for scale in scales
-            ),
-            *(f"{since} last {what}" for what in ("row", "positive", "negative")),
-            f"{since} run of positives began",
-            "positives in a row",
-            _SWITCH,
-            *(f"{name} against usual over {scale}" for name in self.numbers for scale in scales),
+        moments = "last row", "last positive", "last negative", "run of positives began"
+        return [
+            *(Made(what, s) for what in ("positive rate", "positives", "rows") for s in scales),
+            *(Made(what, is_time_since=True) for what in moments),
+            Made("positives in a row"),
+            Made(SWITCH),
+            *(Made("against usual", scale, name) for name in self.numbers for scale in scales),
         ]
-        return [f"{entity.name}: {name}" for name in names]
+
+    def names_for(self, entity: Entity) -> list[str]:
+        since = "time since" if self.has_times else "rows since"
+        words = (
+            [since if is_time_since else number, what, scale and f"over {scale}"]
+            for what, scale, number, is_time_since in self.made_for(entity)
+        )
+        return [f"{entity.name}: {' '.join(filter(None, own))}" for own in words]
 
     @cached_property
     def names(self) -> list[str]:
@@ -101,7 +113,7 @@ class HistoryPlan:
 
         made = [Feature(unique(name)) for name in self.calendar_names]
         for entity in self.entities:
-            switch = unique(f"{entity.name}: {_SWITCH}")
+            switch = unique(f"{entity.name}: {SWITCH}")
             made += [Feature(unique(name), switch=switch) for name in self.names_for(entity)]
         return replace(schema, features=(*schema.features, *made))
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from skewstream.arrays import Ints
 from skewstream.encoding.entities import keys_of_columns
 from skewstream.encoding.entity_search import FIRST_ROWS
 from skewstream.encoding.notes import notes_on
-from skewstream.encoding.screening import gives_label_away
 from skewstream.encoding.survey import Survey
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Table
-from skewstream.schema import POSITIVE, rows_per_block
-from skewstream.streams.base import Block, Stream
+from skewstream.schema import rows_per_block
+from skewstream.streams.base import Block, Outline, Stream
 from skewstream.streams.history_plan import HistoryPlan, plan_history
+from skewstream.streams.leaks import leak_warnings
 
 _MOST_FIRST_ROWS = 200_000
 
@@ -44,7 +45,8 @@ class TableStream(Stream):
         self.seconds_per_unit = survey.seconds_per_unit
         self.history = self._plan_history() if options.history else None
         self.notes = (*notes_on(survey), *(self.history.notes() if self.history else ()))
-        self._warn_of_leaks()
+        for warning in leak_warnings(self.schema, self._in_file_order()):
+            self.table.warn(warning)
 
     def _plan_history(self) -> HistoryPlan | None:
         first = Block(np.empty((0, self.schema.n_features)), np.empty(0, np.int64))
@@ -54,19 +56,39 @@ class TableStream(Stream):
             self.schema, self.entities, first.X, first.times, first.entities, self.seconds_per_unit
         )
 
+    def outline(self) -> Outline:
+        survey = self.survey
+        return Outline(list(survey.ranking.counts), survey.first_time, survey.last_time)
+
+    def table_stream(self) -> "TableStream":
+        return self
+
+    @property
+    def key_names(self) -> list[str]:
+        """The columns of the id and the time, as far as there are any."""
+        return [name for name in (self.survey.roles.row_id, self.survey.roles.time) if name]
+
+    def in_stream_order(self, frame_of: Callable[[Cells], pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """What `frame_of` takes from the cells. If they need sorting, it is all in memory."""
+        frames = map(frame_of, self._cells())
+        if self.survey.is_sorted:
+            return frames
+        return iter([pl.concat(frames, how="vertical_relaxed")[self._time_order()]])
+
     def key_columns(self) -> pl.DataFrame:
         """The places of the stream's rows in the table, and their ids and times as they stand."""
-        roles = self.survey.roles
-        names = [name for name in (roles.row_id, roles.time) if name]
-        frame = pl.DataFrame({"row": np.arange(self.n_rows)})
+        names = self.key_names
+        places = np.arange(self.n_rows) if self.survey.is_sorted else self._time_order()
+        frame = pl.DataFrame({"row": places})
         if names:
-            parts = [cells.select(names) for cells in self.table.parts()]
-            frame = frame.hstack(pl.concat(parts, how="vertical_relaxed")[: self.n_rows])
+            parts = self.in_stream_order(lambda cells: cells.select(names))
+            frame = frame.hstack(pl.concat(parts, how="vertical_relaxed"))
             frame.columns = ["row_" if "row" in names else "row", *names]
-        if self.survey.is_sorted:
-            return frame
-        times = np.concatenate([block.times for block in self._in_file_order()])
-        return frame[np.argsort(times, kind="stable")]
+        return frame
+
+    def _time_order(self) -> Ints:
+        assert self.survey.times
+        return np.concatenate([*map(self.survey.times.read, self._cells())]).argsort(kind="stable")
 
     def blocks(self) -> Iterator[Block]:
         return self._in_file_order() if self.survey.is_sorted else self._in_time_order()
@@ -83,14 +105,16 @@ class TableStream(Stream):
                 digest.update(b"" if column is None else np.ascontiguousarray(column).data)
         return hashlib.sha256(b"".join(digest.digest() for digest in digests)).hexdigest()
 
-    def _in_file_order(self) -> Iterator[Block]:
+    def _cells(self) -> Iterator[Cells]:
         n_left = self.n_rows  # The file may have grown since the survey.
-        for cells in self.table.parts():
-            block = self._encode(cells.take(slice(n_left)))
-            yield block
-            if not (n_left := n_left - len(block.y)):
+        for part in self.table.parts():
+            yield (cells := part.take(slice(n_left)))
+            if not (n_left := n_left - len(cells)):
                 return
         raise self.table.error("it has lost rows since it was opened")
+
+    def _in_file_order(self) -> Iterator[Block]:
+        return map(self._encode, self._cells())
 
     def _encode(self, cells: Cells) -> Block:
         survey = self.survey
@@ -118,26 +142,6 @@ class TableStream(Stream):
             for first in range(0, self.n_rows, size):
                 rows = np.memmap(file, layout, "r")[order[first : first + size]]
                 yield Block(**{name: np.array(rows[name], order="C") for name in columns})
-
-    def _warn_of_leaks(self) -> None:
-        """Judged on the first rows of each class."""
-        wanted, n_read = rows_per_block(self.schema.n_features) // 8 + 100, 0
-        samples, missing = [], {True: wanted, False: wanted}
-        for block in self._in_file_order():
-            for positive in missing:
-                rows = np.flatnonzero(((block.y == POSITIVE) == positive) & (block.y >= 0))
-                samples.append(block.take(rows[: missing[positive]]))
-                missing[positive] -= len(samples[-1].y)
-            n_read += len(block.y)
-            if not any(missing.values()) or n_read > 50 * wanted:
-                break
-        X, y, *_ = Block.join(samples)
-        for feature, values in zip(self.schema.features, X.T, strict=True):
-            if gives_label_away(values, y, feature.categories is not None):
-                self.table.warn(
-                    f"the column {feature.name!r} all but gives the label away. If it is not known "
-                    "when a row is to be predicted, leave it out with --ignore"
-                )
 
 
 def first_rows(blocks: Iterator[Block]) -> Block:

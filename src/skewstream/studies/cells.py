@@ -11,8 +11,11 @@ import polars as pl
 
 from skewstream.disk import atomic_write
 from skewstream.errors import InputError
-from skewstream.evaluation.loop import evaluate
-from skewstream.evaluation.result import Run
+from skewstream.evaluation.backtest import Backtest
+from skewstream.evaluation.protocol import Protocol, Wishes
+from skewstream.evaluation.side_columns import SideColumns
+from skewstream.evaluation.trial import Run, Trial
+from skewstream.pipeline.schedules import Schedule
 from skewstream.streams.base import Stream
 
 FORMAT = 1
@@ -40,10 +43,14 @@ class Cell:
 
     def compute(self, stream: Stream) -> Run | Failure:
         try:
-            model = {self.model: pickle.loads(self.pickled_model)}
-            return evaluate(
-                stream, model, seed=self.seed, jobs=1, progress=False, **self.schedule
-            ).runs[0]
+            stream.require_two_classes()
+            schedule = Schedule(self.schedule["delay"], self.schedule["chunk"]).for_stream(stream)
+            protocol = Protocol(stream, schedule, Wishes(self.schedule["window"], warm_up=0))
+            backtest = Backtest(stream.name, protocol, pools=False)
+            trial = Trial(
+                self.model, pickle.loads(self.pickled_model), {}, backtest.schema, self.seed
+            )
+            return backtest.run([trial], SideColumns(protocol, are_shown=False))[0]
         except InputError as error:
             return Failure(str(error))
         except (Exception, SystemExit) as error:

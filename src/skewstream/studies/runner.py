@@ -11,8 +11,9 @@ from skewstream import registry
 from skewstream.adapters.any_model import agreed_positive, as_learner
 from skewstream.disk import AnyPath
 from skewstream.errors import InputError
-from skewstream.evaluation.loop import window_for
-from skewstream.evaluation.result import Result, Run
+from skewstream.evaluation.protocol import window_in_rows
+from skewstream.evaluation.result import Result
+from skewstream.evaluation.trial import Run
 from skewstream.pipeline.schedules import Schedule
 from skewstream.progress import progress_bar
 from skewstream.reports.evaluation import data_files
@@ -50,7 +51,7 @@ def run_study(
     default, or on the Dask cluster of a `scheduler`. A cell that fails does not stop the others.
     """
     study = study if isinstance(study, Study) else Study.load(study)
-    window = window_for(study.window, Schedule(study.delay, study.chunk))
+    window = window_in_rows(study.window, Schedule(study.delay, study.chunk))
     schedule = {"window": window, "delay": study.delay, "chunk": study.chunk}
     if not jobs:
         raise InputError("jobs must not be 0")

@@ -1,5 +1,8 @@
 """Computing cells in local processes or on a Dask cluster. Only the caller touches the disk."""
 
+import os
+import threading
+import time
 import warnings
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
@@ -7,18 +10,30 @@ from concurrent.futures.process import BrokenProcessPool
 from joblib import Parallel, delayed, effective_n_jobs
 
 from skewstream.errors import InputError
-from skewstream.evaluation.result import Run
+from skewstream.evaluation.trial import Run
 from skewstream.streams.base import InMemory, Stream
 from skewstream.streams.scenarios.base import Generated
 from skewstream.studies.cells import Cell, Failure
 
 Outcome = tuple[Cell, Run | Failure]
 
+_SECONDS_BETWEEN_LOOKS = 0.3
 _DIED = Failure("the process that ran it died, from a crash or for lack of memory")
 
 
 def _compute(number: int, cell: Cell, stream: Stream) -> tuple[int, Run | Failure]:
     return number, cell.compute(stream)
+
+
+def _end_with_parent(parent: int) -> None:
+    """Nobody tells a worker that the study was killed, so it watches for that."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def locally(cells: list[Cell], streams: dict[str, Stream], jobs: int) -> Iterator[Outcome]:
@@ -28,7 +43,14 @@ def locally(cells: list[Cell], streams: dict[str, Stream], jobs: int) -> Iterato
 
     def run(numbers: list[int]) -> Iterator[Outcome]:
         tasks = [delayed(_compute)(n, cells[n], streams[cells[n].stream]) for n in numbers]
-        parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        parallel = Parallel(
+            jobs,
+            return_as="generator_unordered",
+            batch_size=1,
+            max_nbytes=None,
+            initializer=_end_with_parent,
+            initargs=(os.getpid(),),
+        )
         for number, outcome in parallel(tasks):
             yield pending.pop(number), outcome
 

@@ -1,5 +1,6 @@
 """Methods that enrich each chunk with minority rows of earlier ones."""
 
+import math
 from abc import abstractmethod
 from typing import Any
 
@@ -48,8 +49,8 @@ class _WithStore(ChunkEnsemble):
 class UncorrelatedBagging(_WithStore):
     """After Gao et al. (2007), in our reading, checked against no source.
 
-    On each chunk, fresh members learn all stored minority rows and a part of the majority each.
-    The parts are disjoint, and at most as large as the minority over `ratio`.
+    On each chunk, each fresh member learns its own part of the majority and a sample of the stored
+    minority rows, so that it has `ratio` minority rows for each of the majority.
 
     >>> model = UncorrelatedBagging(chunk_size=40, random_state=1)
     >>> model.fit([[0.0], [0.0], [1.0]] * 40, [0, 0, 1] * 40).predict([[1.0]]).tolist()
@@ -86,7 +87,8 @@ class UncorrelatedBagging(_WithStore):
         majority = random.permutation(np.flatnonzero(~is_minority))
         for seat in range(self.n_estimators):
             part = majority[seat :: self.n_estimators][: int(len(minority.y) / self.ratio)]
-            self._train(seat, minority.join(chunk.take(part)).shuffled(random))
+            sample = random.permutation(len(minority.y))[: math.ceil(self.ratio * len(part)) or 1]
+            self._train(seat, minority.take(sample).join(chunk.take(part)).shuffled(random))
             self._admit(seat)
         self.state_.votes.fill(1.0)
 

@@ -12,6 +12,8 @@ from skewstream.learners.chunk.base import Rows
 from skewstream.online.dense import densified, new_densifier
 from skewstream.schema import Schema
 
+_USUAL_NEIGHBOURS = 5  # what a sampler that holds another, such as SMOTEENN, asks for
+
 
 def require_sampler(sampler: Any) -> None:
     if sampler not in (None, "over", "under") and not hasattr(sampler, "fit_resample"):
@@ -39,25 +41,50 @@ def resampled(rows: Rows, sampler: Any, schema: Schema, random: np.random.Genera
 def _by_imbalanced_learn(
     rows: Rows, sampler: Any, schema: Schema, random: np.random.Generator
 ) -> Rows:
-    sampler = clone(sampler)
-    if "random_state" in sampler.get_params():
+    sampler, given = clone(sampler), sampler.get_params()
+    if "random_state" in given:
         sampler.set_params(random_state=int(random.integers(2**32)))
+    for name in ("sampling_strategy", "shrinkage"):
+        if isinstance(given.get(name), dict | list):
+            sampler.set_params(**{name: _in_codes(given[name], schema, rows)})
     missing = np.isnan(rows.X)
     means = np.nansum(rows.X, axis=0) / np.maximum((~missing).sum(axis=0), 1)
     complete = np.where(missing, means, rows.X)
     try:
         X, y = sampler.fit_resample(complete, rows.y)
-    except TypeError:  # how scikit-learn reports a wrong parameter
-        raise
-    except (ValueError, RuntimeError):  # too few minority rows, or none that it can use
+    except (ValueError, RuntimeError) as error:
+        # A wrong parameter is a TypeError as well.
+        if isinstance(error, TypeError) or not _has_too_few_rows(rows, given):
+            raise InputError(f"{type(sampler).__name__} failed on a chunk: {error}") from error
         undersamples = hasattr(sampler, "_sampling_type") and "over" not in sampler._sampling_type
         return resampled(rows, "under" if undersamples else "over", schema, random)
-    if hasattr(sampler, "sample_indices_"):
+    if hasattr(sampler, "sample_indices_") and (complete[sampler.sample_indices_] == X).all():
         return rows.take(random.permutation(sampler.sample_indices_))
     # Between two categories there is nothing, so a row takes its nearest original's, and its gaps.
     nearest = np.where(y[:, None] == rows.y, cdist(X, complete), np.inf).argmin(axis=1)
     X = np.where(missing[nearest] | (schema.slots > 0), rows.X[nearest], X)
     return Rows(X, y, rows.w[nearest]).shuffled(random)
+
+
+def _in_codes(strategy: dict | list, schema: Schema, rows: Rows) -> dict | list:
+    """A sampler's parameters name the user's labels. Those that the chunk lacks are left out."""
+    codes = {str(label): code for code, label in enumerate(schema.classes)}
+    if unknown := [label for label in strategy if str(label) not in codes]:
+        raise InputError(
+            f"the sampler names {unknown[0]!r}, but the classes are {list(schema.classes)}"
+        )
+    present = {label: codes[str(label)] for label in strategy if codes[str(label)] in rows.y}
+    if isinstance(strategy, list):
+        return list(present.values())
+    return {code: strategy[label] for label, code in present.items()}
+
+
+def _has_too_few_rows(rows: Rows, parameters: dict[str, Any]) -> bool:
+    """Whether a class has no more rows than the sampler wants neighbours."""
+    counts = [
+        own for name, own in parameters.items() if "_neighbors" in name and isinstance(own, int)
+    ]
+    return np.unique(rows.y, return_counts=True)[1].min() <= max(counts, default=_USUAL_NEIGHBOURS)
 
 
 def standardised(schema: Schema, reference: Floats, *others: Floats) -> list[Floats]:

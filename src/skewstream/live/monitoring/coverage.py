@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Records
-from skewstream.evaluation.measures import ACTUAL, MEASURES, PREDICTED
+from skewstream.evaluation.measures import ACTUAL, BASIC_MEASURES, PREDICTED
 from skewstream.live.monitoring.scorecard import (
     N_FLAGGED_IN_REACH,
     N_LABELS,
@@ -136,6 +136,6 @@ def _measured(name: str, span: Span, share: float, fault: str | None) -> Measure
     if fault:
         is_supported = span.covers_flagged and not math.isnan(share)
         supported = {"precision": measures["precision"]} if is_supported else {}
-        measures = dict.fromkeys(MEASURES, math.nan) | supported
+        measures = dict.fromkeys(BASIC_MEASURES, math.nan) | supported
     n_positives = int(span.tally.counts[ACTUAL, POSITIVE])
     return Measured(name, span.n_labels, n_positives, measures, share, fault)

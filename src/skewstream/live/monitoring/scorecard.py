@@ -9,11 +9,12 @@ from skewstream.base.turns import NOWHERE
 from skewstream.errors import InvalidStateError
 from skewstream.evaluation.measures import (
     ACTUAL,
+    BASIC_MEASURES,
     CORRECT,
     N_SCORE_BINS,
     PREDICTED,
     areas_under_curves,
-    count_outcomes,
+    count_all_outcomes,
     measures_of,
     score_bins,
 )
@@ -45,14 +46,14 @@ class Tally(NamedTuple):
 
     @staticmethod
     def of(labels: Records, n_classes: int) -> "Tally":
-        y, chosen = labels["y"].copy(), labels["chosen"].copy()
-        counts = count_outcomes(y, chosen, max(len(y), 1), n_classes).sum(axis=0)
-        cells = 2 * score_bins(labels["score"]) + (y == POSITIVE)
+        counts = count_all_outcomes(labels["y"], labels["chosen"], n_classes)
+        cells = 2 * score_bins(labels["score"]) + (labels["y"] == POSITIVE)
         histogram = np.bincount(cells, minlength=2 * N_SCORE_BINS).reshape(-1, 2)
         return Tally(counts, histogram.astype(np.float64))
 
     def measures(self) -> dict[str, float]:
-        measures = {name: float(own[0]) for name, own in measures_of(self.counts[None]).items()}
+        found = measures_of(self.counts[None])
+        measures = {name: float(own[0]) for name, own in found.items() if name in BASIC_MEASURES}
         auc, pr_auc = areas_under_curves(self.histogram)
         return measures | {"auc": float(auc), "pr_auc": float(pr_auc)}
 

@@ -10,6 +10,7 @@ from skewstream.storage.migrations.calibration_from_1 import (
     migrate_calibration,
 )
 from skewstream.storage.migrations.contents import Contents, Manifest, prefixes, take
+from skewstream.storage.migrations.detectors_from_1 import with_old_constants
 from skewstream.storage.migrations.live_from_1 import migrate_live_parts
 
 _DERIVED_IN_1 = re.compile(
@@ -59,6 +60,7 @@ def from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
     for prefix in prefixes(arrays, ".densifier.moments"):
         arrays[f"{prefix}.densifier.first_values"] = np.full((len(features), 20), np.nan)
     add_trees_to_experts(manifest.get("model"))
+    manifest["model"] = with_old_constants(manifest.get("model"))
     migrate_calibration(arrays, len(features))
     if isinstance(live := manifest.get("live"), dict):
         unused = dict.fromkeys(

@@ -37,6 +37,7 @@ def migrate_live_parts(arrays: Contents, live: dict[str, Any]) -> None:
     _migrate_waiting_rows(arrays, rows, positions, counts.shape[1])
     so_far = [n_labels + len(rows), n_flagged + is_flagged.sum(), n_labels, n_flagged, n_labels, 0]
     _migrate_monitor(arrays, counts, np.array(so_far, np.int64))
+    arrays.update({"usual.rows": np.empty((0, 0)), "usual.counts": np.zeros(3, np.int64)})
     if "model.state.decider.recalls" in arrays:
         _add_empty_order(arrays)
 

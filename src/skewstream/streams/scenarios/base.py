@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 class Generated(Stream):
     """A stream that is a dataclass of its parameters."""
 
+    is_benchmark = True
+
     def fingerprint(self) -> str:
         recipe = repr(self) + source_digest(type(self).__module__)
         return hashlib.sha256(recipe.encode()).hexdigest()

@@ -13,7 +13,7 @@ from skewstream.arrays import Floats, Ints
 from skewstream.durations import SECONDS_IN
 from skewstream.formats.options import ReadOptions
 from skewstream.parameters import require_count, require_range
-from skewstream.streams.base import Block
+from skewstream.streams.base import Block, Outline
 from skewstream.streams.scenarios.base import Generated
 from skewstream.streams.table import TableStream
 from skewstream.streams.writing import FramesTable
@@ -85,6 +85,7 @@ class Payments(Generated):
     entities = tuple(_COLUMNS.entity)
     has_times = has_dates = has_label_times = True
     seconds_per_unit = 1.0
+    is_benchmark = False  # It stands in for a user's log.
 
     def __post_init__(self) -> None:
         require_count(self, n_rows=(100, 10**9), seed=(0, 2**63 - 1))
@@ -114,6 +115,12 @@ class Payments(Generated):
 
     def blocks(self) -> Iterator[Block]:
         return self._stream.blocks()
+
+    def outline(self) -> Outline:
+        return self._stream.outline()
+
+    def table_stream(self) -> TableStream:
+        return self._stream
 
     def log(self) -> Iterator[pl.DataFrame]:
         """The raw rows, some days at a time."""

@@ -5,9 +5,10 @@ import re
 import numpy as np
 import polars as pl
 
-from skewstream.evaluation.figures import curves
+from skewstream.evaluation.figures import over_time
 from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
+from skewstream.plotting import draw
 from skewstream.reports.page import Picture
 from skewstream.reports.parts import Section
 from skewstream.reports.tables import Table
@@ -66,7 +67,9 @@ def _curves(result: Result, setups: dict[str, list[str]], models: list[str]) -> 
     windows = result.windows.filter(pl.col("model").is_in(shown or models))
     pictures = []
     for setup, names in setups.items():
-        own = windows.filter(pl.col("stream").is_in(names)).with_columns(stream=pl.lit(setup))
-        figure = curves(own, "gmean", {setup: result.streams[names[0]].drift_spans}, smooth=1)
+        own = windows.filter(pl.col("stream").is_in(names))
+        figure = draw(
+            {setup: over_time(own, "gmean", result.streams[names[0]].drift_spans, smooth=1)}
+        )
         pictures.append(Picture(f"chunks {setup}", "G-mean of each chunk, over the seeds.", figure))
     return pictures

@@ -7,13 +7,21 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from skewstream.arrays import Floats
+from skewstream.evaluation.result import Result
 from skewstream.plotting import COLOURS, new_figure, plain
 from skewstream.reports.page import Picture
 from skewstream.reports.parts import Section
 from skewstream.reports.tables import Table
 from skewstream.studies import statistics
 
-_MEANS = ("gmean", "recall", "specificity", "precision", "f1")
+_OF_TWO_CLASSES = ("gmean", "recall", "specificity", "precision", "f1")
+_OF_MANY_CLASSES = ("gmean", "bac", "macro_precision", "macro_f1", "pmauc")
+
+
+def measures_for(result: Result) -> tuple[str, ...]:
+    """Measures of the positive class say little once a stream has more classes than two."""
+    has_many = any(stream.schema.n_classes > 2 for stream in result.streams.values())
+    return _OF_MANY_CLASSES if has_many else _OF_TWO_CLASSES
 
 
 def by_stream(summary: pl.DataFrame, measure: str) -> pl.DataFrame:
@@ -28,21 +36,25 @@ def _complete(summary: pl.DataFrame) -> pl.DataFrame:
     return by_stream(summary, "gmean").fill_nan(None).drop_nulls()
 
 
-def ranks_table(title: str, summary: pl.DataFrame) -> Table:
+def ranks_table(
+    title: str, summary: pl.DataFrame, measures: tuple[str, ...] = _OF_TWO_CLASSES
+) -> Table:
     table = _complete(summary)
     models, scores = table.columns[1:], table[:, 1:].to_numpy()
     ranks = statistics.mean_ranks(scores) if len(table) else np.full(len(models), np.nan)
     own = summary.filter(pl.col("stream").is_in(table["stream"].implode()))
-    means = own.group_by("model").agg(pl.col(_MEANS).drop_nans().mean())
+    means = own.group_by("model").agg(pl.col(measures).drop_nans().mean())
     frame = pl.DataFrame({"model": models, "mean_rank": ranks}).join(means, on="model", how="left")
     caption = f"Over the {len(table)} streams that every model finished; ranks are by G-mean. "
     if len(table) > 1 and len(models) > 2:
         caption += "Friedman's test: χ² = {:.1f}, p = {:.2g}.".format(*statistics.friedman(scores))
-    return Table(frame.sort("mean_rank", "model"), caption, f"ranks {title}", best_down=_MEANS)
+    return Table(frame.sort("mean_rank", "model"), caption, f"ranks {title}", best_down=measures)
 
 
-def comparison(title: str, summary: pl.DataFrame) -> list:
-    table, parts = _complete(summary), [ranks_table(title, summary)]
+def comparison(
+    title: str, summary: pl.DataFrame, measures: tuple[str, ...] = _OF_TWO_CLASSES
+) -> list:
+    table, parts = _complete(summary), [ranks_table(title, summary, measures)]
     models, scores = table.columns[1:], table[:, 1:].to_numpy()
     if min(scores.shape) < 2:
         return parts

@@ -2,20 +2,21 @@
 
 import polars as pl
 
+from skewstream.colours import COLOURS
 from skewstream.evaluation.figures import smoothed, smoothing_for
 from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
-from skewstream.plotting import COLOURS
 from skewstream.reports.evaluation import how_to_repeat
-from skewstream.reports.parts import Explorer, Section
+from skewstream.reports.parts import Bullets, Explorer, Section
 from skewstream.reports.tables import Table
 from skewstream.streams.scenarios.base import Generated
 from skewstream.studies.report import chunks
-from skewstream.studies.report.comparison import by_stream, comparison
+from skewstream.studies.report.comparison import by_stream, comparison, measures_for
 from skewstream.studies.report.difficulty import questions
 
 _MOST_POINTS = 200
 _MOST_STREAMS_DESCRIBED = 30
+_MOST_NOTES, _MOST_DEFINED = 5, 0.9  # A stream gets a note if less than this share of it counts.
 
 
 def study_page(name: str, result: Result, failures: pl.DataFrame, command: str | None) -> Section:
@@ -27,7 +28,11 @@ def study_page(name: str, result: Result, failures: pl.DataFrame, command: str |
     ]
     if len(failures):
         parts.append(Section(f"Failed runs: {len(failures):,}", [Table(failures.drop("details"))]))
-    parts += [Section("All streams", comparison("all", summary)), *questions(summary)]
+    parts.append(Bullets(window_notes(summary)))
+    parts += [
+        Section("All streams", comparison("all", summary, measures_for(result))),
+        *questions(summary),
+    ]
     parts += [*chunks.chunk_sections(result), _hardest_first(summary), *_around_the_drift(result)]
     parts.append(Section("The curves of any stream", [_explorer(result)]))
     is_few = len(result.streams) <= _MOST_STREAMS_DESCRIBED
@@ -37,6 +42,21 @@ def study_page(name: str, result: Result, failures: pl.DataFrame, command: str |
     models = "\n".join(dict.fromkeys(f"{run.model}: {run.description}" for run in result.runs))
     parts.append(how_to_repeat(command, result.settings | {"models": models}, described))
     return Section(f"Study: {name}", parts)
+
+
+def window_notes(summary: pl.DataFrame) -> list[str]:
+    """Of the streams whose G-mean rests on only some of their windows."""
+    streams = summary.unique("stream", keep="first", maintain_order=True)
+    lacking = streams.filter(pl.col("defined_windows") < _MOST_DEFINED * pl.col("windows"))
+    rows = lacking["stream", "defined_windows", "windows"].rows()
+    notes = [
+        f"In {name}, only {n_defined:,} of {n_windows:,} windows hold two classes. The others have "
+        "no G-mean; a larger window would count them."
+        for name, n_defined, n_windows in rows[:_MOST_NOTES]
+    ]
+    return notes + [f"So it is in {len(rows) - len(notes):,} more streams."] * (
+        len(rows) > len(notes)
+    )
 
 
 def _hardest_first(summary: pl.DataFrame) -> Section:
@@ -87,7 +107,7 @@ def _around_the_drift(result: Result) -> list[Section]:
 
 
 def _explorer(result: Result) -> Explorer:
-    measures = chunks.MEASURES if result.settings["chunk"] else ("gmean", "recall")
+    measures = chunks.MEASURES if result.settings["chunk"] else measures_for(result)[:2]
     means = pl.col(measures).drop_nans().mean()
     windows = result.windows.group_by("stream", "model", "end", maintain_order=True).agg(means)
     streams = []

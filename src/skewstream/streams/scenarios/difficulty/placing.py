@@ -91,6 +91,12 @@ def find_move_targets(world: World, targets: Floats) -> bool:
     centres = world.centres[NOW]
     if world.settings[0]["ellipsoid"]:
         return scatter_ellipsoids(world, targets, centres, world.source)
+    return _find_published_targets(world, targets) or _find_another_layout(world, targets)
+
+
+@tight_kernel
+def _find_published_targets(world: World, targets: Floats) -> bool:
+    centres = world.centres[NOW]
     for cluster in range(len(centres)):
         target = targets[cluster]
         for _ in range(MAX_ATTEMPTS):
@@ -103,6 +109,24 @@ def find_move_targets(world: World, targets: Floats) -> bool:
         else:
             return False
     return True
+
+
+@tight_kernel
+def _find_another_layout(world: World, targets: Floats) -> bool:
+    """Some seeds draw clusters so large that no target is clear of where they all start.
+
+    The targets are then drawn as the first places were, and are only clear of each other.
+    """
+    for _ in range(MAX_ATTEMPTS // _TRIES_PER_ELLIPSOID):
+        cluster, tries = 0, 0
+        while cluster < len(targets) and tries < _TRIES_PER_ELLIPSOID:
+            _draw_near_middle(targets[cluster], world.source)
+            tries += 1
+            if not _overlaps_any(world, cluster, targets[cluster], targets[:cluster]):
+                cluster, tries = cluster + 1, 0
+        if cluster == len(targets):
+            return True
+    return False
 
 
 @tight_kernel

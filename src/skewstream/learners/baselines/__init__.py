@@ -1,0 +1,1 @@
+"""What a learner must beat to be worth its while."""
