@@ -156,7 +156,9 @@ def _alerts(standings: Standings, model: str) -> Iterator[str]:
     if row["alerts"]:
         caught = outcome(row["overall_precision"], row["overall_recall"], row["amount_share"])
         text = f"As it is set, {model} raises {how_many(row['alerts'])}: {caught}."
-    if protocol.is_pooled and not n_positives / 1.5 < row["alerts"] < 1.5 * n_positives:
+    if not protocol.is_pooled:
+        text += " That is over all rows, where the table has means over windows."
+    elif not n_positives / 1.5 < row["alerts"] < 1.5 * n_positives:
         budgets = standings.pooled[model].budgets.filter(pl.col("alerts") > 0)
         near = budgets.row((budgets["alerts"] - n_positives).abs().arg_min() or 0, named=True)
         if n_positives / 1.5 < near["alerts"] < 1.5 * n_positives:

@@ -91,12 +91,13 @@ def _stream_section(result: Result, name: str, file_name: str) -> Section:
         Section("What the measures mean", [Bullets(meanings)], folded=True),
         Section("Further measures", [rankings.further_measures(standings)], folded=True),
     ]
+    of_all_rows = []
     if not has_two_classes:
-        parts.append(_classes(standings))
+        of_all_rows.append(_classes(standings))
     elif standings.class_sizes.all():
         kinds = [kind for kind in _BY_THRESHOLD if kind != "amount_budget" or protocol.amount]
         charts = [curves(kind, _BY_THRESHOLD[kind]) for kind in kinds]
-        parts.append(Section("Choosing a threshold", charts))
+        of_all_rows.append(Section("Choosing a threshold", charts))
 
     shown = " Drifts are shaded." * bool(protocol.stream.drift_spans)
     shown += " Triangles are alarms." * bool(len(result.alarms))
@@ -107,8 +108,9 @@ def _stream_section(result: Result, name: str, file_name: str) -> Section:
     ]
     positive = protocol.stream.schema.positive
     over_time.append(curves("minority_share", f"The share of the class {positive!r}."))
+    in_time = Section("Over time", [*over_time, *filter(None, [rankings.detections(result, name)])])
     parts += [
-        Section("Over time", [*filter(None, [rankings.detections(result, name)]), *over_time]),
+        *([*of_all_rows, in_time] if protocol.is_pooled else [in_time, *of_all_rows]),
         *marks_section(standings.marks, f"{file_name} marks"),
         *reading_section(protocol.stream),
     ]

@@ -13,6 +13,7 @@ from bokeh.resources import Resources
 from skewstream.charts import Axis, Chart, Line, label_of
 from skewstream.colours import COLOURS, GRID_COLOUR, GUIDE_COLOUR
 
+_SHADING: dict[str, Any] = {"fill_color": GUIDE_COLOUR, "fill_alpha": 0.18, "line_alpha": 0.5}
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _HOVER_FORMATS = {"number": "0,0.[0000]", "count": "0,0.[0]", "share": "0.[00]%", "date": "%F"}
 _TICK_FORMATS = {"number": "0,0.[000000]", "count": "0,0.[000]", "share": "0.[0000]%"}
@@ -63,8 +64,7 @@ def _plot(chart: Chart) -> figure:
             drawn.formatter = models.NumeralTickFormatter(format=_TICK_FORMATS[axis.kind])
     for span in chart.shaded:
         left, right = _placed(chart.x, span)
-        shading = {"fill_color": GUIDE_COLOUR, "fill_alpha": 0.18, "line_color": GUIDE_COLOUR}
-        plot.add_layout(BoxAnnotation(left=left, right=right, level="underlay", **shading))
+        plot.add_layout(BoxAnnotation(left=left, right=right, level="underlay", **_SHADING))
     items = [_draw(plot, chart, line, number) for number, line in enumerate(chart.lines)]
     if any(line.name for line in chart.lines):
         legend = Legend(items=items, click_policy="hide", border_line_color=None)
