@@ -15,6 +15,8 @@ from .evaluation.loop import evaluate as evaluate
 from .evaluation.result import Result as Result
 from .explaining.reasons import explain as explain
 from .formats.options import ReadOptions as ReadOptions
+from .learners.active.calmid import CALMID as CALMID
+from .learners.active.micfoal import MicFoal as MicFoal
 from .learners.bagging.estimators import OB as OB
 from .learners.bagging.estimators import OOB as OOB
 from .learners.bagging.estimators import UOB as UOB
@@ -25,6 +27,7 @@ from .learners.calibration.estimator import Calibrated as Calibrated
 from .learners.chunk.accuracy_weighted import AUE as AUE
 from .learners.chunk.accuracy_weighted import AWE as AWE
 from .learners.chunk.aging import WAE as WAE
+from .learners.chunk.kappa_updated import KUE as KUE
 from .learners.chunk.learn_plus_plus import LearnCDS as LearnCDS
 from .learners.chunk.learn_plus_plus import LearnNIE as LearnNIE
 from .learners.chunk.minority_store import REA as REA
@@ -35,12 +38,23 @@ from .learners.elm.single import OSELM as OSELM
 from .learners.elm.single import WeightedELM as WeightedELM
 from .learners.forest.arf import ARF as ARF
 from .learners.forest.arf import CSARF as CSARF
+from .learners.forest.patches import SRP as SRP
+from .learners.forest.resampling import ARFR as ARFR
 from .learners.forest.rose import ROSE as ROSE
 from .learners.memory.estimator import MemoryStack as MemoryStack
 from .learners.perceptrons.onn import ONN as ONN
 from .learners.perceptrons.rlsacp import RLSACP as RLSACP
 from .learners.resetting import ResetOnDrift as ResetOnDrift
+from .learners.synthetic.c_smote import CSMOTE as CSMOTE
+from .learners.synthetic.smote_ob import SMOTEOB as SMOTEOB
+from .learners.synthetic.vfc_smote import VFCSMOTE as VFCSMOTE
 from .learners.tree.estimator import HoeffdingTree as HoeffdingTree
+from .learners.watched.bagging import LeveragingBagging as LeveragingBagging
+from .learners.watched.bagging import SMOTEBagging as SMOTEBagging
+from .learners.watched.bagging import UnderOverBagging as UnderOverBagging
+from .learners.watched.boosting import OnlineAdaBoost as OnlineAdaBoost
+from .learners.watched.boosting import OnlineAdaC2 as OnlineAdaC2
+from .learners.watched.boosting import OnlineRUSBoost as OnlineRUSBoost
 from .live.loading import load as load
 from .live.scorer import LiveModel as LiveModel
 from .registry import detector as detector
@@ -50,6 +64,8 @@ from .schema import Feature as Feature
 from .schema import Schema as Schema
 from .streams.base import Block as Block
 from .streams.base import Stream as Stream
+from .streams.scenarios.classic.chain import Chain as Chain
+from .streams.scenarios.classic.stage import Stage as Stage
 from .streams.scenarios.difficulty.drift import Drift as Drift
 from .streams.scenarios.difficulty.names import CATALOGUE as CATALOGUE
 from .streams.scenarios.difficulty.scenario import Scenario as Scenario
@@ -61,5 +77,6 @@ from .streams.sources import read_table as read_table
 from .streams.writing import write as write
 from .studies.definition import Study as Study
 from .studies.runner import run_study as run_study
+from .studies.tuning import Tuning as Tuning
 
 __version__: str

@@ -54,6 +54,23 @@ MODELS = {
     "arf": Entry("ARF", "the usual drift baseline; best accuracy, but ignores imbalance"),
     "csarf": Entry("CSARF", "arf with class costs: the strongest published rival in G-mean"),
     "rose": Entry("ROSE", "replays class buffers after a drift; for moderate imbalance"),
+    "arfr": Entry("ARFR", "arf in which a class weighs less the commoner it is"),
+    "srp": Entry("SRP", "arf with one set of features per tree; ignores imbalance"),
+    "lb": Entry(
+        "LeveragingBagging", "heavy bagging that replaces its worst tree; ignores imbalance"
+    ),
+    "oba": Entry("LeveragingBagging", "plain bagging that replaces its worst tree", {"rate": 1.0}),
+    "ouob": Entry("UnderOverBagging", "oba with trees from undersampled to oversampled"),
+    "osmote": Entry("SMOTEBagging", "oba with SMOTE rows for some positives; does not level"),
+    "oada": Entry("OnlineAdaBoost", "online boosting that replaces its worst tree"),
+    "oadac2": Entry("OnlineAdaC2", "oada with class costs: high recall, many false alarms"),
+    "orub": Entry("OnlineRUSBoost", "oada with undersampling"),
+    "c-smote": Entry("CSMOTE", "levels the classes for any model with SMOTE on a window"),
+    "vfc-smote": Entry("VFCSMOTE", "arf with rows drawn from a summary of its mistakes"),
+    "smote-ob": Entry("SMOTEOB", "oversampled bagging with rows drawn from a summary"),
+    "calmid": Entry("CALMID", "lb that uses only a fifth of the labels"),
+    "micfoal": Entry("MicFoal", "arf that uses only a fifth of the labels"),
+    "kue": Entry("KUE", "chunk ensemble on random features, weighed by kappa"),
     "wae": Entry("WAE", "chunk baseline that ages and prunes its trees"),
     **CHUNK_STUDY_MODELS,
     "ub": Entry(

@@ -60,17 +60,21 @@ def _seeded_plain_copy(model: Any, seed: int) -> Any:
         if name in parameters
         and getattr(model, name, parameters[name].default) in (None, parameters[name].default)
     ]
-    if not unseeded:
-        return copy.deepcopy(model)
-    named = [
-        name
-        for name, own in list(parameters.items())[1:]
-        if own.kind not in (own.VAR_POSITIONAL, own.VAR_KEYWORD) and name not in unseeded
+    return remade(model, dict.fromkeys(unseeded, seed)) if unseeded else copy.deepcopy(model)
+
+
+def remade(model: Any, changes: dict[str, Any]) -> Any:
+    """A new instance of a plain class, with the parameters that this one keeps, but for some."""
+    parameters = list(inspect.signature(type(model).__init__).parameters.values())[1:]
+    kept = [
+        own.name
+        for own in parameters
+        if own.kind not in (own.VAR_POSITIONAL, own.VAR_KEYWORD) and own.name not in changes
     ]
-    if lost := [name for name in named if not hasattr(model, name)]:
+    if lost := [name for name in kept if not (hasattr(model, name) or name in _SEED_NAMES)]:
         raise InputError(
-            f"{type(model).__name__} cannot be given its {unseeded[0]}, since it cannot be made "
-            f"again: keep its parameter {lost[0]!r} as `self.{lost[0]}`"
+            f"{type(model).__name__} cannot be given its {next(iter(changes))}, since it cannot be "
+            f"made again: keep its parameter {lost[0]!r} as `self.{lost[0]}`"
         )
-    given = {name: copy.deepcopy(getattr(model, name)) for name in named}
-    return type(model)(**given, **dict.fromkeys(unseeded, seed))
+    given = {name: copy.deepcopy(getattr(model, name)) for name in kept if hasattr(model, name)}
+    return type(model)(**given, **changes)

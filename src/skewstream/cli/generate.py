@@ -49,6 +49,8 @@ def generate(
 
 
 def _look_generated(columns: list[str]) -> bool:
+    from skewstream.streams.scenarios.classic.stage import GENERATORS
+
     is_log = columns == [
         "payment",
         "paid_at",
@@ -58,4 +60,6 @@ def _look_generated(columns: list[str]) -> bool:
         "known_at",
         "fraud",
     ]
-    return is_log or all(re.fullmatch(r"x\d+|y|type|cluster", name) for name in columns)
+    named = ([*(feature.name for feature in own.features), "y"] for own in GENERATORS.values())
+    is_numbered = all(re.fullmatch(r"x\d+|y|type|cluster", name) for name in columns)
+    return is_log or is_numbered or columns in named

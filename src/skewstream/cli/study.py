@@ -1,5 +1,6 @@
 """skewstream study"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ _MOST_FAILURES_SHOWN = 10
 
 def study(
     definition: Annotated[
-        str, Argument(metavar="STUDY", help="difficulty, chunk, or a TOML file.")
+        str, Argument(metavar="STUDY", help="difficulty, chunk, survey, or a TOML file.")
     ],
     out: Annotated[
         Path,
@@ -33,19 +34,24 @@ def study(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
     ] = None,
+    rank_by: Annotated[
+        list[str] | None, Option(metavar="MEASURE", help="Instead of the study's own. Repeatable.")
+    ] = None,
     figures: Figures = None,
 ) -> None:
     """Run many models on many streams, and compare them. A rerun does only what is missing."""
     import skewstream as ss
     from skewstream.cli import output
     from skewstream.studies.report.comparison import measures_for, ranks_table
+    from skewstream.studies.report.groups import widest_groups
     from skewstream.studies.report.page import window_notes
 
     if jobs and scheduler:
         raise ss.InputError("give --jobs or --scheduler, not both")
     output.announce_compilation()
+    defined = ss.Study.load(definition).with_models(models or ())
     result = ss.run_study(
-        ss.Study.load(definition).with_models(models or ()),
+        replace(defined, rank_by=rank_by or defined.rank_by),
         out,
         only=only or (),
         jobs=jobs or -1,
@@ -53,7 +59,9 @@ def study(
         figures=figures,
         command=output.command_line(),
     )
-    output.show(ranks_table("all", result.summary, measures_for(result)))
+    for title, summary in (groups := widest_groups(result)).items():
+        output.say(*[f"{title.capitalize()}:"] * (len(groups) > 1))
+        output.show(ranks_table(title, summary, measures_for(result, summary)))
     output.say(
         *window_notes(result.summary),
         f"{len(result.runs):,} runs, of which {result.n_reused:,} were already stored.",

@@ -71,7 +71,9 @@ class Result:
     def summary(self) -> pl.DataFrame:
         if self.standings:
             return self._of_all_streams(lambda own: own.summary)
-        table = best_first(pl.concat(run.summary() for run in self.runs), "gmean")
+        table = best_first(
+            pl.concat(run.summary() for run in self.runs), self.settings["rank_by"][0]
+        )
         return table.sort(pl.col("stream").cast(pl.Enum(list(self.streams))), maintain_order=True)
 
     def _of_all_streams(self, table_of: Callable[[Standings], pl.DataFrame]) -> pl.DataFrame:

@@ -62,6 +62,7 @@ class Scoreboard:
             "end": self._n_rows + ends,
             "labelled": counts[:, ACTUAL].sum(axis=1),
             "positives": counts[:, ACTUAL, POSITIVE].copy(),
+            "classes": np.count_nonzero(counts[:, ACTUAL], axis=1),
             "end_time": dates[ends - 1],
             "pmauc": areas[:, 0, 0]
             if proba.shape[1] == 2

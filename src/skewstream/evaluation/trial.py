@@ -1,5 +1,7 @@
 """One model on one stream: what is kept while it runs, and what is left of it afterwards."""
 
+import math
+import pickle
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,6 +9,7 @@ import polars as pl
 from sklearn.base import clone
 
 from skewstream.adapters.any_model import as_learner
+from skewstream.base.learner import Learner
 from skewstream.evaluation.measures import MACRO_MEASURES, MEASURES
 from skewstream.evaluation.pooled import Pooled
 from skewstream.evaluation.scoreboard import CUMULATIVE_MEASURES, Scoreboard
@@ -25,6 +28,7 @@ class Run(NamedTuple):
     windows: pl.DataFrame
     alarms: Mapping[str, list[int]]  # the rows at which each detector fired
     description: str
+    megabytes: float  # of all that the model holds at the end
     pooled: Pooled | None = None  # A study keeps only the windows.
 
     def labelled_windows(self) -> pl.DataFrame:
@@ -55,6 +59,7 @@ class Run(NamedTuple):
             pl.col("gmean").is_not_nan().sum().alias("defined_windows"),
             *(value.alias(f"overall_{name}") for name, value in overall.items()),
             *(means[name] for name in MACRO_MEASURES),
+            pl.lit(self.megabytes).alias("megabytes"),
         )
 
 
@@ -75,6 +80,17 @@ class Trial:
     def run(self, stream: str, windows: pl.DataFrame, pooled: Pooled | None) -> Run:
         learner, seconds = self.member.learner, self.member.seconds or 0.0
         described = " ".join(repr(learner).split())
+        size = _megabytes_of(learner)
         return Run(
-            stream, self.name, learner.seed_, seconds, windows, self.alarms, described, pooled
+            stream, self.name, learner.seed_, seconds, windows, self.alarms, described, size, pooled
         )
+
+
+def _megabytes_of(learner: Learner) -> float:
+    """Of its pickle, whose arrays are counted and not copied. NaN if it has none."""
+    arrays: list[pickle.PickleBuffer] = []
+    try:
+        rest = pickle.dumps(learner.state_, protocol=5, buffer_callback=arrays.append)
+    except Exception:  # Other people's models may hold anything.
+        return math.nan
+    return (len(rest) + sum(memoryview(array).nbytes for array in arrays)) / 2**20

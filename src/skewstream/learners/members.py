@@ -12,15 +12,15 @@ from skewstream.schema import Schema
 _MEMBER_NODES = 2_048
 
 
+def default_tree(**rules: Any) -> HoeffdingTree:
+    return HoeffdingTree(max_nodes=_MEMBER_NODES, **rules)
+
+
 def new_committee(
     template: Any, schema: Schema, n_members: int, key: int, incremental: bool = True
 ) -> Committee:
     """Unless `incremental`, a member learns just one chunk, for which `fit` is enough."""
-    tree = (
-        HoeffdingTree(max_nodes=_MEMBER_NODES)
-        if template is None
-        else as_learner(template, incremental)
-    )
+    tree = default_tree() if template is None else as_learner(template, incremental)
     if type(tree) is HoeffdingTree:
         return tree.plant(schema, n_members, key)
     learners = [as_learner(template, incremental) for _ in range(n_members)]

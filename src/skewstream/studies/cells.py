@@ -63,7 +63,7 @@ class Cell:
             "seed": run.seed,
             "seconds": run.seconds,
         }
-        facts |= {"description": run.description, "format": FORMAT}
+        facts |= {"description": run.description, "megabytes": run.megabytes, "format": FORMAT}
         with atomic_write(folder / f"{self.key}.parquet") as file:
             run.windows.write_parquet(
                 file, metadata={key: str(value) for key, value in facts.items()}
@@ -75,7 +75,16 @@ class Cell:
             content = (folder / f"{self.key}.parquet").read_bytes()
             facts, windows = pl.read_parquet_metadata(content), pl.read_parquet(content)
             seed, seconds = int(facts["seed"]), float(facts["seconds"])
-            return Run(self.stream, self.model, seed, seconds, windows, {}, facts["description"])
+            return Run(
+                self.stream,
+                self.model,
+                seed,
+                seconds,
+                windows,
+                {},
+                facts["description"],
+                float(facts["megabytes"]),
+            )
         except (
             OSError,
             KeyError,

@@ -17,12 +17,12 @@ from skewstream.parameters import MAX_MEMBERS, require_choice, require_count, re
 from skewstream.schema import UNLABELLED, Label, Schema
 
 
-class _Forest(NamedTuple):
+class ForestState(NamedTuple):
     trees: TreeCommittee
     members: Members
 
 
-class _RandomForest(Learner):
+class RandomForest(Learner):
     n_estimators: int
     max_features: float
     rate: float
@@ -31,29 +31,26 @@ class _RandomForest(Learner):
     warning_delta: float
     drift_delta: float
 
-    def _new_forest(self, schema: Schema, weighting: int, mode: str | None = None) -> _Forest:
+    def _new_forest(self, schema: Schema, **settings: float) -> ForestState:
+        """`settings` are those of `new_members`."""
         require_count(self, n_estimators=(1, MAX_MEMBERS))
         require_range(self, max_features=(0, 1), rate=(0, 1e6))
         require_range(self, warning_delta=(1e-300, 1), drift_delta=(1e-300, 1))
-        n, per_leaf = self.n_estimators, max(int(self.max_features * schema.n_features + 0.5), 1)
+        per_leaf = 0 if settings.get("each_tree_draws_features") else self._n_features(schema)
         trees = HoeffdingTree(self.grace_period, self.delta).plant(
-            schema, 2 * n, self.seed_, per_leaf
+            schema, 2 * self.n_estimators, self.seed_, per_leaf
         )
-        settings = (
-            self.warning_delta,
-            self.drift_delta,
-            weighting,
-            mode == "local",
-            mode == "training",
-            False,
-        )
-        return _Forest(trees, new_members(n, settings, schema.n_classes))
+        settings |= {"warning_delta": self.warning_delta, "drift_delta": self.drift_delta}
+        return ForestState(trees, new_members(self.n_estimators, schema.n_classes, 0, **settings))
 
-    def _run(self, forest: _Forest, lessons: Lessons) -> None:
+    def _n_features(self, schema: Schema) -> int:
+        return max(int(self.max_features * schema.n_features + 0.5), 1)
+
+    def _run(self, forest: ForestState, lessons: Lessons) -> None:
         run(*forest, self.seed_, np.arange(self.n_estimators), int(self.n_estimators), lessons)
 
 
-class ARF(_RandomForest):
+class ARF(RandomForest):
     """The adaptive random forest (Gomes et al. 2017), as in MOA but with a seed per tree.
 
     Each leaf uses a random share `max_features` of the features, and each tree learns a row
@@ -86,8 +83,8 @@ class ARF(_RandomForest):
         self.random_state = random_state
         self.positive = positive
 
-    def _new_state(self, schema: Schema) -> _Forest:
-        return self._new_forest(schema, BY_ACCURACY)
+    def _new_state(self, schema: Schema) -> ForestState:
+        return self._new_forest(schema, weighting=BY_ACCURACY)
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         self._run(self.state_, plain_lessons(X, y, w, self.rate, scores))
@@ -105,11 +102,11 @@ class _Costs(NamedTuple):
 
 
 class _CostSensitive(NamedTuple):
-    forest: _Forest
+    forest: ForestState
     costs: _Costs
 
 
-class CSARF(_RandomForest):
+class CSARF(RandomForest):
     """The cost-sensitive ARF (Loezer et al. 2020), with the parameters of `ARF`.
 
     A class costs the inverse of its share in the last `window` labels. By `mode`, costs multiply
@@ -151,7 +148,13 @@ class CSARF(_RandomForest):
         require_choice(self, mode=("global", "local", "training"))
         labels, n = np.zeros(self.window, np.int64), schema.n_classes
         costs = _Costs(labels, np.zeros(1, np.int64), np.zeros(n), np.ones(n))
-        return _CostSensitive(self._new_forest(schema, BY_F_MEASURE, self.mode), costs)
+        forest = self._new_forest(
+            schema,
+            weighting=BY_F_MEASURE,
+            costs_shape_votes=self.mode == "local",
+            costs_shape_records=self.mode == "training",
+        )
+        return _CostSensitive(forest, costs)
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         lessons = plain_lessons(X, y, w, self.rate, scores)

@@ -9,10 +9,9 @@ from skewstream.errors import InvalidStateError
 from skewstream.jit import inlined, plain_int, tight_kernel
 from skewstream.learners.tree.growing import clear_tree, draw_features
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.leaves import IMPOSSIBLE
+from skewstream.learners.tree.single import class_of
 from skewstream.learners.tree.stepping import learn_at, predict_at
 from skewstream.online.adwin import WINDOW, change_after, restart, validate_windows
-from skewstream.online.voting import best_class
 from skewstream.schema import Schema
 
 BY_ACCURACY, BY_F_MEASURE, BY_KAPPA = range(3)
@@ -28,6 +27,7 @@ SETTINGS = np.dtype(
         ("costs_shape_votes", "?"),
         ("costs_shape_records", "?"),
         ("background_is_weighted", "?"),
+        ("each_tree_draws_features", "?"),  # and not just each member
     ],
     align=True,
 )
@@ -60,9 +60,13 @@ class Members(NamedTuple):
             raise InvalidStateError("a member's record holds an unknown class")
 
 
-def new_members(count: int, settings: tuple, n_classes: int, record_length: int = 0) -> Members:
+def new_members(count: int, n_classes: int, record_length: int = 0, **given: float) -> Members:
+    """`given` are fields of `SETTINGS`. The others are false."""
+    settings = np.zeros(1, SETTINGS)
+    for name, value in given.items():
+        settings[name] = value
     return Members(
-        np.array([settings], SETTINGS),
+        settings,
         np.zeros(count, MEMBER),
         np.zeros((count, 2), WINDOW),
         np.zeros((count, 3, n_classes)),
@@ -77,10 +81,12 @@ def tree_of(members: Members, m: int) -> int:
 
 
 @tight_kernel
-def _empty_tree(forest: Forest, member: np.void, tree: int) -> None:
+def _empty_tree(forest: Forest, members: Members, m: int, tree: int) -> None:
     clear_tree(forest, tree)
+    member, draws_afresh = members.members[m], members.settings[0]["each_tree_draws_features"]
+    key = forest.trees[tree]["key"] if draws_afresh else member["key"]
     if member["n_features"]:
-        draw_features(forest, tree, plain_int(0), plain_int(member["n_features"]), member["key"])
+        draw_features(forest, tree, plain_int(0), plain_int(member["n_features"]), key)
 
 
 @inlined
@@ -93,11 +99,11 @@ def _clear_record(members: Members, m: int) -> None:
 
 @tight_kernel
 def renew(forest: Forest, members: Members, m: int, n_features: int, key: int) -> None:
-    """Make a new member, which keeps one set of `n_features` for life."""
+    """Make a new member, whose trees see `n_features` of the features, or all for 0."""
     member = members.members[m]
     member["n_features"], member["key"] = n_features, key
     member["has_background"] = member["warned"] = False
-    _empty_tree(forest, member, tree_of(members, m))
+    _empty_tree(forest, members, m, tree_of(members, m))
     _clear_record(members, m)
     restart(members.windows[m, _WARNING])
     restart(members.windows[m, _DRIFT])
@@ -143,12 +149,6 @@ def merit(tallies: Floats, weighting: int) -> float:
 
 
 @inlined
-def _chosen(logs: Floats) -> int:
-    best = best_class(logs)
-    return best if logs[best] > IMPOSSIBLE else 0
-
-
-@inlined
 def train(
     forest: Forest,
     members: Members,
@@ -171,14 +171,14 @@ def train(
             forest, tree ^ 1, other, x, y, w * k if settings["background_is_weighted"] else w, pick
         )
     predict_at(forest, tree, leaf, x, logs, zero, one)
-    error = 1.0 * (_chosen(logs) != y)
+    error = 1.0 * (class_of(logs) != y)
 
     member["warned"] = (
         change_after(windows[_WARNING], error, settings["warning_delta"], _CHECK_PERIOD) > 0.0
     )
     if member["warned"]:
         restart(windows[_WARNING])
-        _empty_tree(forest, member, tree ^ 1)
+        _empty_tree(forest, members, m, tree ^ 1)
         member["has_background"] = True
     if change_after(windows[_DRIFT], error, settings["drift_delta"], _CHECK_PERIOD) > 0.0:
         restart(windows[_DRIFT])
@@ -186,6 +186,6 @@ def train(
             restart(windows[_WARNING])
             member["second_leads"] = not member["second_leads"]
         else:
-            _empty_tree(forest, member, tree)
+            _empty_tree(forest, members, m, tree)
         member["has_background"] = member["warned"] = False
         _clear_record(members, m)

@@ -19,7 +19,12 @@ from skewstream.parameters import MAX_MEMBERS, require_count, require_range
 from skewstream.schema import UNLABELLED, Label, Schema
 
 _SIZE_DECAY = 0.99
-_WARNING_DELTA, _DRIFT_DELTA = 1e-4, 1e-5
+_SETTINGS = {
+    "warning_delta": 1e-4,
+    "drift_delta": 1e-5,
+    "weighting": BY_KAPPA,
+    "background_is_weighted": True,
+}
 
 
 class _Buffers(NamedTuple):
@@ -74,12 +79,11 @@ class ROSE(Learner):
         require_count(self, n_estimators=(1, MAX_MEMBERS), window=(2, 10**6))
         require_range(self, rate=(0, 1e6))
         n_seats, n_classes = 2 * self.n_estimators, schema.n_classes
-        settings = _WARNING_DELTA, _DRIFT_DELTA, BY_KAPPA, False, False, True
         ring = (n_classes, max(self.window // n_classes, 1))
         X, counts = np.zeros((*ring, schema.n_features)), np.zeros(n_classes, np.int64)
         state = _State(
             HoeffdingTree().plant(schema, 2 * n_seats, self.seed_),
-            new_members(n_seats, settings, n_classes, self.window),
+            new_members(n_seats, n_classes, self.window, **_SETTINGS),
             np.arange(n_seats),
             np.array([self.window]),  # The first contest has empty challengers.
             equal_sizes(n_classes),

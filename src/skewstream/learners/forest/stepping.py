@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
-from skewstream.jit import entry_kernel, inlined, plain_int
+from skewstream.jit import entry_kernel, inlined, plain_int, tight_kernel
 from skewstream.jit.lanes import WIDTH, store
 from skewstream.jit.stack import stack_array
 from skewstream.learners.forest.members import Members, merit, record, train, tree_of
@@ -13,6 +13,7 @@ from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.growing import enlarged, has_room
 from skewstream.learners.tree.layout import Forest
 from skewstream.learners.tree.leaves import to_probabilities
+from skewstream.learners.tree.single import padded_to_lanes
 from skewstream.learners.tree.stepping import predict_at
 from skewstream.online.voting import best_class
 from skewstream.random import poisson, subkey
@@ -27,6 +28,7 @@ class Lessons(NamedTuple):
     w: Floats
     rates: Floats  # of the Poisson draws
     least_counts: Floats  # to which a lower draw is raised
+    factors: Floats  # by which the draw is then multiplied
     costs: Floats  # [row, class], from before the row's label; one more for after the last
     scores: Floats
 
@@ -39,7 +41,14 @@ class Lessons(NamedTuple):
 def plain_lessons(X: Floats, y: Ints, w: Floats, rate: float, scores: Floats) -> Lessons:
     n, n_classes = scores.shape
     return Lessons(
-        X, y, w, np.full(n, float(rate)), np.zeros(n), np.ones((n + 1, n_classes)), scores
+        X,
+        y,
+        w,
+        np.full(n, float(rate)),
+        np.zeros(n),
+        np.ones(n),
+        np.ones((n + 1, n_classes)),
+        scores,
     )
 
 
@@ -106,7 +115,25 @@ def _vote_then_learn(
     until_warning: bool,
     start: int,
 ) -> tuple[int, bool]:
-    n_classes, stride = lessons.scores.shape[1], -(-len(active) // WIDTH) * WIDTH
+    return step_through(
+        forest, members, key, active, n_voters, lessons, recording, until_warning, start
+    )
+
+
+@tight_kernel
+def step_through(
+    forest: Forest,
+    members: Members,
+    key: int,
+    active: Ints,
+    n_voters: int,
+    lessons: Lessons,
+    recording: bool,
+    until_warning: bool,
+    start: int,
+) -> tuple[int, bool]:
+    """As `run`, but it returns early, and true, if the forest needs room."""
+    n_classes, stride = lessons.scores.shape[1], padded_to_lanes(len(active))
     logs, found = stack_array(n_classes * stride, np.float64), stack_array(2 * stride, np.int64)
     proba = stack_array(n_classes, np.float64)
     for at in range(0, len(logs), WIDTH):
@@ -134,6 +161,7 @@ def _vote_then_learn(
                 _take_opinion(logs, place, lessons.costs[i + 1], is_shaped, proba)
                 record(members, m, y, best_class(proba))
             k = max(poisson(lessons.rates[i], row_key, m), lessons.least_counts[i])
+            k *= lessons.factors[i]
             if k > 0.0:
                 leaf, pick = found[2 * place], found[2 * place + 1]
                 train(forest, members, m, leaf, pick, x, y, lessons.w[i], k, proba)

@@ -1,6 +1,8 @@
 """A forest as the members of an ensemble."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,18 +31,23 @@ class TreeCommittee(Committee):
     def restore(self, stored: Stored) -> None:
         self.forest = restored_forest(self.forest, stored)
 
+    def run(self, kernel: Callable[..., int], *arguments: Any) -> None:
+        """Take a kernel through its rows, and enlarge the forest whenever it stops for room.
+
+        It gets the forest, the arguments and a row to start from. It returns `FINISHED`, or the
+        row from which to go on.
+        """
+        row = 0
+        while (row := kernel(self.forest, *arguments, row)) != FINISHED:
+            self.forest = enlarged(self.forest)
+
     def clear(self, member: int) -> None:
         _clear_tree(self.forest, member)
 
     def vote_then_learn(
         self, members: Ints, votes: Floats, X: Floats, y: Ints, weights: Floats, scores: Floats
     ) -> None:
-        cursor = 0
-        while True:
-            cursor = vote_then_learn(self.forest, members, votes, X, y, weights, scores, cursor)
-            if cursor == FINISHED:
-                return
-            self.forest = enlarged(self.forest)
+        self.run(vote_then_learn, members, votes, X, y, weights, scores)
 
     def teach(self, members: Ints, X: Floats, y: Ints, w: Floats) -> None:
         if len(y):

@@ -33,7 +33,8 @@ class HoeffdingTree(Learner):
     learning.
 
     The `criterion` "hellinger" gives HDVFDT and "gaussian_hellinger" GHVFDT (Lyon et al. 2014).
-    Both ignore the class ratio, and need two classes.
+    Both ignore the class ratio. With more than two classes, a split's merit is its mean over the
+    pairs of classes that the leaf has seen, which is our own reading.
 
     >>> tree = HoeffdingTree().fit([[0.0], [0.1], [0.9], [1.0]] * 9, ["ok", "ok", "bad", "bad"] * 9)
     >>> tree.predict([[0.95]]).tolist()
@@ -57,10 +58,6 @@ class HoeffdingTree(Learner):
         self.max_megabytes = max_megabytes
         self.max_nodes = max_nodes
         self.positive = positive
-
-    @property
-    def multiclass(self) -> bool:
-        return self.criterion == "info_gain"
 
     def plant(
         self, schema: Schema, n_trees: int, key: int, leaf_features: int = 0

@@ -29,6 +29,14 @@ def has_room(forest: Forest, tree: int) -> bool:
     return needed <= forest.nodes.shape[1]
 
 
+@inlined
+def all_have_room(forest: Forest) -> bool:
+    n_cramped = 0
+    for tree in range(len(forest.trees)):
+        n_cramped += not has_room(forest, tree)
+    return n_cramped == 0
+
+
 def enlarged(forest: Forest) -> Forest:
     rules, capacity = forest.rules[0], forest.nodes.shape[1]
     larger = min(max(2 * capacity, capacity + rules["max_children"], 16), rules["max_nodes"])
@@ -54,7 +62,7 @@ def draw_features(forest: Forest, tree: int, node: int, how_many: int, key: int)
 
 
 @tight_kernel
-def _make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
+def make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
     leaf, rules = leaf_at(forest, tree, node), forest.rules[0]
     record = leaf.node
     record["threshold"], record["feature"], record["n_categories"] = math.inf, 0, 0
@@ -83,7 +91,7 @@ def clear_tree(forest: Forest, tree: int) -> None:
     """Leave an empty root, and a new key so that the next tree draws other features."""
     forest.trees[tree]["n_nodes"] = 1
     forest.trees[tree]["key"] = subkey(forest.trees[tree]["key"], 2**62)
-    _make_leaf(forest, tree, plain_int(0), plain_int(0))
+    make_leaf(forest, tree, plain_int(0), plain_int(0))
 
 
 @inlined
@@ -97,7 +105,7 @@ def split_leaf(
     forest.trees[tree]["n_nodes"] += len(branches)
     record, heaviest = parent.node, -1.0
     for b in range(len(branches)):
-        _make_leaf(forest, tree, first + b, node)
+        make_leaf(forest, tree, first + b, node)
         child = leaf_at(forest, tree, first + b)
         for c in range(len(child.classes)):
             child.classes[c]["weight"] = branches[b, c]

@@ -53,13 +53,25 @@ def information_gain(branches: Floats) -> Lanes:
 
 @inlined
 def hellinger_distance(branches: Floats) -> Lanes:
-    """Between the two classes' distributions over the branches; NaN if a class is absent."""
-    negatives, positives, squares = spread(0.0), spread(0.0), spread(0.0)
+    """The mean over the pairs of classes that are present; NaN if there is no pair."""
+    total, n_pairs = spread(0.0), spread(0.0)
+    for one in range(branches.shape[1]):
+        for other in range(one + 1, branches.shape[1]):
+            distance = _hellinger_between(branches, one, other)
+            total += where(distance == distance, distance, 0.0)
+            n_pairs += where(distance == distance, 1.0, 0.0)
+    return total / n_pairs
+
+
+@inlined
+def _hellinger_between(branches: Floats, one: int, other: int) -> Lanes:
+    """Between two classes' distributions over the branches; NaN if one is absent."""
+    ones, others, squares = spread(0.0), spread(0.0), spread(0.0)
     for b in range(len(branches)):
-        negatives += load(branches[b, 0], 0)
-        positives += load(branches[b, 1], 0)
+        ones += load(branches[b, one], 0)
+        others += load(branches[b, other], 0)
     for b in range(len(branches)):
-        gap = sqrt(load(branches[b, 0], 0) / negatives) - sqrt(load(branches[b, 1], 0) / positives)
+        gap = sqrt(load(branches[b, one], 0) / ones) - sqrt(load(branches[b, other], 0) / others)
         squares += gap * gap
     return sqrt(squares)
 
@@ -72,9 +84,20 @@ def variance(known: Floats, start: int) -> Lanes:
 
 @inlined
 def gaussian_hellinger_distance(statistics: Floats, start: int) -> Lanes:
-    """Between the two classes' normal distributions, for the features from `start` on."""
-    negative, positive = variance(statistics[0], start), variance(statistics[1], start)
-    both = negative + positive
-    gap = load(statistics[0, MEAN], start) - load(statistics[1, MEAN], start)
-    overlap = sqrt(2.0 * sqrt(negative) * sqrt(positive) / both) * exp(gap * gap / (-4.0 * both))
+    """The mean over the pairs of classes that are present, for the features from `start` on."""
+    total, n_pairs = spread(0.0), spread(0.0)
+    for one in range(len(statistics)):
+        for other in range(one + 1, len(statistics)):
+            weights = load(statistics[one, WEIGHT], start) * load(statistics[other, WEIGHT], start)
+            distance = _between_normals(statistics[one], statistics[other], start)
+            total += where(weights > 0.0, distance, 0.0)
+            n_pairs += where(weights > 0.0, 1.0, 0.0)
+    return total / n_pairs
+
+
+@inlined
+def _between_normals(one: Floats, other: Floats, start: int) -> Lanes:
+    first, second = variance(one, start), variance(other, start)
+    both, gap = first + second, load(one[MEAN], start) - load(other[MEAN], start)
+    overlap = sqrt(2.0 * sqrt(first) * sqrt(second) / both) * exp(gap * gap / (-4.0 * both))
     return where(both > 0.0, sqrt(maximum(1.0 - overlap, 0.0)), where(gap == 0.0, 0.0, 1.0))

@@ -18,11 +18,21 @@ _ROWS_IN_LOCKSTEP = 256
 
 
 @inlined
-def learn_at(forest: Forest, tree: int, node: int, x: Floats, y: int, w: float, pick: int) -> None:
+def learn_at(
+    forest: Forest,
+    tree: int,
+    node: int,
+    x: Floats,
+    y: int,
+    w: float,
+    pick: int,
+    may_split: bool = True,
+) -> None:
     """Learn a row whose leaf and naive Bayes pick are known from predicting it."""
     leaf = leaf_at(forest, tree, node)
     learn(forest, leaf, x, y, w, pick)
-    if total_weight(leaf) - leaf.node["weight_at_attempt"] >= forest.rules[0]["grace_period"]:
+    weight_since_attempt = total_weight(leaf) - leaf.node["weight_at_attempt"]
+    if weight_since_attempt >= forest.rules[0]["grace_period"] and may_split:
         attempt_split(forest, tree, node)
 
 

@@ -1,7 +1,10 @@
 """A scenario's rows around its first drift."""
 
+from itertools import cycle
+
 from matplotlib.figure import Figure
 
+from skewstream.colours import COLOURS
 from skewstream.plotting import MAJORITY_COLOUR, MINORITY_COLOUR, new_figure, plain
 from skewstream.streams.base import Block, Stream
 
@@ -17,7 +20,8 @@ def drift_figure(stream: Stream, features: tuple[int, int], n_rows: int) -> Figu
     for axes, (title, wanted) in zip(panels, starts.items(), strict=True):
         start = max(min(wanted, last_start), 0)
         X, y, *_ = _rows(stream, start, start + n_rows)
-        for label, colour in enumerate((MAJORITY_COLOUR, MINORITY_COLOUR)):
+        colours = cycle((MAJORITY_COLOUR, MINORITY_COLOUR, COLOURS[0], *COLOURS[2:]))
+        for label, colour in zip(range(stream.schema.n_classes), colours, strict=False):
             across, up = X[y == label][:, features].T
             axes.scatter(across, up, s=6, color=colour, label=f"class {label}")
         axes.set_title(f"{title} (from row {start:,})")

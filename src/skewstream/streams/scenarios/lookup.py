@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,29 @@ from skewstream.calls import call_with, format_call, parse_call, suggestion
 from skewstream.disk import AnyPath, read_toml
 from skewstream.errors import InputError
 from skewstream.streams.scenarios import madelon, payments
+from skewstream.streams.scenarios.classic import survey
+from skewstream.streams.scenarios.classic.chain import Chain
+from skewstream.streams.scenarios.classic.stage import Stage, generator_named
 from skewstream.streams.scenarios.difficulty import names
 from skewstream.streams.scenarios.difficulty.drift import Drift
 from skewstream.streams.scenarios.difficulty.scenario import Scenario
 from skewstream.streams.scenarios.madelon import Madelon
 
-PUBLISHED = (*names.CATALOGUE, *madelon.STUDY_STREAMS)
+AnyScenario = Scenario | Madelon | payments.Payments | Chain
 
-_GENERATORS = ("difficulty", "madelon", "payments")
+PUBLISHED = (*names.CATALOGUE, *madelon.STUDY_STREAMS, *survey.SURVEY_STREAMS)
+
+_GENERATORS = ("difficulty", "madelon", "payments", "chain")
 _DRIFT_PART_OF_STREAM = (0.35, 0.5)
 
 
 def is_scenario(text: str) -> bool:
     name = text.partition("(")[0].strip()
     return text.lower().endswith(".toml") or bool(
-        names.parts_of(name) or madelon.described_by(name) or _names_payments(name)
+        names.parts_of(name)
+        or madelon.described_by(name)
+        or _names_payments(name)
+        or _names_chain(name)
     )
 
 
@@ -31,7 +40,11 @@ def _names_payments(name: str) -> bool:
     return name.lower() == payments.NAME.lower()
 
 
-def scenario(description: AnyPath, /, **parameters: Any) -> Scenario | Madelon | payments.Payments:
+def _names_chain(name: str) -> bool:
+    return bool(generator_named(name) or survey.experiment_of(name))
+
+
+def scenario(description: AnyPath, /, **parameters: Any) -> AnyScenario:
     """The scenario of a name or of a TOML file, with any of its parameters changed.
 
     A name with a drift also takes `span`, the first and last row of that drift.
@@ -52,7 +65,7 @@ def scenario(description: AnyPath, /, **parameters: Any) -> Scenario | Madelon |
         raise InputError(f"{text}: {error}") from None
 
 
-def from_table(table: Mapping[str, Any]) -> Scenario | Madelon | payments.Payments:
+def from_table(table: Mapping[str, Any]) -> AnyScenario:
     """`like` names a scenario to start from; without it, `generator` names the kind."""
     changes = dict(table)
     like, generator = str(changes.pop("like", "")), changes.pop("generator", "difficulty")
@@ -62,6 +75,11 @@ def from_table(table: Mapping[str, Any]) -> Scenario | Madelon | payments.Paymen
     if generator == "payments" or _names_payments(like):
         name = format_call(payments.NAME, label)
         return call_with(payments.Payments, {"name": name} | changes, "the scenario")
+
+    if _names_chain(like):
+        return _chain_like(like, changes)
+    if generator == "chain" or "stages" in changes:
+        return call_with(Chain, changes, "the scenario")
 
     described = madelon.described_by(like) or {}
     kind: Any = Madelon if described or generator == "madelon" else Scenario
@@ -77,6 +95,23 @@ def from_table(table: Mapping[str, Any]) -> Scenario | Madelon | payments.Paymen
     if "drifts" in changes:
         changes["drifts"] = [*described.get("drifts", []), *_drifts(changes["drifts"])]
     return call_with(kind, described | changes, "the scenario")
+
+
+def _chain_like(like: str, changes: dict[str, Any]) -> Chain:
+    """A stream of the survey, or one generator by itself. A stage's parameters change them all."""
+    entry = survey.catalogue().get(like.lower())
+    name, stages, drift = str(generator_named(like)), [{"generator": like}], "sudden"
+    if entry:
+        name, _, stages, drift = entry
+    described: dict[str, Any] = {
+        "name": format_call(name, {k: v for k, v in changes.items() if k != "name"}),
+        "drift": drift,
+    }
+    if (share := changes.pop("minority_share", None)) is not None:
+        changes["shares"] = (1 - share, share) if isinstance(share, int | float) else None
+    of_stages = {own.name: changes.pop(own.name) for own in fields(Stage) if own.name in changes}
+    described["stages"] = [stage | of_stages for stage in stages]
+    return call_with(Chain, described | changes, "the scenario")
 
 
 def _pop_span(changes: dict[str, Any]) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Ranks and tests for one group of streams."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -8,20 +9,23 @@ from matplotlib.figure import Figure
 
 from skewstream.arrays import Floats
 from skewstream.evaluation.result import Result
+from skewstream.evaluation.verdict import in_sentence
 from skewstream.plotting import COLOURS, new_figure, plain
 from skewstream.reports.page import Picture
 from skewstream.reports.parts import Section
 from skewstream.reports.tables import Table
 from skewstream.studies import statistics
 
-_OF_TWO_CLASSES = ("gmean", "recall", "specificity", "precision", "f1")
-_OF_MANY_CLASSES = ("gmean", "bac", "macro_precision", "macro_f1", "pmauc")
+_OF_TWO_CLASSES = ("gmean", "recall", "specificity", "precision", "f1", "kappa")
+_OF_MANY_CLASSES = ("gmean", "bac", "macro_precision", "macro_f1", "pmauc", "kappa")
+_COSTS = ("seconds", "megabytes")
 
 
-def measures_for(result: Result) -> tuple[str, ...]:
+def measures_for(result: Result, summary: pl.DataFrame) -> tuple[str, ...]:
     """Measures of the positive class say little once a stream has more classes than two."""
-    has_many = any(stream.schema.n_classes > 2 for stream in result.streams.values())
-    return _OF_MANY_CLASSES if has_many else _OF_TWO_CLASSES
+    has_many = any(result.streams[name].schema.n_classes > 2 for name in summary["stream"].unique())
+    usual = _OF_MANY_CLASSES if has_many else _OF_TWO_CLASSES
+    return tuple(dict.fromkeys([*result.settings["rank_by"], *usual]))
 
 
 def by_stream(summary: pl.DataFrame, measure: str) -> pl.DataFrame:
@@ -31,30 +35,54 @@ def by_stream(summary: pl.DataFrame, measure: str) -> pl.DataFrame:
     )
 
 
-def _complete(summary: pl.DataFrame) -> pl.DataFrame:
-    """The G-means of the streams on which every model has one."""
-    return by_stream(summary, "gmean").fill_nan(None).drop_nulls()
+def _complete(summary: pl.DataFrame, measure: str) -> pl.DataFrame:
+    """Of the streams on which every model has the measure."""
+    return by_stream(summary, measure).fill_nan(None).drop_nulls()
 
 
 def ranks_table(
-    title: str, summary: pl.DataFrame, measures: tuple[str, ...] = _OF_TWO_CLASSES
+    title: str, summary: pl.DataFrame, measures: Sequence[str] = _OF_TWO_CLASSES
 ) -> Table:
-    table = _complete(summary)
+    """The first of `measures` ranks the models."""
+    table = _complete(summary, measures[0])
     models, scores = table.columns[1:], table[:, 1:].to_numpy()
     ranks = statistics.mean_ranks(scores) if len(table) else np.full(len(models), np.nan)
     own = summary.filter(pl.col("stream").is_in(table["stream"].implode()))
-    means = own.group_by("model").agg(pl.col(measures).drop_nans().mean())
+    means = own.group_by("model").agg(pl.col(*measures, *_COSTS).drop_nans().mean())
     frame = pl.DataFrame({"model": models, "mean_rank": ranks}).join(means, on="model", how="left")
-    caption = f"Over the {len(table)} streams that every model finished; ranks are by G-mean. "
+    caption = (
+        f"Means over the {len(table)} streams that every model finished; ranks are by "
+        f"{in_sentence(measures[0])}. "
+    )
     if len(table) > 1 and len(models) > 2:
         caption += "Friedman's test: χ² = {:.1f}, p = {:.2g}.".format(*statistics.friedman(scores))
     return Table(frame.sort("mean_rank", "model"), caption, f"ranks {title}", best_down=measures)
 
 
+def with_deviations(
+    summary: pl.DataFrame, keys: list[str], measures: Sequence[str]
+) -> pl.DataFrame:
+    """Each seed's figure is its mean over the runs that share the keys."""
+    columns = [*measures, *_COSTS]
+    numbered = summary.with_columns(pl.col("seed").rank("ordinal").over("stream", "model"))
+    by_seed = numbered.group_by(*keys, "seed", maintain_order=True).agg(
+        pl.col(columns).drop_nans().mean()
+    )
+    figures = by_seed.group_by(keys, maintain_order=True).agg(columns)
+
+    def text(values: list[float | None]) -> str | None:
+        known = [value for value in values if value is not None]
+        return f"{np.mean(known):.3f} ± {np.std(known, ddof=1):.3f}" if len(known) > 1 else None
+
+    return figures.with_columns(
+        pl.Series(name, map(text, figures[name].to_list()), pl.String) for name in columns
+    )
+
+
 def comparison(
-    title: str, summary: pl.DataFrame, measures: tuple[str, ...] = _OF_TWO_CLASSES
+    title: str, summary: pl.DataFrame, measures: Sequence[str] = _OF_TWO_CLASSES
 ) -> list:
-    table, parts = _complete(summary), [ranks_table(title, summary, measures)]
+    table, parts = _complete(summary, measures[0]), [ranks_table(title, summary, measures)]
     models, scores = table.columns[1:], table[:, 1:].to_numpy()
     if min(scores.shape) < 2:
         return parts

@@ -11,15 +11,24 @@ from skewstream.reports.parts import Bullets, Explorer, Section
 from skewstream.reports.tables import Table
 from skewstream.streams.scenarios.base import Generated
 from skewstream.studies.report import chunks
-from skewstream.studies.report.comparison import by_stream, comparison, measures_for
+from skewstream.studies.report.comparison import by_stream, measures_for
 from skewstream.studies.report.difficulty import questions
+from skewstream.studies.report.groups import group_sections
+from skewstream.wording import listed
 
 _MOST_POINTS = 200
 _MOST_STREAMS_DESCRIBED = 30
 _MOST_NOTES, _MOST_DEFINED = 5, 0.9  # A stream gets a note if less than this share of it counts.
 
 
-def study_page(name: str, result: Result, failures: pl.DataFrame, command: str | None) -> Section:
+def study_page(
+    name: str,
+    result: Result,
+    failures: pl.DataFrame,
+    left_out: list[tuple[str, str]],
+    tuning: pl.DataFrame | None,
+    command: str | None,
+) -> Section:
     summary = result.summary
     parts: list = [
         f"{len(result.runs):,} runs of {summary['model'].n_unique()} models on "
@@ -28,19 +37,33 @@ def study_page(name: str, result: Result, failures: pl.DataFrame, command: str |
     ]
     if len(failures):
         parts.append(Section(f"Failed runs: {len(failures):,}", [Table(failures.drop("details"))]))
-    parts.append(Bullets(window_notes(summary)))
+    notes = window_notes(summary)
+    if result.settings["undefined"] == "zero":
+        notes.append(
+            "As in the survey, a window's undefined measure counts as 0, or 1 for the AUC."
+        )
+    if left_out:
+        models = listed(list(dict.fromkeys(model for _, model in left_out)))
+        notes.append(f"These take two classes, and were not run on streams with more: {models}.")
+    parts.append(Bullets(notes))
+    if tuning is not None:
+        caption = "On streams or with seeds that have no part in the comparison below."
+        parts.append(Section("Tuning", [Table(tuning, caption, "tuning")]))
+    parts += [*group_sections(result), *questions(summary)]
     parts += [
-        Section("All streams", comparison("all", summary, measures_for(result))),
-        *questions(summary),
+        *chunks.chunk_sections(result),
+        _hardest_first(summary, result.settings["rank_by"][0]),
+        *_around_the_drift(result),
     ]
-    parts += [*chunks.chunk_sections(result), _hardest_first(summary), *_around_the_drift(result)]
     parts.append(Section("The curves of any stream", [_explorer(result)]))
     is_few = len(result.streams) <= _MOST_STREAMS_DESCRIBED
     described = {
         key: s for key, s in result.streams.items() if is_few or not isinstance(s, Generated)
     }
-    models = "\n".join(dict.fromkeys(f"{run.model}: {run.description}" for run in result.runs))
-    parts.append(how_to_repeat(command, result.settings | {"models": models}, described))
+    described_models = "\n".join(
+        dict.fromkeys(f"{run.model}: {run.description}" for run in result.runs)
+    )
+    parts.append(how_to_repeat(command, result.settings | {"models": described_models}, described))
     return Section(f"Study: {name}", parts)
 
 
@@ -59,11 +82,11 @@ def window_notes(summary: pl.DataFrame) -> list[str]:
     )
 
 
-def _hardest_first(summary: pl.DataFrame) -> Section:
-    table = by_stream(summary, "gmean")
+def _hardest_first(summary: pl.DataFrame, measure: str) -> Section:
+    table = by_stream(summary, measure)
     models = table.columns[1:]
     table = table.sort(pl.mean_horizontal(pl.exclude("stream")), "stream")
-    caption = "G-mean; the stream with the lowest mean over the models comes first."
+    caption = f"{TITLES[measure]}; the stream with the lowest mean over the models comes first."
     return Section(
         "The streams by difficulty", [Table(table, caption, "streams", best_across=models)]
     )
@@ -107,7 +130,9 @@ def _around_the_drift(result: Result) -> list[Section]:
 
 
 def _explorer(result: Result) -> Explorer:
-    measures = chunks.MEASURES if result.settings["chunk"] else measures_for(result)[:2]
+    measures = (
+        chunks.MEASURES if result.settings["chunk"] else measures_for(result, result.summary)[:3]
+    )
     means = pl.col(measures).drop_nans().mean()
     windows = result.windows.group_by("stream", "model", "end", maintain_order=True).agg(means)
     streams = []

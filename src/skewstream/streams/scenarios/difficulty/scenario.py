@@ -102,8 +102,9 @@ class Scenario(Generated):
         spans = spans_of(self.drifts, self.minority_share, self.n_clusters)
         return tuple(span for span in spans if self.n_rows is None or span.start < self.n_rows)
 
-    def blocks(self) -> Iterator[Block]:
-        for X, types, _ in self._draw():
+    def blocks(self, sample_seed: int | None = None) -> Iterator[Block]:
+        """With a `sample_seed`, other rows come from the same clusters."""
+        for X, types, _ in self._draw(sample_seed):
             yield Block(X, (types != NOT_APPLICABLE).astype(np.int64))
 
     def truth(self) -> Iterator["pl.DataFrame"]:
@@ -163,8 +164,10 @@ class Scenario(Generated):
         rows = [(KINDS.index(d.kind), d.start, d.last, *d.factors, d.periodic) for d in self.drifts]
         return np.array(rows, DRIFT)
 
-    def _draw(self) -> Iterator[tuple[Floats, Ints, Ints]]:
+    def _draw(self, sample_seed: int | None = None) -> Iterator[tuple[Floats, Ints, Ints]]:
         world, drifts, size = self.layout(), self._drift_records(), rows_per_block(self.n_features)
+        if sample_seed is not None:
+            world = world._replace(source=seeded_source(sample_seed))
         noise = np.random.default_rng(self.seed)
         for first in range(0, self.n_rows, size) if self.n_rows else itertools.count(0, size):
             n = min(size, self.n_rows - first) if self.n_rows else size

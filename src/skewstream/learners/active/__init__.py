@@ -1,0 +1,1 @@
+"""Learners that use only the labels that they would have asked for."""

@@ -1,0 +1,114 @@
+"""The Kappa Updated Ensemble."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.errors import InvalidStateError
+from skewstream.learners.members import default_tree
+from skewstream.learners.periodic import PeriodicLearner
+from skewstream.learners.tree.committee import TreeCommittee
+from skewstream.learners.tree.growing import draw_features
+from skewstream.online.recent import RecentRows, new_recent_rows
+from skewstream.parameters import MAX_MEMBERS, require_count
+from skewstream.schema import UNLABELLED, Label, Schema
+
+_GRACE_PERIOD, _DELTA = 100, 0.01
+
+
+class _State(NamedTuple):
+    trees: TreeCommittee
+    recent: RecentRows
+    kappas: Floats  # by seat
+    spare_seat: Ints  # where the next candidate grows
+
+    def validate(self, schema: Schema) -> None:
+        if self.spare_seat[0] >= len(self.kappas):
+            raise InvalidStateError("the candidate has no seat")
+
+
+class KUE(PeriodicLearner):
+    """The Kappa Updated Ensemble (Cano & Krawczyk 2020).
+
+    Each tree keeps a set of features of random size. After each chunk the trees learn it with
+    Poisson weights, and then vote by their kappa on it, if that is positive. One new tree learns
+    the chunk too, and replaces the weakest if it is better.
+
+    Parameters
+    ----------
+    n_estimators : int, default=10
+        The number of trees.
+    chunk_size : int, default=1_000
+        The number of rows between two updates.
+    random_state : int, default=None
+        The seed of its draws.
+    positive : label, default=None
+        The class that probabilities are about. By default, the rarest.
+
+    Examples
+    --------
+    >>> model = KUE(chunk_size=18, random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
+    >>> model.predict([[1.0]]).tolist()
+    [1]
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 10,
+        chunk_size: int = 1_000,
+        random_state: int | None = None,
+        positive: Label | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.chunk_size = chunk_size
+        self.random_state = random_state
+        self.positive = positive
+
+    def _new_state(self, schema: Schema) -> _State:
+        require_count(self, n_estimators=(1, MAX_MEMBERS), chunk_size=(2, 10**7))
+        n_seats = self.n_estimators + 1
+        trees = default_tree(grace_period=_GRACE_PERIOD, delta=_DELTA).plant(
+            schema, n_seats, self.seed_
+        )
+        random = np.random.default_rng([self.seed_, 0])
+        for seat in range(self.n_estimators):
+            _renew(trees, seat, random)
+        recent = new_recent_rows(self.chunk_size, schema)
+        return _State(trees, recent, np.zeros(n_seats), np.array([self.n_estimators]))
+
+    def _next_update(self, n_learned: int) -> int:
+        return (n_learned // self.chunk_size + 1) * self.chunk_size
+
+    def _within_period(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
+        trees, _, kappas, _ = self.state_
+        if len(voters := np.flatnonzero(kappas > 0)):
+            unlabelled, weights = np.full(len(y), UNLABELLED), np.zeros((len(voters), len(y)))
+            trees.vote_then_learn(voters, kappas[voters], X, unlabelled, weights, scores[None])
+
+    def _end_period(self, X: Floats, y: Ints, w: Floats) -> None:
+        trees, _, kappas, spare_seat = self.state_
+        random = np.random.default_rng([self.seed_, self._n_learned])
+        candidate, seats = int(spare_seat[0]), np.arange(len(kappas))
+        _renew(trees, candidate, random)
+        weights = random.poisson(1.0, (len(seats), len(y))) * w
+        trees.vote_then_learn(seats, np.zeros(len(seats)), X, y, weights, np.zeros((1, 0, 0)))
+        n_classes = self.schema_.n_classes
+        kappas[:] = _kappas(trees.proba(seats, X, n_classes).argmax(axis=2), y, n_classes)
+        weakest = np.where(seats == candidate, np.inf, kappas).argmin()
+        if self._n_learned > self.chunk_size and kappas[candidate] > kappas[weakest]:
+            spare_seat[0] = weakest
+        kappas[spare_seat[0]] = 0.0
+
+
+def _renew(trees: TreeCommittee, seat: int, random: np.random.Generator) -> None:
+    trees.clear(seat)
+    size = int(random.integers(len(trees.forest.columns))) + 1
+    draw_features(trees.forest, seat, 0, size, int(random.integers(2**62)))
+
+
+def _kappas(chosen: Ints, y: Ints, n_classes: int) -> Floats:
+    """Of each row of `chosen`. An undefined one is 1."""
+    by_chance = (np.bincount(y, minlength=n_classes) / len(y))[chosen].mean(axis=1)
+    gain = (chosen == y).mean(axis=1) - by_chance
+    return np.divide(gain, 1 - by_chance, out=np.ones(len(chosen)), where=by_chance < 1)

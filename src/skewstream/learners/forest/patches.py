@@ -1,0 +1,85 @@
+"""Streaming Random Patches."""
+
+import math
+
+from skewstream.arrays import Floats, Ints
+from skewstream.learners.forest.arf import ForestState, RandomForest
+from skewstream.learners.forest.members import BY_ACCURACY, renew
+from skewstream.learners.forest.stepping import plain_lessons
+from skewstream.schema import Label, Schema
+
+_MOST_DRAWS = 100  # for a set of features that no other tree has
+
+
+class SRP(RandomForest):
+    """Streaming Random Patches (Gomes, Read & Bifet 2019): ARF with one set of features per tree.
+
+    The first trees' sets differ as far as they can, and every later tree draws its own.
+
+    Parameters
+    ----------
+    n_estimators : int, default=10
+        The number of trees.
+    max_features : float, default=0.6
+        The share of the features that each tree sees.
+    rate : float, default=6.0
+        The mean of the Poisson weight with which a tree learns a row.
+    grace_period, delta : float, default=50 and 0.01
+        Those of each `HoeffdingTree`.
+    warning_delta, drift_delta : float, default=1e-4 and 1e-5
+        The confidence of the ADWIN windows that start a background tree, and that promote it.
+    random_state : int, default=None
+        The seed of its draws.
+    positive : label, default=None
+        The class that probabilities are about. By default, the rarest.
+
+    Examples
+    --------
+    >>> model = SRP(random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
+    >>> model.predict([[1.0]]).tolist()
+    [1]
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 10,
+        max_features: float = 0.6,
+        rate: float = 6.0,
+        grace_period: float = 50,
+        delta: float = 0.01,
+        warning_delta: float = 1e-4,
+        drift_delta: float = 1e-5,
+        random_state: int | None = None,
+        positive: Label | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.rate = rate
+        self.grace_period = grace_period
+        self.delta = delta
+        self.warning_delta = warning_delta
+        self.drift_delta = drift_delta
+        self.random_state = random_state
+        self.positive = positive
+
+    def _new_state(self, schema: Schema) -> ForestState:
+        state = self._new_forest(
+            schema,
+            weighting=BY_ACCURACY,
+            background_is_weighted=True,
+            each_tree_draws_features=True,
+        )
+        forest, size = state.trees.forest, min(max(self._n_features(schema), 2), schema.n_features)
+        taken: set[bytes] = set()
+        for member in range(self.n_estimators):
+            if len(taken) == math.comb(schema.n_features, size):
+                taken.clear()
+            for _ in range(_MOST_DRAWS):
+                renew(forest, state.members, member, size, 0)
+                if (features := forest.roles[2 * member, 0].tobytes()) not in taken:
+                    break
+            taken.add(features)
+        return state
+
+    def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
+        self._run(self.state_, plain_lessons(X, y, w, self.rate, scores))

@@ -1,0 +1,62 @@
+"""An adaptive random forest within another learner's kernel, which decides what it learns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import Floats, Ints
+from skewstream.jit import inlined, plain_int
+from skewstream.learners.forest.arf import ARF, ForestState
+from skewstream.learners.forest.members import Members, renew
+from skewstream.learners.forest.stepping import Lessons, plain_lessons, step_through
+from skewstream.learners.tree.layout import Forest
+from skewstream.schema import UNLABELLED, Schema
+
+
+class Inner(NamedTuple):
+    """All of the forest but its trees, and room for the one row that it is given at a time."""
+
+    members: Members
+    key: int
+    everyone: Ints
+    lesson: Lessons
+
+
+def new_forest(n_trees: int, schema: Schema, key: int) -> ForestState:
+    return ARF(n_trees).start(schema, key).state_
+
+
+def inner_of(state: ForestState, schema: Schema, key: int) -> Inner:
+    row = np.zeros((1, schema.n_features)), np.zeros(1, np.int64), np.ones(1)
+    lesson = plain_lessons(*row, ARF().rate, np.zeros((1, schema.n_classes)))
+    return Inner(state.members, key, np.arange(len(state.members.members)), lesson)
+
+
+@inlined
+def score_then_learn(forest: Forest, inner: Inner, x: Floats, y: int, w: float) -> None:
+    """It leaves the scores in the lesson. To learn, all trees must have room."""
+    members, key, everyone, lesson = inner
+    for j in range(len(x)):
+        lesson.X[0, j] = x[j]
+    for c in range(lesson.scores.shape[1]):
+        lesson.scores[0, c] = 0.0
+    lesson.y[0], lesson.w[0] = y, w
+    yes, no = key == key, key != key  # As literals, they would compile the forest once more.
+    step_through(forest, members, key, everyone, len(everyone), lesson, yes, no, plain_int(0))
+
+
+@inlined
+def score(forest: Forest, inner: Inner, x: Floats) -> None:
+    score_then_learn(forest, inner, x, plain_int(UNLABELLED), 1.0)
+
+
+@inlined
+def copy_scores(inner: Inner, scores: Floats) -> None:
+    for c in range(len(scores)):
+        scores[c] = inner.lesson.scores[0, c]
+
+
+@inlined
+def forget_all(forest: Forest, inner: Inner) -> None:
+    for member in inner.everyone:
+        renew(forest, inner.members, member, plain_int(0), plain_int(0))

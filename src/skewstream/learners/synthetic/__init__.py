@@ -1,0 +1,1 @@
+"""Learners that level two classes with made-up rows of the smaller."""

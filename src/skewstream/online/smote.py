@@ -1,0 +1,135 @@
+"""SMOTE (Chawla et al. 2002) among the latest rows of one class.
+
+Numbers are scaled by their range so far. Unequal categories, and missing values, differ by 1.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skewstream.arrays import DerivedBools, DerivedFloats, Floats, Ints
+from skewstream.errors import InvalidStateError
+from skewstream.jit import inlined, tight_kernel
+from skewstream.online.recent import require_encoded
+from skewstream.random import uniform
+from skewstream.schema import Schema
+
+N_NEIGHBOURS = 5
+_MOST_VALUES = 2**23  # 64 MB
+
+
+class Store(NamedTuple):
+    """A ring. Row number r lies at place r modulo its capacity."""
+
+    columns: Floats  # [feature, place]
+    ranges: Floats  # [feature, lowest or highest]
+    span: Ints  # the number of the oldest row that is kept, and that of the next to come
+    is_category: DerivedBools
+    distances: DerivedFloats  # [place]
+    made: DerivedFloats  # room for one new row
+
+    def validate(self, schema: Schema) -> None:
+        require_encoded(self.columns.T, np.zeros(0, np.int64), schema)
+        if not 0 <= self.span[1] - self.span[0] <= len(self.distances):
+            raise InvalidStateError("more rows are kept than there are places")
+
+
+def new_store(size: int, schema: Schema) -> Store:
+    """It is smaller if the rows are very wide."""
+    n_features = schema.n_features
+    size = min(size, _MOST_VALUES // n_features)
+    return Store(
+        np.zeros((n_features, size)),
+        np.tile([np.inf, -np.inf], (n_features, 1)),
+        np.zeros(2, np.int64),
+        schema.slots > 0,
+        np.zeros(size),
+        np.zeros(n_features),
+    )
+
+
+@inlined
+def capacity(store: Store) -> int:
+    return len(store.distances)
+
+
+@inlined
+def size_of(store: Store) -> int:
+    return store.span[1] - store.span[0]
+
+
+@tight_kernel
+def add(store: Store, x: Floats) -> int:
+    """Keep a row, in place of the oldest if need be. Returns its place."""
+    place = store.span[1] % capacity(store)
+    for j, value in enumerate(x):
+        store.columns[j, place] = value
+        if value < store.ranges[j, 0]:
+            store.ranges[j, 0] = value
+        if value > store.ranges[j, 1]:
+            store.ranges[j, 1] = value
+    store.span[1] += 1
+    store.span[0] = max(store.span[0], store.span[1] - capacity(store))
+    return place
+
+
+@inlined
+def _measure(store: Store, seed: int, start: int, end: int) -> None:
+    """Feature by feature, so that the compiler can take several places at once."""
+    distances = store.distances[start:end]
+    for i in range(len(distances)):
+        distances[i] = 0.0
+    for j in range(len(store.columns)):
+        column, own = store.columns[j, start:end], store.columns[j, seed]
+        width = 1.0 if store.is_category[j] else store.ranges[j, 1] - store.ranges[j, 0]
+        scale = 1.0 / width if width > 1e-300 else 0.0
+        for i in range(len(distances)):
+            gap = (column[i] - own) * scale
+            distances[i] += gap * gap if gap * gap < 1.0 else 1.0
+
+
+@tight_kernel
+def find_fellows(store: Store, seed: int, fellows: Ints) -> int:
+    """Put the seed's place first, and then those of its nearest. Returns how many there are."""
+    first, n_found = store.span[0] % capacity(store), 1
+    last, distances, farthest = first + size_of(store), store.distances, math.inf
+    fellows[0] = seed
+    for start, end in ((first, min(last, capacity(store))), (0 * first, last - capacity(store))):
+        _measure(store, seed, start, max(end, start))
+        for place in range(start, end):
+            if distances[place] < farthest and place != seed:
+                n_found = min(n_found + 1, len(fellows))
+                rank = n_found - 1
+                while rank > 1 and distances[fellows[rank - 1]] > distances[place]:
+                    fellows[rank] = fellows[rank - 1]
+                    rank -= 1
+                fellows[rank] = place
+                if n_found == len(fellows):
+                    farthest = distances[fellows[n_found - 1]]
+    return n_found
+
+
+@tight_kernel
+def make_row(store: Store, fellows: Ints, key: int, row: Floats) -> None:
+    """Each number goes its own part of the way to one neighbour. Categories take the mode."""
+    partner = fellows[1 + int(uniform(key, len(row)) * (len(fellows) - 1))]
+    for j in range(len(row)):
+        column = store.columns[j]
+        if store.is_category[j]:
+            row[j] = _mode(column, fellows)
+        else:
+            step = uniform(key, j) * (column[partner] - column[fellows[0]])
+            row[j] = column[fellows[0]] + (step if step == step else 0.0)
+
+
+@inlined
+def _mode(column: Floats, places: Ints) -> float:
+    mode, most = math.nan, 0
+    for place in places:
+        count = 0
+        for other in places:
+            count += column[other] == column[place]
+        if count > most:
+            mode, most = column[place], count
+    return mode

@@ -1,0 +1,62 @@
+"""A study's comparisons: over all its streams, and over each of the survey's experiments."""
+
+import polars as pl
+
+from skewstream.evaluation.measures import TITLES
+from skewstream.evaluation.result import Result
+from skewstream.reports.parts import Section
+from skewstream.reports.tables import Table
+from skewstream.streams.scenarios.classic.survey import experiment_of
+from skewstream.studies.report.comparison import comparison, measures_for, with_deviations
+
+
+def widest_groups(result: Result) -> dict[str, pl.DataFrame]:
+    """All streams; or, where only some models take more than two classes, each kind by itself."""
+    summary = result.summary
+    is_of_two = pl.col("stream").is_in(
+        [name for name, own in result.streams.items() if own.schema.n_classes == 2]
+    )
+    two, more = summary.filter(is_of_two), summary.filter(~is_of_two)
+    if not (len(two) and len(more)) or set(two["model"]) == set(more["model"]):
+        return {"all": summary}
+    return {"two classes": two, "more classes": more}
+
+
+def group_sections(result: Result) -> list[Section]:
+    sections = [
+        Section(
+            f"{name.capitalize()}{' streams' * (name == 'all')}", _compared(result, name, summary)
+        )
+        for name, summary in widest_groups(result).items()
+    ]
+    experiments: dict[str, list[str]] = {}
+    for stream in result.summary["stream"].unique(maintain_order=True):
+        if experiment := experiment_of(stream):
+            experiments.setdefault(experiment, []).append(stream)
+    folded = [
+        Section(
+            f"{name} ({len(streams)})",
+            _compared(result, name, result.summary.filter(pl.col("stream").is_in(streams))),
+            folded=True,
+        )
+        for name, streams in experiments.items()
+    ]
+    return sections + [Section("The survey's experiments", folded)] * (len(folded) > 1)
+
+
+def _compared(result: Result, title: str, summary: pl.DataFrame) -> list:
+    measures = measures_for(result, summary)
+    parts = comparison(title, summary, measures)
+    for measure in result.settings["rank_by"][1:]:
+        by_other = comparison(f"{title} by {measure}", summary, [measure])
+        parts.append(Section(f"Ranked by {TITLES[measure]}", by_other, folded=True))
+    if len(result.settings["seeds"]) > 1:
+        caption = "The mean and the standard deviation over the seeds."
+        means, each = (
+            with_deviations(summary, keys, measures) for keys in (["model"], ["stream", "model"])
+        )
+        parts.append(Table(means, caption, f"seeds {title}"))
+        parts.append(
+            Section("Each stream", [Table(each, caption, f"seeds {title} by stream")], folded=True)
+        )
+    return parts
