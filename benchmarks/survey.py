@@ -63,7 +63,7 @@ def agreement(options):
 
 
 def speed(options):
-    """How many times as fast as MOA, on the first 20,000 rows, since its SMOTE grows ever slower."""
+    """How many times as fast as MOA, on only 20,000 rows, since its SMOTE grows ever slower."""
     rows = {name: {"model": name} for name in IN_MOA}
     for name in (
         "Agrawal-drifting-5-sudden",

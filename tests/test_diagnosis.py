@@ -105,6 +105,19 @@ def test_one_region_that_grows_has_not_split():
     assert "spread over a wider region" in " ".join(diagnosis.summary)
 
 
+def test_each_of_many_classes_is_told_with_those_that_it_lies_among():
+    random = np.random.default_rng(0)
+    y = random.choice(4, 6_000, p=[0.7, 0.15, 0.1, 0.05])
+    X = random.normal(size=(6_000, 2)) + np.array([0, 10, 20, 10])[y, None]
+    diagnosis = ss.diagnose((X, np.array(["usual", "twin", "apart", "hidden"])[y]))
+    rows = {row["class"]: row for row in diagnosis.classes.iter_rows(named=True)}
+    assert [row["rows"] for row in rows.values()] == np.bincount(y).tolist()
+    assert rows["apart"]["safe"] == pytest.approx(1) and not rows["apart"]["confused_with"]
+    assert rows["hidden"]["safe"] < 0.05
+    assert rows["hidden"]["confused_with"][:9] == "'twin' (7"  # three twins for each hidden row
+    assert "These have regions of their own: 'apart'." in diagnosis.summary
+
+
 def test_no_advice_is_given_where_the_types_are_unknown():
     summary = " ".join(ss.diagnose(blobs(2_000, share=0.002)).summary)
     assert "nothing can be said" in summary and "In our study" not in summary

@@ -26,7 +26,9 @@ def planted(n_rows, seed):
 @pytest.mark.parametrize("name", [*NAMES, "o-aue-f"])
 def test_the_planted_cause_is_the_first_reason(name):
     (past, labels, _), (rows, y, causes) = planted(6_000, 0), planted(1_000, 1)
-    model = ss.model(name.replace("arf", "arf(n_estimators=5)"), random_state=1).fit(past, labels)
+    model = ss.model("arf(n_estimators=5)" if name == "arf" else name, random_state=1).fit(
+        past, labels
+    )
     told = ss.explain(model, rows.filter(y), past).with_columns(cause=causes[y])
     alerts = told.filter("prediction")
     first = alerts["reasons"].list.first().struct.field("feature")

@@ -8,7 +8,7 @@ TYPES = ("safe", "borderline", "rare", "outlier")
 DISTANCES = ("hvdm", "euclidean", "standardised")
 
 N_NEIGHBOURS = 5
-_TYPE_BY_OWN_NEIGHBOURS = np.array([3, 2, 1, 1, 0, 0])
+TYPE_BY_OWN_NEIGHBOURS = np.array([3, 2, 1, 1, 0, 0])
 _DISTANCES_AT_ONCE = 2**21
 
 
@@ -38,7 +38,12 @@ def coordinates(X: Floats, is_minority: Bools, is_category: Bools, distance: str
 
 
 def own_neighbours(points: Floats, is_minority: Bools, k: int = N_NEIGHBOURS) -> Ints:
-    """How many of each minority point's k nearest are minority. A missing value is 1 from all."""
+    """How many of each minority point's k nearest are minority."""
+    return is_minority[neighbours_of(points, np.flatnonzero(is_minority), k)].sum(axis=1)
+
+
+def neighbours_of(points: Floats, rows: Ints, k: int = N_NEIGHBOURS) -> Ints:
+    """The k nearest points to each of `rows`. A missing value is 1 from all."""
     present = points == points
     points = np.nan_to_num(points - np.nansum(points, axis=0) / np.maximum(present.sum(axis=0), 1))
     # Squared distances as one product, up to a constant per row.
@@ -52,13 +57,12 @@ def own_neighbours(points: Floats, is_minority: Bools, k: int = N_NEIGHBOURS) ->
             np.c_[points, present, points**2],
             np.c_[-2 * points, points**2 - present, present],
         )
-    rows, k = np.flatnonzero(is_minority), min(k, len(points) - 1)
-    counts = []
+    k, nearest = min(k, len(points) - 1), []
     for part in np.array_split(rows, len(rows) * len(points) // _DISTANCES_AT_ONCE + 1):
         distances = left[part] @ right.T
         distances[np.arange(len(part)), part] = np.inf
-        counts.append(is_minority[distances.argpartition(k - 1)[:, :k]].sum(axis=1))
-    return np.concatenate(counts)
+        nearest.append(distances.argpartition(k - 1)[:, :k].copy())
+    return np.concatenate(nearest)
 
 
 def types_of(points: Floats, is_minority: Bools) -> Ints:
@@ -66,4 +70,4 @@ def types_of(points: Floats, is_minority: Bools) -> Ints:
     # Equally near rows would be chosen by their place, so the order must not follow the class.
     order = np.random.default_rng(0).permutation(len(points))
     counts = own_neighbours(points[order], is_minority[order])
-    return _TYPE_BY_OWN_NEIGHBOURS[counts[order[is_minority[order]].argsort()]]
+    return TYPE_BY_OWN_NEIGHBOURS[counts[order[is_minority[order]].argsort()]]

@@ -21,3 +21,4 @@ class Findings:
     mapped: list[Measured]  # some blocks, with their exemplars
     sample: Sample
     found_marks: Marks
+    classes: pl.DataFrame | None  # if there are more than two

@@ -9,8 +9,10 @@ from joblib import Parallel, delayed
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from skewstream.arrays import Floats
 from skewstream.diagnosis import sentences
-from skewstream.diagnosis.blocks import measure, widened_blocks
+from skewstream.diagnosis.blocks import Measured, measure, widened_blocks
+from skewstream.diagnosis.classes import class_sentences, classes_table, tally_classes
 from skewstream.diagnosis.events import Event, find_events
 from skewstream.diagnosis.example_types import DISTANCES, TYPES
 from skewstream.diagnosis.findings import Findings
@@ -21,7 +23,8 @@ from skewstream.explaining.marks import MarkSampler
 from skewstream.pipeline.schedules import Schedule
 from skewstream.pipeline.served import as_served
 from skewstream.progress import progress_bar
-from skewstream.schema import NEGATIVE, POSITIVE
+from skewstream.schema import NEGATIVE, POSITIVE, UNLABELLED
+from skewstream.streams.base import Block
 from skewstream.streams.sources import as_stream, reading_options
 
 if TYPE_CHECKING:
@@ -67,7 +70,8 @@ class Diagnosis(Findings):
 
     @property
     def summary(self) -> list[str]:
-        return sentences.summary(self.stream, self.blocks, self.found, self.sample)
+        of_classes = [] if self.classes is None else class_sentences(self.classes)
+        return [*sentences.summary(self.stream, self.blocks, self.found, self.sample), *of_classes]
 
     def plot(self, figure: str = "share") -> "Figure":
         """One of "share", "types", "clusters", "map" and "features"."""
@@ -125,6 +129,7 @@ def diagnose(
     stream.require_two_classes()
     sampler, mapped = Sampler(stream), []
     mark_sampler = MarkSampler(stream.schema, source.history, stream.require_end())
+    has_many_classes, tallies = stream.schema.n_classes > 2, np.zeros((1, 1))
     rows: list[dict[str, Any]] = []
     stride = stream.require_end() // (block * _MOST_MAPPED_BLOCKS) + 1
 
@@ -134,7 +139,12 @@ def diagnose(
             seconds = np.full(len(own.y), np.nan) if own.times is None else own.times
             sides = np.where(own.y > POSITIVE, NEGATIVE, own.y)
             mark_sampler.add(start, own.X, sides, seconds * (stream.seconds_per_unit or np.nan))
-            yield delayed(measure)(start, own, stream.schema, distance)
+            yield delayed(measure_all)(start, own)
+
+    def measure_all(start: int, own: Block) -> tuple[Measured, Floats | float]:
+        X, y, *_ = own.take(own.y != UNLABELLED)
+        by_class = tally_classes(X, y, stream.schema, distance) if has_many_classes else 0.0
+        return measure(start, own, stream.schema, distance), by_class
 
     with (
         threadpool_limits(1),
@@ -143,14 +153,16 @@ def diagnose(
     ):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "All samples have mutually equal similarities")
-        for measured in Parallel(-1, prefer="threads", return_as="generator", batch_size=1)(
-            tasks()
-        ):
+        for measured, by_class in Parallel(
+            -1, prefer="threads", return_as="generator", batch_size=1
+        )(tasks()):
             mapped += [measured] * (len(rows) % stride == 0)
             rows.append(measured.row)
+            tallies = tallies + by_class
             advance(measured.row["end"] - measured.row["start"])
         sample = sampler.finish()
         found = find_events(sample)
     blocks = pl.DataFrame(rows, schema_overrides=_BLOCK_TYPES, infer_schema_length=None)
     settings = {"block": block, "distance": distance}
-    return Diagnosis(stream, settings, blocks, found, mapped, sample, mark_sampler.marks())
+    classes = classes_table(tallies, stream.schema) if tallies.any() else None
+    return Diagnosis(stream, settings, blocks, found, mapped, sample, mark_sampler.marks(), classes)

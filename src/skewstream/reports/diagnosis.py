@@ -1,5 +1,6 @@
 """The report of a diagnosis."""
 
+from skewstream.diagnosis.example_types import TYPES
 from skewstream.diagnosis.result import Diagnosis
 from skewstream.reports.evaluation import how_to_repeat, marks_section, reading_section
 from skewstream.reports.page import Picture
@@ -32,6 +33,13 @@ def diagnosis_page(diagnosis: Diagnosis, command: str | None) -> Section:
     parts: list = [Verdict(diagnosis.summary)]
     if diagnosis.found:
         parts.append(Section("Drifts", [events_table(diagnosis)]))
+    if diagnosis.classes is not None:
+        caption = (
+            "The types of each class's rows against all other classes, and the share of their 5 "
+            "nearest rows within a block that each other class makes up."
+        )
+        table = Table(diagnosis.classes, caption, "classes", percentages=["share", *TYPES])
+        parts.append(Section("Each class", [table]))
     parts += marks_section(diagnosis.found_marks, "marks")
     pictures = [Picture(name, caption, diagnosis.plot(name)) for name, caption in _CAPTIONS.items()]
     parts.append(Section("The minority over time", pictures))

@@ -17,9 +17,10 @@ class AWE(ChunkEnsemble):
     """The accuracy weighted ensemble (Wang et al. 2003): a new member per chunk, the worst dropped.
 
     `weight` is "mse", "f1", "gmean" or "bac", on the chunk as it arrived. `sampler` is None,
-    "over", "under" or one of imbalanced-learn's, which gives way to a random one on a chunk too
-    thin for it. `estimator` is a Hoeffding tree by default, or any other classifier, even one with
-    only `fit`.
+    "over" or "under" for random resampling, "scut", "cluster" for oversampling within each class's
+    clusters, or one of imbalanced-learn's, which gives way to a random one on a chunk too thin for
+    it. `estimator` is a Hoeffding tree by default, or any other classifier, even one with only
+    `fit`.
 
     >>> model = AWE(weight="f1", sampler="over", chunk_size=40, random_state=1)
     >>> model.fit([[0.0], [0.1], [0.2], [1.0]] * 20, [0, 0, 0, 1] * 20).predict([[1.0]]).tolist()

@@ -12,14 +12,15 @@ from skewstream.learners.chunk.base import Rows
 from skewstream.online.dense import densified, new_densifier
 from skewstream.schema import Schema
 
+_NAMES = ("over", "under", "scut", "cluster")
+_ROWS_PER_CLUSTER, _MOST_CLUSTERS = 5, 8
 _USUAL_NEIGHBOURS = 5  # what a sampler that holds another, such as SMOTEENN, asks for
 
 
 def require_sampler(sampler: Any) -> None:
-    if sampler not in (None, "over", "under") and not hasattr(sampler, "fit_resample"):
-        raise InputError(
-            f"a sampler is None, 'over', 'under' or imbalanced-learn's, not {sampler!r}"
-        )
+    if sampler not in (None, *_NAMES) and not hasattr(sampler, "fit_resample"):
+        names = ", ".join(map(repr, _NAMES))
+        raise InputError(f"a sampler is None, {names} or imbalanced-learn's, not {sampler!r}")
 
 
 def resampled(rows: Rows, sampler: Any, schema: Schema, random: np.random.Generator) -> Rows:
@@ -29,13 +30,61 @@ def resampled(rows: Rows, sampler: Any, schema: Schema, random: np.random.Genera
         return _by_imbalanced_learn(rows, sampler, schema, random)
     classes = [np.flatnonzero(rows.y == c) for c in np.flatnonzero(np.bincount(rows.y))]
     sizes = [len(own) for own in classes]
-    if sampler == "under":
+    if sampler == "scut":
+        return _scut(rows, classes, schema, random)
+    if sampler == "cluster":
+        kept = [_levelled(rows, own, max(sizes), schema, random) for own in classes]
+    elif sampler == "under":
         kept = [random.permutation(own)[: min(sizes)] for own in classes]
     else:
         kept = classes + [
             own[random.integers(len(own), size=max(sizes) - len(own))] for own in classes
         ]
     return rows.take(random.permutation(np.concatenate(kept)))
+
+
+def _scut(rows: Rows, classes: list[Ints], schema: Schema, random: np.random.Generator) -> Rows:
+    """SCUT (Agrawal, Viktor & Paquet 2015) brings every class to the mean size.
+
+    Smaller classes get SMOTE rows, and larger ones keep as many rows from each of their clusters.
+    That the clusters come from k-means, and not from EM, is our reading.
+    """
+    size, levelled = len(rows.y) // len(classes), rows.take(np.zeros(0, np.int64))
+    for own in classes:
+        if len(own) < size:
+            origins = random.integers(len(own), size=size - len(own))
+            made = _between_fellows(rows, own, origins, _USUAL_NEIGHBOURS, schema, random)
+            levelled = levelled.join(rows.take(own)).join(made)
+        else:
+            levelled = levelled.join(rows.take(_levelled(rows, own, size, schema, random)))
+    return levelled.shuffled(random)
+
+
+def _levelled(
+    rows: Rows, own: Ints, size: int, schema: Schema, random: np.random.Generator
+) -> Ints:
+    """`size` rows of one class, with as many from each of its clusters as can be.
+
+    To grow a class so is cluster-based oversampling (Jo & Japkowicz 2004), which keeps a small
+    cluster from being drowned. Leaving the largest class alone, and the number of clusters, are our
+    reading.
+    """
+    if len(own) == size:
+        return own
+    from sklearn.cluster import KMeans  # slow to import
+
+    (points,) = standardised(schema, rows.X, rows.X[own])
+    n_distinct = len(np.unique(points, axis=0))
+    n_clusters = min(max(len(own) // _ROWS_PER_CLUSTER, 1), _MOST_CLUSTERS, n_distinct)
+    labels = KMeans(n_clusters, n_init=1, random_state=random.integers(2**32)).fit_predict(points)
+    clusters = [random.permutation(own[labels == number]) for number in np.unique(labels)]
+    # The clusters take turns. To grow, each starts over when it runs out, and all rows are kept.
+    length = max(size, len(own))
+    turns = np.concatenate([np.arange(length if size > len(own) else len(c)) for c in clusters])
+    queue = np.concatenate([np.resize(c, length) if size > len(own) else c for c in clusters])
+    is_repeat = np.ones(len(queue), bool)
+    is_repeat[np.unique(queue, return_index=True)[1]] = False
+    return queue[np.lexsort((turns, is_repeat))[:size]]
 
 
 def _by_imbalanced_learn(
@@ -103,10 +152,17 @@ def nearest(points: Floats, among: Floats, k: int) -> Ints:
 
 def smote(chunk: Rows, per_row: int, k: int, schema: Schema, random: np.random.Generator) -> Rows:
     """New minority rows, each between one and one of its k nearest fellows (Chawla et al. 2002)."""
-    minority = chunk.take(np.flatnonzero(chunk.y == chunk.minority()))
+    own = np.flatnonzero(chunk.y == chunk.minority())
+    return _between_fellows(chunk, own, np.arange(len(own)).repeat(per_row), k, schema, random)
+
+
+def _between_fellows(
+    chunk: Rows, own: Ints, origins: Ints, k: int, schema: Schema, random: np.random.Generator
+) -> Rows:
+    """A new row from each of `origins`, which count among the rows `own` of one class."""
+    minority = chunk.take(own)
     (points,) = standardised(schema, chunk.X, minority.X)
     neighbours = nearest(points, points, k + 1)[:, int(len(points) > 1) :]
-    origins = np.arange(len(points)).repeat(per_row)
     new = minority.take(origins)
     others = minority.X[
         neighbours[origins, random.integers(neighbours.shape[1], size=len(origins))]

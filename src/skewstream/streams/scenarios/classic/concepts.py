@@ -28,7 +28,7 @@ def source_of(stage: Stage, seed: int, number: int) -> Source:
     if stage.generator == "Brzezinski":
         return _difficulty_source(stage, concept_key, row_key)
     concept, random = (
-        _concept_with_all_classes(stage, concept_key)._replace(key=row_key),
+        concept_of(stage, concept_key)._replace(key=row_key),
         np.random.default_rng(row_key),
     )
     n_features = len(stage.features)
@@ -68,7 +68,7 @@ def _difficulty_source(stage: Stage, concept_key: int, row_key: int) -> Source:
     return rows
 
 
-def _concept_with_all_classes(stage: Stage, key: int) -> rules.Concept:
+def concept_of(stage: Stage, key: int) -> rules.Concept:
     n_classes, random = len(stage.shares), np.random.default_rng(key)
     for _ in range(_MOST_CONCEPTS):
         generator, function, table = _drawn_concept(stage, random)
