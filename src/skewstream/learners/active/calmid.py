@@ -204,7 +204,7 @@ def _replay(forest: Forest, member: int, own: _Own, key: int) -> None:
     """In the order in which the rows came. The older a row, the less extra weight it has."""
     buffers, now, last = own.buffers, own.asking.n_rows[0], 0
     while last < now:
-        y, place, earliest = 0, 0, now + 1
+        y, place, earliest = plain_int(0), plain_int(0), now + 1
         for c in range(len(buffers.arrivals)):
             for at, arrival in enumerate(buffers.arrivals[c]):
                 if last < arrival < earliest:
