@@ -95,6 +95,7 @@ def test_a_split_that_is_undone():
     ].rows() == [("split-merge", True)]
 
 
+@pytest.mark.filterwarnings("ignore:.*gives the label away")
 def test_one_region_that_grows_has_not_split():
     X, y = blobs(40_000, share=0.1, gap=0)
     X[y == 1] *= np.where(np.flatnonzero(y) < 20_000, 0.05, 0.5)[:, None]

@@ -83,6 +83,17 @@ def test_a_change_to_a_callee_in_another_file_is_not_hidden_by_the_cache(tmp_pat
     assert run_python(code, **environment).split() == ["0.0", "0"]
 
 
+def test_a_module_that_is_imported_from_its_package_counts_for_the_cache(tmp_path):
+    package = shutil.copytree(Path(skewstream.__file__).parent, tmp_path / "skewstream")
+    code = (
+        "import skewstream.jit as j; print(j.source_digest('skewstream.learners.tree.splitting'))"
+    )
+    before = run_python(code, PYTHONPATH=str(tmp_path))
+    with (package / "learners/tree/merits.py").open("a") as merits:
+        merits.write("# changed")
+    assert run_python(code, PYTHONPATH=str(tmp_path)) != before
+
+
 def test_kernels_run_without_a_writable_cache(write):
     code = "from skewstream.random import uniform; print(uniform(1, 2))"
     output = run_python(code, NUMBA_CACHE_DIR=str(write("a file, so no folder") / "cache"))

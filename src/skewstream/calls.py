@@ -5,11 +5,9 @@ import difflib
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from skewstream.errors import InputError
-
-Made = TypeVar("Made")
 
 _WORDS = {"true": True, "false": False, "none": None}
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
@@ -27,7 +25,7 @@ def parse_call(text: str) -> tuple[str, dict[str, Any]]:
             raise InputError(f"in {text!r}, write each parameter as name=value, not {argument!r}")
         try:
             parameters[key] = ast.literal_eval(value)
-        except (ValueError, SyntaxError, TypeError):
+        except ValueError, SyntaxError, TypeError:
             parameters[key] = _WORDS.get(value.lower(), value)
     return name.strip(), parameters
 
@@ -57,7 +55,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
 
 
-def call_with(make: Callable[..., Made], parameters: Mapping[str, Any], what: str) -> Made:
+def call_with[Made](make: Callable[..., Made], parameters: Mapping[str, Any], what: str) -> Made:
     """`make(**parameters)`, with a message for users if they do not fit its signature."""
     signature = inspect.signature(make)
     try:

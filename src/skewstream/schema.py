@@ -81,7 +81,7 @@ class Schema:
             raise InputError(f"{len(self.classes):,} classes; the limit is {MAX_CLASSES:,}")
 
     @classmethod
-    def numeric(cls, n_features: int, classes: tuple[Label, ...] = (0, 1)) -> "Schema":
+    def numeric(cls, n_features: int, classes: tuple[Label, ...] = (0, 1)) -> Schema:
         """Numeric features named x0, x1, …"""
         return cls(tuple(Feature(f"x{j}") for j in range(n_features)), classes)
 

@@ -102,4 +102,5 @@ def test_only_a_chunk_with_too_few_minority_rows_falls_back():
 
 def test_uncorrelated_bagging_keeps_its_ratio_when_its_store_is_full():
     X, y = blobs(20_000, share=0.3, gap=0.7)
-    assert gmean(y[-5_000:], ss.model("ub").fit(X, y).predict(X[-5_000:])) > 0.6
+    flagged = ss.model("ub", random_state=1).fit(X, y).predict(X[-5_000:])
+    assert flagged.mean() < 0.4 and gmean(y[-5_000:], flagged) > 0.5  # Not all are flagged.

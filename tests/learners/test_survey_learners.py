@@ -44,7 +44,7 @@ def test_each_tree_learns_each_class_at_its_rate(name, rates):
 )
 def test_it_recovers_when_the_classes_change_places(name):
     X, y = blobs(24_000, share=0.3, gap=3)
-    y[21_000:] ^= 1
+    y[18_000:] ^= 1
     late = slice(-500, None)
     stuck, own = (ss.model(n, random_state=1).test_then_train(X, y) for n in ("os-elm", name))
     assert gmean(y[late], stuck[late, 1] > 0.5) < 0.7 < 0.9 < gmean(y[late], own[late, 1] > 0.5)

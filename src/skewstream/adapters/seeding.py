@@ -36,7 +36,7 @@ def _seeded_river_copy(part: Any, seed: int) -> Any:
     """Each member of a list gets another seed, so that no two are the same."""
     if isinstance(part, list):
         seeds = np.random.default_rng(seed).integers(2**32, size=len(part)).tolist()
-        return list(map(_seeded_river_copy, part, seeds))
+        return list(map(_seeded_river_copy, part, seeds, strict=True))
     if not _is_of_river(part):
         return part
     # Pipelines and unions are cloned by the names of their steps, and all else by its parameters.

@@ -34,24 +34,24 @@ class Turns(NamedTuple):
     runs: Floats  # The learner fills in how long a run of one class its label ends.
 
     @staticmethod
-    def at_once(X: Floats, y: Ints, w: Floats) -> "Turns":
+    def at_once(X: Floats, y: Ints, w: Floats) -> Turns:
         """Rows that come with their labels, or are only asked about and leave no trace."""
         always, has_label = np.ones(len(y), bool), y != UNLABELLED
         nowhere, runs = np.full(len(y), NOWHERE), np.empty(len(y))
         return Turns(X, w, always, has_label, y, y, has_label, always, nowhere, runs)
 
     @staticmethod
-    def asking(X: Floats, no_labels: Ints, always: Bools, is_new: Bools, places: Ints) -> "Turns":
+    def asking(X: Floats, no_labels: Ints, always: Bools, is_new: Bools, places: Ints) -> Turns:
         """Rows that arrive without their labels."""
         w, never, runs = filled(len(X), 1.0), np.zeros(len(X), bool), np.empty(len(X))
         return Turns(X, w, always, is_new, no_labels, no_labels, never, always, places, runs)
 
     @staticmethod
-    def empty(n_turns: int, n_features: int) -> "Turns":
+    def empty(n_turns: int, n_features: int) -> Turns:
         """Turns that are yet to be filled in."""
         return Turns(np.empty((n_turns, n_features)), *map(np.empty, repeat(n_turns), _TYPES))
 
-    def part(self, start: int, end: int) -> "Turns":
+    def part(self, start: int, end: int) -> Turns:
         if end - start == len(self.y):
             return self
         return Turns._make(column[start:end] for column in self)

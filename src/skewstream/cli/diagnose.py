@@ -4,7 +4,12 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+import skewstream as ss
 from skewstream.cli.options import Delay, Figures, Out, Source, reads_tables
+lazy from skewstream.cli import output
+lazy from skewstream.reports.diagnosis import events_table
+lazy from skewstream.reports.folder import DIAGNOSIS_FILES, ReportFolder
+lazy from skewstream.streams.sources import as_stream
 
 
 @reads_tables
@@ -20,12 +25,6 @@ def diagnose(
     figures: Figures = None,
 ) -> None:
     """Tell why the minority is hard, and what drifted when."""
-    import skewstream as ss
-    from skewstream.cli import output
-    from skewstream.reports.diagnosis import events_table
-    from skewstream.reports.folder import DIAGNOSIS_FILES, ReportFolder
-    from skewstream.streams.sources import as_stream
-
     output.announce_compilation()
     if out:
         ReportFolder(out).prepare(DIAGNOSIS_FILES, [source])

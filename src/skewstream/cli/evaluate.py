@@ -5,7 +5,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import skewstream as ss
 from skewstream.cli.options import SOURCE_HELP, Delay, Figures, Models, Out, Seed, reads_tables
+lazy from skewstream import registry
+lazy from skewstream.adapters.any_model import agreed_positive
+lazy from skewstream.cli import output
+lazy from skewstream.formats.writing import write_csv
+lazy from skewstream.reports.folder import EVALUATION_FILES, PREDICTIONS, ReportFolder
+lazy from skewstream.reports.rankings import detections, ranking, recall_by_class
+lazy from skewstream.streams.sources import as_streams
 
 _WINDOW_HELP = (
     "Rows, or a time such as 7d, for each point of a curve. By default, the chunk; or 1,000 rows "
@@ -53,15 +61,6 @@ def evaluate(
     figures: Figures = None,
 ) -> None:
     """Compare models on streams. Each row is predicted before it is learned."""
-    import skewstream as ss
-    from skewstream import registry
-    from skewstream.adapters.any_model import agreed_positive
-    from skewstream.cli import output
-    from skewstream.formats.writing import write_csv
-    from skewstream.reports.folder import EVALUATION_FILES, PREDICTIONS, ReportFolder
-    from skewstream.reports.rankings import detections, ranking, recall_by_class
-    from skewstream.streams.sources import as_streams
-
     if (predictions or figures) and not out:
         raise ss.InputError("--predictions and --figures need --out")
     output.announce_compilation()

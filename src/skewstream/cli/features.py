@@ -3,19 +3,18 @@
 from functools import partial
 from typing import Any
 
+import skewstream as ss
 from skewstream.cli.options import Delay, OutputFile, Source, reads_tables
+lazy from skewstream.cli import output
+lazy from skewstream.evaluation.export import feature_frames
+lazy from skewstream.formats.writing import FORMULA_WITH_CALL, write_frames
+lazy from skewstream.reports.folder import require_replaceable
+lazy from skewstream.streams.sources import as_stream
 
 
 @reads_tables
 def features(source: Source, file: OutputFile, reading: dict[str, Any], delay: Delay = "0") -> None:
     """Write the features that models are served, with each entity's history, for your own model."""
-    import skewstream as ss
-    from skewstream.cli import output
-    from skewstream.evaluation.export import feature_frames
-    from skewstream.formats.writing import FORMULA_WITH_CALL, write_frames
-    from skewstream.reports.folder import require_replaceable
-    from skewstream.streams.sources import as_stream
-
     if ".arff" in file.name.lower():
         raise ss.InputError("features are written as .csv, .tsv, .jsonl or .parquet")
     output.announce_compilation()

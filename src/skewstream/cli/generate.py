@@ -6,7 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import skewstream as ss
 from skewstream.cli.options import OutputFile
+lazy from skewstream.cli import output
+lazy from skewstream.reports.folder import require_replaceable
+lazy from skewstream.streams.scenarios.classic.stage import GENERATORS
 
 
 def generate(
@@ -24,10 +28,6 @@ def generate(
     ] = None,
 ) -> None:
     """Write a scenario's rows to a file."""
-    import skewstream as ss
-    from skewstream.cli import output
-    from skewstream.reports.folder import require_replaceable
-
     output.announce_compilation()
     stream = ss.scenario(scenario)
     if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
@@ -49,8 +49,6 @@ def generate(
 
 
 def _look_generated(columns: list[str]) -> bool:
-    from skewstream.streams.scenarios.classic.stage import GENERATORS
-
     is_log = columns == [
         "payment",
         "paid_at",

@@ -4,15 +4,34 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from skewstream.cli.options import DELAY_HELP, MODEL_HELP, Source, reads_tables
 from skewstream.errors import InputError
-
-if TYPE_CHECKING:
-    from skewstream.live.scorer import LiveModel
+lazy from skewstream import registry
+lazy from skewstream.calls import parse_call
+lazy from skewstream.cli import output
+lazy from skewstream.formats.json_rows import JsonLinesTable, JsonTable
+lazy from skewstream.formats.writing import (
+    FORMULA_WITH_CALL,
+    write_csv,
+    write_frames,
+    write_json_lines,
+)
+lazy from skewstream.live.answers import Extras, with_reasons_as_text
+lazy from skewstream.live.piping import Pipe
+lazy from skewstream.live.scorer import LiveModel
+lazy from skewstream.live.setup import refusal
+lazy from skewstream.locks import FairLock
+lazy from skewstream.registry import name_of
+lazy from skewstream.reports import status as report
+lazy from skewstream.reports.folder import ReportFolder, require_replaceable
+lazy from skewstream.reports.page import write_page
+lazy from skewstream.reports.status import counted
+lazy from skewstream.streams.scenarios.lookup import scenario
+lazy from skewstream.streams.sources import names_scenario
 
 State = Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The model's state file.")]
 Features = Annotated[
@@ -23,25 +42,17 @@ Explain = Annotated[bool, Option("--explain", help="Add the main reasons for eac
 _ALARMS_SHOWN, _DAYS_SHOWN, _FEATURES_SHOWN = 10, 7, 10
 
 
-def open_state(state: Path, delay: str | None = None, **reading: Any) -> "LiveModel":
-    from skewstream.cli import output
-    from skewstream.live.scorer import LiveModel
-
+def open_state(state: Path, delay: str | None = None, **reading: Any) -> LiveModel:
     output.announce_compilation()
     return LiveModel.open(state, delay, _say_why_it_waits, **reading)
 
 
 def _say_why_it_waits() -> None:
-    from skewstream.cli import output
-
     output.tell("Waiting for another process, which is writing the state.")
 
 
 def _named_source(source: str) -> Any:
     """What a command's SOURCE stands for, as `LiveModel` takes it."""
-    from skewstream.streams.scenarios.lookup import scenario
-    from skewstream.streams.sources import names_scenario
-
     return scenario(source) if names_scenario(source) else source
 
 
@@ -73,13 +84,6 @@ def learn(
     ] = False,
 ) -> None:
     """Teach a saved model labelled rows, or the late or corrected labels of rows that it knows."""
-    from skewstream import registry
-    from skewstream.cli import output
-    from skewstream.live.scorer import LiveModel
-    from skewstream.live.setup import refusal
-    from skewstream.locks import FairLock
-    from skewstream.reports.status import counted
-
     output.announce_compilation()
     live = wanted = LiveModel(
         model or "auto",
@@ -125,19 +129,6 @@ def predict(
     explain: Explain = False,
 ) -> None:
     """Predict rows with a saved model. With --id, they wait in the state for their labels."""
-    from skewstream.cli import output
-    from skewstream.formats.json_rows import JsonLinesTable, JsonTable
-    from skewstream.formats.writing import (
-        FORMULA_WITH_CALL,
-        write_csv,
-        write_frames,
-        write_json_lines,
-    )
-    from skewstream.live.answers import Extras, with_reasons_as_text
-    from skewstream.live.piping import Pipe
-    from skewstream.reports.folder import require_replaceable
-    from skewstream.reports.status import counted
-
     if file:
         if ".arff" in file.name.lower():
             raise InputError("predictions are written as .csv, .tsv, .jsonl or .parquet")
@@ -189,10 +180,6 @@ def configure(
     ],
 ) -> None:
     """Give a saved model another operating point. A running service or pipe takes it up at once."""
-    from skewstream.calls import parse_call
-    from skewstream.cli import output
-    from skewstream.registry import name_of
-
     goal = parse_call(f"configure({', '.join(settings)})")[1]
     with open_state(state) as live:
         live.set_params(**goal)
@@ -208,17 +195,10 @@ def status(
     ] = None,
 ) -> None:
     """Show a saved model's alarms, alerts, measures and the drift of its features."""
-    from skewstream.cli import output
-    from skewstream.live.scorer import LiveModel
-    from skewstream.reports import status as report
-
     output.announce_compilation()
     found = LiveModel.load(state).status()
     text = json.dumps(found, indent=1, allow_nan=False)
     if out:
-        from skewstream.reports.folder import ReportFolder
-        from skewstream.reports.page import write_page
-
         (folder := ReportFolder(out)).protect([state])
         page = write_page(report.status_page(found), {"status.json": text.encode()}, folder, None)
         (output.tell if as_json else output.say)(f"Wrote {page}.")

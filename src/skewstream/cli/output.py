@@ -18,6 +18,7 @@ from skewstream.progress import messages
 from skewstream.reports.folder import ReportFolder
 from skewstream.reports.tables import Table
 from skewstream.streams.base import Stream
+lazy from skewstream.reports.saving import write_report
 
 results = Console(highlight=False, markup=False, emoji=False)
 
@@ -56,8 +57,6 @@ def introduce(stream: Stream) -> None:
 
 
 def save(findings: Any, folder: ReportFolder, figures: str | None) -> None:
-    from skewstream.reports.saving import write_report  # Matplotlib loads slowly.
-
     say(f"Wrote {write_report(findings, folder, figures, command_line())} and its tables.")
 
 

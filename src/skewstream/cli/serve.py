@@ -9,6 +9,9 @@ from typer import Option
 
 from skewstream.cli.live import Explain, Features, State, open_state
 from skewstream.errors import InputError
+lazy from skewstream.cli import output
+lazy from skewstream.live.answers import Extras
+lazy from skewstream.service.running import address_for, require_sound_token, run
 
 TOKEN_VARIABLE = "SKEWSTREAM_TOKEN"
 _EXTRA = ("prometheus_client", "starlette", "uvicorn")
@@ -34,10 +37,6 @@ def serve(
     """Answer rows and take labels over HTTP, with metrics and a status page."""
     if not all(map(importlib.util.find_spec, _EXTRA)):
         raise InputError('serve needs more packages; in the clone, run pip install ".[serve]"')
-    from skewstream.cli import output
-    from skewstream.live.answers import Extras
-    from skewstream.service.running import address_for, require_sound_token, run
-
     # An option with the token itself would show it to everyone in the list of processes.
     token = os.environ.get(TOKEN_VARIABLE) or None
     if token_file:

@@ -6,7 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+import skewstream as ss
 from skewstream.cli.options import MODEL_HELP, Figures
+lazy from skewstream.cli import output
+lazy from skewstream.studies.report.comparison import measures_for, ranks_table
+lazy from skewstream.studies.report.groups import widest_groups
+lazy from skewstream.studies.report.page import window_notes
 
 _MODEL_HELP = (
     f"{MODEL_HELP} It joins the study's own; name any of those, and only the named run. Repeatable."
@@ -40,12 +45,6 @@ def study(
     figures: Figures = None,
 ) -> None:
     """Run many models on many streams, and compare them. A rerun does only what is missing."""
-    import skewstream as ss
-    from skewstream.cli import output
-    from skewstream.studies.report.comparison import measures_for, ranks_table
-    from skewstream.studies.report.groups import widest_groups
-    from skewstream.studies.report.page import window_notes
-
     if jobs and scheduler:
         raise ss.InputError("give --jobs or --scheduler, not both")
     output.announce_compilation()

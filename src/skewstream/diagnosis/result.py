@@ -1,13 +1,14 @@
 """Diagnosing a stream, and what that finds."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 from joblib import Parallel, delayed
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
+lazy from matplotlib.figure import Figure
 
 from skewstream.arrays import Floats
 from skewstream.diagnosis import sentences
@@ -26,9 +27,7 @@ from skewstream.progress import progress_bar
 from skewstream.schema import NEGATIVE, POSITIVE, UNLABELLED
 from skewstream.streams.base import Block
 from skewstream.streams.sources import as_stream, reading_options
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from skewstream.diagnosis.figures import FIGURES
 
 _MOST_MAPPED_BLOCKS = 100
 _BLOCK_TYPES: dict[str, Any] = {
@@ -73,10 +72,8 @@ class Diagnosis(Findings):
         of_classes = [] if self.classes is None else class_sentences(self.classes)
         return [*sentences.summary(self.stream, self.blocks, self.found, self.sample), *of_classes]
 
-    def plot(self, figure: str = "share") -> "Figure":
+    def plot(self, figure: str = "share") -> Figure:
         """One of "share", "types", "clusters", "map" and "features"."""
-        from skewstream.diagnosis.figures import FIGURES  # Matplotlib loads slowly.
-
         if figure not in FIGURES:
             raise InputError(f"there is no figure {figure!r}; there are {', '.join(FIGURES)}")
         return FIGURES[figure](self)

@@ -31,7 +31,9 @@ class Space:
                 continue
             if feature.categories is None:
                 self.names.append(feature.name)
-                self.is_continuous.append(len(values) > 30 and counts.max() < 0.1 * counts.sum())
+                self.is_continuous.append(
+                    bool(len(values) > 30 and counts.max() < 0.1 * counts.sum())
+                )
                 self._columns.append((j, *_standard_scores(values, counts)))
                 continue
             for code in values[np.argsort(-counts)[: 1 if len(values) == 2 else _MOST_CATEGORIES]]:

@@ -160,7 +160,7 @@ def group_name(is_scarce: bool, trait: str) -> str:
 def _advice(sample: Sample, types: dict[str, float], events: list[Event]) -> str:
     """From the group of generated scenarios that is most like this stream."""
     late = slice(-max(sample.n_slices // 4, 1), None)
-    is_scarce = sample.positives[late].sum() < 0.05 * sample.labelled[late].sum()
+    is_scarce = bool(sample.positives[late].sum() < 0.05 * sample.labelled[late].sum())
     if any(event.criterion == "composition" for event in events):
         trait = _MOVING
     elif types["rare"] + types["outlier"] >= 0.3:

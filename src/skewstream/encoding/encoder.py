@@ -99,7 +99,7 @@ class Encoder:
         vars(self).update(state)
         self._set_schema(self.schema)
 
-    def before_stages(self) -> "Encoder":
+    def before_stages(self) -> Encoder:
         """For rows that have yet to get the features that stages make. It shares all codes."""
         view = Encoder.__new__(Encoder)
         vars(view).update(vars(self), n_made=0)
@@ -165,7 +165,7 @@ class Encoder:
                 for j, vocabulary in self._categorical:
                     values[j] = vocabulary[values[j]]
             return self._pack(*values) if hypot(*values) <= LARGEST_NUMBER else None
-        except (LookupError, TypeError, ValueError, OverflowError):
+        except LookupError, TypeError, ValueError, OverflowError:
             return None
 
     def by_feature(self, row: Mapping[Any, Any]) -> Mapping[str, Any]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
+lazy from matplotlib.figure import Figure
 
 from skewstream.calls import suggestion
 from skewstream.charts import Chart
@@ -19,9 +20,7 @@ from skewstream.evaluation.trial import Run
 from skewstream.evaluation.verdict import verdict
 from skewstream.streams.base import Stream
 from skewstream.streams.scenarios.base import Generated
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from skewstream.plotting import draw
 
 # With fewer positives than this in a window, the mean of G-means lies well below the true one.
 _FEW_POSITIVES = 5
@@ -189,7 +188,7 @@ class Result:
         models = list(standings.pooled) if standings else None
         return figures.over_time(windows, kind, self.streams[stream].drift_spans, alarms, models)
 
-    def plot(self, measure: str = "gmean", stream: str | None = None) -> "Figure":
+    def plot(self, measure: str = "gmean", stream: str | None = None) -> Figure:
         """A Matplotlib figure with a panel for each stream.
 
         Parameters
@@ -200,8 +199,6 @@ class Result:
         stream : str, default=None
             The name of the only stream to show.
         """
-        from skewstream.plotting import draw  # Matplotlib loads slowly.
-
         names = self.streams if stream is None else [stream]
         return draw({name: self.chart(measure, name) for name in names})
 

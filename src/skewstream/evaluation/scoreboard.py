@@ -31,7 +31,7 @@ class Answers(NamedTuple):
     chosen: Ints
     proba: Floats
 
-    def take(self, rows: slice) -> "Answers":
+    def take(self, rows: slice) -> Answers:
         return Answers._make(column[rows] for column in self)
 
 

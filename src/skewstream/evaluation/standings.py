@@ -75,7 +75,8 @@ class Standings:
     @property
     def has_intervals(self) -> bool:
         minority = self.pooled[self.leader].minority_by_stretch
-        return minority.sum() >= _FEWEST_MINORITY_ROWS and (minority > 0).sum() >= _FEWEST_STRETCHES
+        n_rows, n_stretches = int(minority.sum()), int(np.count_nonzero(minority))
+        return n_rows >= _FEWEST_MINORITY_ROWS and n_stretches >= _FEWEST_STRETCHES
 
     def estimate(self, model: str, column: str) -> Estimate:
         value, low, high = self._estimate(self.pooled[model].figures[column])

@@ -24,7 +24,7 @@ def is_json(opening: str) -> bool:
     return bool(re.match(r'\s*(\{|\[\s*([\[\]{"\d-]|\Z))', opening))
 
 
-def json_table(text: Text, decimal: str | None) -> "JsonTable":
+def json_table(text: Text, decimal: str | None) -> JsonTable:
     """`decimal` is the mark of any numbers that are given as text."""
     first_line = text.opening(1).lstrip().partition("\n")[0]
     row = _parsed(first_line)

@@ -46,7 +46,7 @@ class Cells:
     or `^a.*$` for a pattern.
     """
 
-    table: "Table"  # the file that holds them, for messages
+    table: Table  # the file that holds them, for messages
     frame: pl.DataFrame
     positions: Mapping[str, int]
     lines: Ints
@@ -63,14 +63,14 @@ class Cells:
         columns = self.frame.get_columns()
         return pl.DataFrame([columns[self.positions[name]] for name in names])
 
-    def take(self, rows: slice) -> "Cells":
+    def take(self, rows: slice) -> Cells:
         return replace(self, frame=self.frame[rows], lines=self.lines[rows])
 
     def require_no_bad_row(self) -> None:
         for line in self.bad_rows.keys() & set(self.lines.tolist()) if self.bad_rows else ():
             raise self.bad_rows[line]
 
-    def without(self, dropped: pl.Series) -> "Cells":
+    def without(self, dropped: pl.Series) -> Cells:
         kept = ~dropped
         return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept.to_numpy()])
 
@@ -160,7 +160,7 @@ class Table(ABC):
             self._warned.add(message)
             warnings.warn(InputWarning(message), stacklevel=2)
 
-    def share_remarks_with(self, whole: "Table") -> None:
+    def share_remarks_with(self, whole: Table) -> None:
         """Have this table's notes and warnings count as those of the `whole` that it is part of."""
         for message in self.notes:
             whole.note(message)

@@ -7,16 +7,14 @@ counting, which otherwise takes about a third of a hot loop's time.
 import hashlib
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 import platformdirs
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba compiles a kernel anew for each literal number that it is passed, unless that is cast.
 plain_int = cast(Callable[[Any], int], np.int64)
@@ -26,16 +24,28 @@ config: Any = numba.config
 VERIFY_ENTRY_TYPES = False  # The tests turn this on.
 
 _SOURCE_ROOT = Path(__file__).parents[2]
-_OWN_IMPORT = re.compile(r"^from (skewstream[\w.]*) import", re.MULTILINE)
+_OWN_IMPORT = re.compile(r"^from (skewstream[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
 def source_digest(module: str) -> str:
-    """A hash of one of our modules and of all those that it imports at its top, directly or not."""
-    path = _SOURCE_ROOT.joinpath(*module.split("."))
-    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
-    imported = "".join(source_digest(name) for name in _OWN_IMPORT.findall(source))
+    """A hash of one of our modules and of all those that it imports eagerly, directly or not."""
+    source = _file_of(module).read_text("utf-8")
+    imported = "".join(map(source_digest, _imported_by(source)))
     return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
+
+
+def _file_of(module: str) -> Path:
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def _imported_by(source: str) -> Iterator[str]:
+    for parent, names in _OWN_IMPORT.findall(source):
+        yield parent
+        if _file_of(parent).name == "__init__.py":  # A package's names may be modules themselves.
+            children = (f"{parent}.{name}" for name in re.findall(r"\w+", names))
+            yield from (child for child in children if _file_of(child).is_file())
 
 
 @cache
@@ -49,7 +59,7 @@ def _cache_root() -> Path | None:
     return root
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options.setdefault("nogil", True)
     compiled = numba.njit(error_model="numpy", **options)(function)
     root = _cache_root()
@@ -62,17 +72,17 @@ def _compile(function: Function, **options: Any) -> Function:
     return compiled
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that may allocate arrays."""
     return _compile(function, _nrt=True)
 
 
-def tight_kernel(function: Function) -> Function:
+def tight_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that neither allocates nor returns arrays."""
     return _compile(function, _nrt=False)
 
 
-def entry_kernel(function: Function, nogil: bool = True) -> Function:
+def entry_kernel[Function: Callable[..., Any]](function: Function, nogil: bool = True) -> Function:
     """A `tight_kernel` that Python always calls with the same types, and C-contiguous arrays.
 
     Numba takes microseconds to work out the type of a NamedTuple, more than a tree needs for a row,
@@ -108,7 +118,7 @@ def _kind(value: Any) -> Any:
     return np.result_type(value)
 
 
-def row_kernel(function: Function) -> Function:
+def row_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """An `entry_kernel` that is too short to be worth letting other threads run meanwhile."""
     return entry_kernel(function, nogil=False)
 
@@ -118,11 +128,11 @@ _inline = partial(
 )
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into the kernels that call it. Python cannot call it."""
     return _inline(function)
 
 
-def substituted(function: Function) -> Function:
+def substituted[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inlined`, but pasted in before typing, for results that Numba cannot return."""
     return _inline(function, inline="always")

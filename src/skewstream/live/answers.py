@@ -45,7 +45,7 @@ class Answers(NamedTuple):
     @staticmethod
     def of(
         state: State, id_name: str | None, ids: Any, answered: Answered, extras: Extras
-    ) -> "Answers":
+    ) -> Answers:
         served = answered.served if extras.features else None
         reasons = state.reasons_for(answered) if extras.reasons else None
         return Answers(state.model.encoder_, id_name, ids, answered.answers, served, reasons)

@@ -74,7 +74,7 @@ def learn_dicts(
                 request = Request(kind, read.rows, read.id_keys, received, overrules)
                 counts, outcomes = reader.state.learn(request)
                 learned.counts.update(counts)
-                fates = list(map(_fate_of, outcomes.tolist(), y.tolist()))
+                fates = list(map(_fate_of, outcomes.tolist(), y.tolist(), strict=True))
         for place, own_error in read.errors.items():
             fates.insert(place, own_error)
         learned.fates.extend(fates)

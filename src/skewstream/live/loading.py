@@ -5,6 +5,7 @@ from typing import Any
 from skewstream.disk import AnyPath
 from skewstream.storage import models
 from skewstream.storage.archive import read_archive
+lazy from skewstream.live.store.replica import Replica
 
 
 def load(path: AnyPath) -> Any:
@@ -13,8 +14,6 @@ def load(path: AnyPath) -> Any:
         if "live" not in manifest:
             return models.unpack(manifest, stored)
     # A state's model must also learn what its journal has. Plain models need none of this code.
-    from skewstream.live.store.replica import Replica
-
     replica = Replica(path)
     replica.close()
     return replica.state.model

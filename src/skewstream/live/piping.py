@@ -4,7 +4,7 @@ import queue
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -15,8 +15,6 @@ from skewstream.live.answers import Extras
 from skewstream.live.by_tables import answer_cells, in_turns
 from skewstream.live.reading.tables import Intake
 from skewstream.live.scorer import LiveModel
-
-Part = TypeVar("Part")
 
 # With more, it is the file that is wrong, and finding each of them would take long.
 MOST_BAD_ROWS_IN_FILE = 100
@@ -110,7 +108,7 @@ class Pipe:
             raise InputError(f"{error}. That makes over {MOST_BAD_ROWS_IN_FILE} bad rows")
         self._report(str(error))
 
-    def _as_they_come(self, parts: Iterable[Part]) -> Iterator[Part]:
+    def _as_they_come[Part](self, parts: Iterable[Part]) -> Iterator[Part]:
         """While a pipe is silent, the model keeps up with what others teach it."""
         if not self._table.is_pipe:
             yield from parts

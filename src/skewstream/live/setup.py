@@ -34,7 +34,7 @@ class Setup:
     history: HistoryPlan | None = None
 
     @staticmethod
-    def of(stream: TableStream, delay: AnyDuration) -> "Setup":
+    def of(stream: TableStream, delay: AnyDuration) -> Setup:
         Schedule(delay).for_stream(stream)
         roles, after = stream.survey.roles, stream.negative_after
         return Setup(
@@ -69,7 +69,7 @@ class Setup:
         return dataclasses.asdict(self)
 
     @staticmethod
-    def from_description(description: Any, encoder: Encoder) -> "Setup":
+    def from_description(description: Any, encoder: Encoder) -> Setup:
         match description:
             case {
                 "id": str() | None,

@@ -27,7 +27,7 @@ class Events(NamedTuple):
     are_new: bool = True  # False if the arrivals are only asked about, and are to leave no trace
 
     @staticmethod
-    def of(rows: Block, places: Ints | None = None, are_new: bool = True) -> "Events":
+    def of(rows: Block, places: Ints | None = None, are_new: bool = True) -> Events:
         """Rows that arrive. Without `places` they come with their labels, or never get any."""
         n_rows = len(rows.y)
         places = filled(n_rows, NOWHERE) if places is None else places

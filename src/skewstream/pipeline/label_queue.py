@@ -14,13 +14,13 @@ class HeldLabels(NamedTuple):
     rows: Ints  # how many rows arrived before each one's own
     places: Ints  # of their rows, among the waiting ones
 
-    def take(self, which: Any) -> "HeldLabels":
+    def take(self, which: Any) -> HeldLabels:
         return HeldLabels._make(column[which] for column in self)
 
-    def join(self, later: "HeldLabels") -> "HeldLabels":
+    def join(self, later: HeldLabels) -> HeldLabels:
         return HeldLabels._make(map(np.concatenate, zip(self, later, strict=True)))
 
-    def merge(self, others: "HeldLabels") -> "HeldLabels":
+    def merge(self, others: HeldLabels) -> HeldLabels:
         """All in the order in which they are due, as these are already."""
         both, unchecked = self.join(others), slice(max(len(self.y) - 1, 0), None)
         steps, row_steps = np.diff(both.due[unchecked]), np.diff(both.rows[unchecked])

@@ -54,7 +54,7 @@ class Schedule:
                 "times, such as 7d, and no --chunk"
             )
 
-    def for_stream(self, stream: Stream) -> "Schedule":
+    def for_stream(self, stream: Stream) -> Schedule:
         schedule = replace(
             self,
             negative_after=stream.negative_after,

@@ -111,7 +111,7 @@ class ReportFolder:
             return {name: _checksum(self.path / name) for name in self._unlisted_tables()}
         try:
             listed = dict(json.loads((self.path / _CONTENTS).read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return {}
         # Only what is really in the folder counts, whatever the list names.
         present = (

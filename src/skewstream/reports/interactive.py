@@ -67,8 +67,8 @@ def _plot(chart: Chart) -> figure:
         plot.add_layout(BoxAnnotation(left=left, right=right, level="underlay", **_SHADING))
     items = [_draw(plot, chart, line, number) for number, line in enumerate(chart.lines)]
     if any(line.name for line in chart.lines):
-        legend = Legend(items=items, click_policy="hide", border_line_color=None)
-        legend.ncols, legend.location = len(items) // 13 + 1, "top_left"
+        legend = Legend(click_policy="hide", border_line_color=None, location="top_left")
+        legend.update(items=items, ncols=len(items) // 13 + 1)
         plot.add_layout(legend, "right")
     return plot
 

@@ -1,7 +1,6 @@
 """Saving an evaluation or a diagnosis to a folder."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skewstream.disk import AnyPath
 from skewstream.errors import InputError
@@ -9,13 +8,12 @@ from skewstream.evaluation.result import Result
 from skewstream.reports.evaluation import data_files, evaluation_page
 from skewstream.reports.folder import ReportFolder
 from skewstream.reports.page import FIGURE_FORMATS, write_page
-
-if TYPE_CHECKING:
-    from skewstream.diagnosis.result import Diagnosis
+lazy from skewstream.diagnosis.result import Diagnosis
+lazy from skewstream.reports.diagnosis import diagnosis_page
 
 
 def save_report(
-    findings: "Result | Diagnosis",
+    findings: Result | Diagnosis,
     folder: AnyPath,
     figures: str | None = None,
     command: str | None = None,
@@ -39,15 +37,13 @@ def save_report(
 
 
 def write_report(
-    findings: "Result | Diagnosis", folder: ReportFolder, figures: str | None, command: str | None
+    findings: Result | Diagnosis, folder: ReportFolder, figures: str | None, command: str | None
 ) -> Path:
     if figures not in (None, *FIGURE_FORMATS):
         raise InputError(f"figures must be one of {', '.join(FIGURE_FORMATS)}, not {figures!r}")
     if isinstance(findings, Result):
         folder.protect(stream.path for stream in findings.streams.values())
         return write_page(evaluation_page(findings, command), data_files(findings), folder, figures)
-    from skewstream.reports.diagnosis import diagnosis_page  # slow to import
-
     folder.protect([findings.stream.path])
     files = {"blocks.csv": findings.blocks, "events.csv": findings.events}
     files["tables/marks.csv"] = findings.marks

@@ -38,7 +38,7 @@ def require_sound_token(token: str | None) -> None:
 def address_for(host: str, port: int, has_token: bool) -> Address:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise InputError(f"{host!r} is no address of this machine") from None
     family, *_, place = min(found, key=lambda own: own[0] != socket.AF_INET)
     if not (has_token or ipaddress.ip_address(place[0]).is_loopback):

@@ -66,13 +66,6 @@ class _ArchiveWriter(io.RawIOBase):
         return len(data)
 
 
-class _MappedFile(mmap.mmap):
-    """A large archive need not be in memory twice, once as it is and once as arrays."""
-
-    def seekable(self) -> bool:
-        return True
-
-
 @contextmanager
 def read_archive(path: AnyPath) -> Iterator[tuple[dict[str, Any], Stored]]:
     with Path(path).open("rb") as file, archive_in(file, path) as contents:
@@ -89,7 +82,8 @@ def archive_in(file: IO[bytes], name: AnyPath) -> Iterator[tuple[dict[str, Any],
     start = file.tell()
     end = file.seek(size, os.SEEK_CUR)
     with blaming_file(name):
-        with _MappedFile(file.fileno(), end, access=mmap.ACCESS_READ) as content:
+        # Mapped, so that a large archive is not in memory twice: as it is, and as arrays.
+        with mmap.mmap(file.fileno(), end, access=mmap.ACCESS_READ) as content:
             if hashlib.sha256(memoryview(content)[start:]).hexdigest().encode() != checksum:
                 raise _damaged(name)
             manifest, arrays = _unpacked(content)

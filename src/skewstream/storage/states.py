@@ -68,7 +68,7 @@ class Stored:
     prefix: str = ""
     schema: Schema = dataclasses.field(default=Schema(()))
 
-    def within(self, name: str) -> "Stored":
+    def within(self, name: str) -> Stored:
         return Stored(self.arrays, f"{self.prefix}{name}.", self.schema)
 
     def __contains__(self, name: str) -> bool:

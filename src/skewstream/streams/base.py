@@ -31,11 +31,11 @@ class Block(NamedTuple):
     label_times: Floats | None = None
     entities: Ints | None = None
 
-    def take(self, rows: slice | NDArray) -> "Block":
+    def take(self, rows: slice | NDArray) -> Block:
         return Block._make(None if column is None else column[rows] for column in self)
 
     @staticmethod
-    def join(blocks: Sequence["Block"]) -> "Block":
+    def join(blocks: Sequence[Block]) -> Block:
         columns = zip(*blocks, strict=True)
         return Block._make(None if part[0] is None else np.concatenate(part) for part in columns)
 
@@ -106,7 +106,7 @@ class Stream(ABC):
                 first, last = np.fmin(first, block.times[0]), block.times[-1]
         return Outline(counts[1:].tolist(), float(first), float(last))
 
-    def table_stream(self) -> "TableStream | None":
+    def table_stream(self) -> TableStream | None:
         """The same rows as a table has them, with its ids and other columns, if there is one."""
         return None
 

@@ -60,7 +60,7 @@ class TableStream(Stream):
         survey = self.survey
         return Outline(list(survey.ranking.counts), survey.first_time, survey.last_time)
 
-    def table_stream(self) -> "TableStream":
+    def table_stream(self) -> TableStream:
         return self
 
     @property

@@ -92,7 +92,7 @@ class Study:
             raise InputError("the seeds for tuning must differ from the study's own")
 
     @staticmethod
-    def load(source: AnyPath) -> "Study":
+    def load(source: AnyPath) -> Study:
         """From "difficulty", "chunk", "survey" or a TOML file, whose paths start at its folder."""
         if str(source) in _PUBLISHED:
             return _PUBLISHED[str(source)]
@@ -104,7 +104,7 @@ class Study:
         study = call_with(Study, {"name": path.stem} | read_toml(path), str(path))
         return replace(study, streams=[_beside(path.parent, stream) for stream in study.streams])
 
-    def with_models(self, models: Sequence[Any]) -> "Study":
+    def with_models(self, models: Sequence[Any]) -> Study:
         """New models join the study's own. If one of those is named too, only the named run."""
         own, given = (registry.named(specs, str) for specs in (self.models, list(models)))
         if own.keys() & given.keys():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags
+lazy from sklearn.ensemble import HistGradientBoostingClassifier
 
 from skewstream import registry
 from skewstream.adapters.any_model import as_learner
@@ -121,8 +122,6 @@ class Retrained(Learner):
         given = self.estimator
         model = registry.model(given) if isinstance(given, str) else given
         if model is None:
-            from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
-
             # Its own defaults let the leaves of a scarce class run wild.
             model = HistGradientBoostingClassifier(
                 max_leaf_nodes=15, min_samples_leaf=30, l2_regularization=5, early_stopping=False

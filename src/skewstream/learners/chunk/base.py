@@ -20,13 +20,13 @@ class Rows(NamedTuple):
     y: Ints
     w: Floats
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> Rows:
         return Rows(self.X.take(rows, axis=0), self.y[rows], self.w[rows])
 
-    def join(self, other: "Rows") -> "Rows":
+    def join(self, other: Rows) -> Rows:
         return Rows._make(np.concatenate(pair) for pair in zip(self, other, strict=True))
 
-    def shuffled(self, random: np.random.Generator) -> "Rows":
+    def shuffled(self, random: np.random.Generator) -> Rows:
         return self.take(random.permutation(len(self.y)))
 
     def minority(self) -> int:

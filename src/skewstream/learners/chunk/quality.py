@@ -31,7 +31,7 @@ def quality(measure: str, proba: Floats, chunk: Rows) -> Floats:
 def quality_of_guessing(measure: str, chunk: Rows) -> float:
     shares = np.bincount(chunk.y, chunk.w) / chunk.w.sum()
     if measure == "mse":
-        return shares @ (1 - shares) ** 2
+        return float(shares @ (1 - shares) ** 2)
     if measure == "f1":
         return shares[chunk.minority()]
     return _mean_recall(measure, shares[None, shares > 0])[0]

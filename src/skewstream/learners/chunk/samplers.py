@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
+lazy from sklearn.cluster import KMeans
+lazy from sklearn.neighbors import NearestNeighbors
 
 from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
@@ -71,8 +73,6 @@ def _levelled(
     """
     if len(own) == size:
         return own
-    from sklearn.cluster import KMeans  # slow to import
-
     (points,) = standardised(schema, rows.X, rows.X[own])
     n_distinct = len(np.unique(points, axis=0))
     n_clusters = min(max(len(own) // _ROWS_PER_CLUSTER, 1), _MOST_CLUSTERS, n_distinct)
@@ -133,7 +133,8 @@ def _has_too_few_rows(rows: Rows, parameters: dict[str, Any]) -> bool:
     counts = [
         own for name, own in parameters.items() if "_neighbors" in name and isinstance(own, int)
     ]
-    return np.unique(rows.y, return_counts=True)[1].min() <= max(counts, default=_USUAL_NEIGHBOURS)
+    smallest = int(np.unique(rows.y, return_counts=True)[1].min())
+    return smallest <= max(counts, default=_USUAL_NEIGHBOURS)
 
 
 def standardised(schema: Schema, reference: Floats, *others: Floats) -> list[Floats]:
@@ -145,8 +146,6 @@ def standardised(schema: Schema, reference: Floats, *others: Floats) -> list[Flo
 
 def nearest(points: Floats, among: Floats, k: int) -> Ints:
     """Each point's k nearest, in order."""
-    from sklearn.neighbors import NearestNeighbors  # slow to import
-
     return NearestNeighbors(n_neighbors=min(k, len(among))).fit(among).kneighbors(points)[1]
 
 

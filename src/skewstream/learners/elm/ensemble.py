@@ -126,7 +126,7 @@ class ESOSELM(ELM):
             count_hits(Networks(*(part[:n_archived] for part in state.archive)).run(Z), y, w, hits)
             archived = np.sqrt((hits / totals).prod(axis=1))
             if archived.max() > own[worst]:
-                self._seat(state.archive, archived.argmax(), worst)
+                self._seat(state.archive, int(archived.argmax()), worst)
         state.last_gmean[0] = gmeans[-1]
 
     def _start_anew(self, worst: int, best: int) -> None:

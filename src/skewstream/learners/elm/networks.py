@@ -50,7 +50,7 @@ class Networks(NamedTuple):
             "inverses": self.inverses.reshape(-1, width, width)[:, units, units],
         }
 
-    def copy(self, source: "Networks", network: int, to: int) -> None:
+    def copy(self, source: Networks, network: int, to: int) -> None:
         for name in self._fields:
             getattr(self, name)[to] = getattr(source, name)[network]
 

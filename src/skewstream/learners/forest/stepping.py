@@ -32,7 +32,7 @@ class Lessons(NamedTuple):
     costs: Floats  # [row, class], from before the row's label; one more for after the last
     scores: Floats
 
-    def take(self, start: int, end: int) -> "Lessons":
+    def take(self, start: int, end: int) -> Lessons:
         return Lessons._make(part[start:end] for part in self)._replace(
             costs=self.costs[start : end + 1]
         )

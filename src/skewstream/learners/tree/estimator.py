@@ -78,7 +78,7 @@ class HoeffdingTree(Learner):
             rules=np.zeros(1, layout.RULES),
             columns=columns,
             categoricals=np.flatnonzero(slots).astype(np.uint32),
-            branches=aligned_zeros((slots.max(initial=2), n_classes, WIDTH)),
+            branches=aligned_zeros((int(slots.max(initial=2)), n_classes, WIDTH)),
             trees=np.array([(0, subkey(key, t)) for t in range(n_trees)], layout.TREE),
             nodes=np.zeros(roots, layout.NODE),
             classes=np.zeros((*roots, n_classes), layout.CLASS),

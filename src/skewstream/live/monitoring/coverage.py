@@ -41,7 +41,7 @@ class Span(NamedTuple):
     n_flagged: int
 
     @staticmethod
-    def of(labels: Records, n_classes: int) -> "Span":
+    def of(labels: Records, n_classes: int) -> Span:
         tally = Tally.of(labels, n_classes)
         if not len(labels):
             return Span(tally, 0, 0)

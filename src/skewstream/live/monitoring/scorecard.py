@@ -45,7 +45,7 @@ class Tally(NamedTuple):
     histogram: Floats  # of shape (N_SCORE_BINS, 2): negatives and positives
 
     @staticmethod
-    def of(labels: Records, n_classes: int) -> "Tally":
+    def of(labels: Records, n_classes: int) -> Tally:
         counts = count_all_outcomes(labels["y"], labels["chosen"], n_classes)
         cells = 2 * score_bins(labels["score"]) + (labels["y"] == POSITIVE)
         histogram = np.bincount(cells, minlength=2 * N_SCORE_BINS).reshape(-1, 2)

@@ -26,7 +26,7 @@ class Position(NamedTuple):
     checksum: int  # of those; it starts at random, so that two states have no position in common
 
     @staticmethod
-    def first() -> "Position":
+    def first() -> Position:
         return Position(0, secrets.randbits(32))
 
     def packed(self) -> bytes:

@@ -1,13 +1,12 @@
 """What generated streams have in common."""
 
 import hashlib
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure
 
 from skewstream.jit import source_digest
 from skewstream.streams.base import Stream
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from skewstream.streams.scenarios.figure import drift_figure
 
 
 class Generated(Stream):
@@ -22,8 +21,6 @@ class Generated(Stream):
     def description(self) -> str:
         return repr(self)
 
-    def plot(self, features: tuple[int, int] = (0, 1), n_rows: int = 2_000) -> "Figure":
+    def plot(self, features: tuple[int, int] = (0, 1), n_rows: int = 2_000) -> Figure:
         """Two features before, during and after the first drift."""
-        from skewstream.streams.scenarios.figure import drift_figure  # Matplotlib loads slowly.
-
         return drift_figure(self, features, n_rows)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
+lazy from sklearn.datasets import make_classification
 
 from skewstream.arrays import Floats, Ints
 from skewstream.errors import InputError
@@ -158,8 +159,6 @@ class Madelon(Generated):
         return (v > majority_share).astype(np.int64)
 
     def _table(self, concept: int, label: int) -> Floats:
-        from sklearn.datasets import make_classification  # slow to import
-
         return make_classification(
             n_samples=self.n_rows,
             n_features=self.n_features,

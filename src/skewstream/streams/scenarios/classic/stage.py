@@ -27,10 +27,12 @@ class _Generator(NamedTuple):
 
 _LOAN_APPLICATION = (
     *map(Feature, ("salary", "commission", "age")),
-    *map(_category, ("education", "car", "zipcode"), (5, 20, 9)),
+    *map(_category, ("education", "car", "zipcode"), (5, 20, 9), strict=True),
     *map(Feature, ("house_value", "house_years", "loan")),
 )
-_OFFER = tuple(map(_category, ("colour", "price", "payment", "amount", "delivery"), ASSET_VALUES))
+_OFFER = tuple(
+    map(_category, ("colour", "price", "payment", "amount", "delivery"), ASSET_VALUES, strict=True)
+)
 
 GENERATORS = {
     "Agrawal": _Generator(5, 0.05, _LOAN_APPLICATION),
@@ -137,7 +139,7 @@ class Stage:
     def class_shares(self) -> tuple[float, ...]:
         return tuple(weight / sum(self.shares) for weight in self.shares)
 
-    def changes_to(self, other: "Stage") -> dict[str, str]:
+    def changes_to(self, other: Stage) -> dict[str, str]:
         """The categories of the drift from this stage to another."""
         changes, before, after = {}, self.class_shares, other.class_shares
         if before != after:

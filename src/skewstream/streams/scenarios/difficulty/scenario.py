@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import polars as pl
 
 from skewstream.arrays import Floats, Ints, Records
 from skewstream.errors import InputError
@@ -27,9 +27,6 @@ from skewstream.streams.scenarios.difficulty.world import (
     World,
     seeded_source,
 )
-
-if TYPE_CHECKING:
-    import polars as pl
 
 # Rejection sampling, which the published geometry needs, becomes hopeless beyond this.
 _MAX_PUBLISHED_FEATURES = 10
@@ -107,10 +104,8 @@ class Scenario(Generated):
         for X, types, _ in self._draw(sample_seed):
             yield Block(X, (types != NOT_APPLICABLE).astype(np.int64))
 
-    def truth(self) -> Iterator["pl.DataFrame"]:
+    def truth(self) -> Iterator[pl.DataFrame]:
         """Each row's true `type` and `cluster`, in step with `blocks`; null where it has none."""
-        import polars as pl
-
         for _, types, clusters in self._draw():
             yield pl.DataFrame({"type": types, "cluster": clusters}).select(
                 pl.col("type").replace_strict(
