@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from skewstream.jit import compiler
+from tests.forked import run_forked
 from tests.helpers import command
 
 compiler.VERIFY_ENTRY_TYPES = True
@@ -56,9 +57,11 @@ def cli(tmp_path):
     """Run the real command in a scratch folder."""
 
     def cli(*arguments, status=0, stdin=None):
-        done = subprocess.run(
-            command(*arguments), input=stdin, capture_output=True, encoding="utf-8", cwd=tmp_path
-        )
+        if stdin is None and arguments[0] not in ("study", "compile"):  # Those start processes.
+            done = run_forked(arguments, tmp_path)
+        else:
+            options = {"capture_output": True, "encoding": "utf-8", "cwd": tmp_path}
+            done = subprocess.run(command(*arguments), input=stdin, **options)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done

@@ -81,6 +81,19 @@ def test_generate_and_list(cli, tmp_path):
     assert [line.split()[0] for line in cli("list", "models").stdout.splitlines()] == list(MODELS)
 
 
+def test_after_compile_a_model_needs_no_compilation(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    assert "kernels" in cli("compile", "-m", "rlsacp").stdout
+    code = (
+        "import skewstream as ss; from skewstream.jit.clock import on_first_compilation;"
+        "on_first_compilation(lambda: print('compiling'));"
+        "ss.model('rlsacp').fit([[0.0], [1.0]] * 9, [0, 1] * 9)"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout == b""
+    )
+
+
 def test_parameters_in_names():
     assert parse_call("m(a=1e-3, b=(1, 2), c=x(d=1, e=2), f='a,b', g=none,)") == (
         "m",

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import Any
 
 from skewstream.errors import InputError
 
 MAX_MEMBERS = 10_000
+MOST_MEGABYTES = 1e5
 
 
 def _refuse(owner: object, name: str, wanted: str) -> InputError:
@@ -26,6 +28,12 @@ def require_count(owner: object, **ranges: tuple[int, int]) -> None:
         value = getattr(owner, name)
         if not (isinstance(value, Integral) and low <= int(value) <= high):
             raise _refuse(owner, name, f"a whole number from {low:,} to {high:,}")
+
+
+def megabytes_of(model: Any) -> float:
+    """Its bound, which is checked."""
+    require_range(model, max_megabytes=(0, MOST_MEGABYTES))
+    return float(model.max_megabytes)
 
 
 def require_choice(owner: object, **choices: Collection[object]) -> None:

@@ -9,7 +9,11 @@ from skewstream.checks import example_rows
 from skewstream.learners.calibration.base import Calibrating
 from tests.helpers import blobs, gmean
 
-NAMES = [name if name != "arf" else "arf(n_estimators=5)" for name in registry.MODELS]
+QUICKER = {
+    "arf": "arf(n_estimators=5)",
+    "retrained": "retrained(estimator=lightgbm:LGBMClassifier(n_estimators=5))",
+}
+NAMES = [QUICKER.get(name, name) for name in registry.MODELS]
 FAMILIES = [
     "auto",
     "boosted",

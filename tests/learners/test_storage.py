@@ -116,7 +116,7 @@ def test_a_file_holds_no_padding(tmp_path, name):
     n_frauds = (Y[:50] == "fraud").sum()
     expected = {
         "auto": {"scorer.0.memory.rows.1": (n_frauds, 3), "scorer.0.scaler.moments": (4, 3)},
-        "oob": {"committee.statistics": (15, 2, 7, 3), "committee.counts": (15, 2, 2 + 3)},
+        "oob": {"committee.statistics": (15, 2, 7, 3), "committee.blocks": (15, 2, 4)},
         "os-elm(n_hidden=9)": {"network.outputs": (1, 2, 9), "network.inverses": (1, 9, 9)},
     }[name]
     assert {path: shapes[path] for path in expected} == expected
@@ -160,8 +160,8 @@ TREES = "model.state.committee"
         lambda manifest, arrays: arrays[f"{TREES}.nodes"]["first_child"].fill(0),
         lambda manifest, arrays: arrays[f"{TREES}.nodes"]["feature"].fill(9),
         lambda manifest, arrays: arrays[f"{TREES}.trees"]["n_nodes"].fill(10**6),
-        lambda manifest, arrays: arrays[f"{TREES}.n_categories"].fill(10**6),
-        lambda manifest, arrays: arrays.update({f"{TREES}.counts": arrays[f"{TREES}.counts"][:1]}),
+        lambda manifest, arrays: arrays[f"{TREES}.has_block"].fill(True),
+        lambda manifest, arrays: arrays.update({f"{TREES}.totals": arrays[f"{TREES}.totals"][:1]}),
         lambda manifest, arrays: arrays.update({"model.state.class_sizes": np.zeros(1)}),
         lambda manifest, arrays: arrays.pop("model.state.class_sizes"),
         lambda manifest, arrays: arrays["model.state.n_learned"].fill(-1),

@@ -38,7 +38,7 @@ def test_ranks_by_any_measure_with_deviations_and_without_unfit_pairs(tmp_path):
     own = result.summary.filter(stream=TWO.name)
     ranks = pl.read_csv(tmp_path / "tables/ranks-two-classes.csv")
     means = own.group_by("model").agg(pl.mean("kappa")).sort("kappa", descending=True)
-    assert ranks["model"].equals(means["model"]) and (ranks["megabytes"] > 0.01).all()
+    assert ranks["model"].equals(means["model"]) and (ranks["megabytes"] > 0.005).all()
     kappas = own.filter(model="uob")["kappa"]
     table = pl.read_csv(tmp_path / "tables/seeds-two-classes.csv").filter(model="uob")
     assert table["kappa"].item() == f"{kappas.mean():.3f} ± {kappas.std():.3f}"

@@ -1,13 +1,27 @@
-"""The entry point. Commands import what they need when they run, so that `--help` is quick."""
+"""The entry point. The commands' imports are lazy, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 import warnings
 
 import typer
 
 import skewstream
-from skewstream.cli import diagnose, evaluate, features, generate, listing, live, serve, study
+from skewstream.cli import (
+    compiling,
+    diagnose,
+    evaluate,
+    features,
+    generate,
+    listing,
+    live,
+    serve,
+    study,
+)
 from skewstream.errors import InputError, InputWarning, printable
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     help="Classify imbalanced, drifting data streams.",
@@ -30,6 +44,7 @@ for command in (
     live.status,
 ):
     app.command()(command)
+app.command("compile")(compiling.compile_all)
 app.command("list")(listing.list_names)
 
 
@@ -49,6 +64,10 @@ def _options(
 
 
 def main() -> None:
+    # Importing the libraries makes millions of lasting objects. The collector would go through them
+    # again and again, and once more at the exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     usual = warnings.formatwarning
     warnings.formatwarning = lambda message, category, *place, **more: (
         f"Warning: {message}\n"

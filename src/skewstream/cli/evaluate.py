@@ -6,11 +6,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import skewstream as ss
+from skewstream.cli.compiling import compile_beside
 from skewstream.cli.options import SOURCE_HELP, Delay, Figures, Models, Out, Seed, reads_tables
 lazy from skewstream import registry
 lazy from skewstream.adapters.any_model import agreed_positive
 lazy from skewstream.cli import output
 lazy from skewstream.formats.writing import write_csv
+lazy from skewstream.jit.clock import on_first_compilation
 lazy from skewstream.reports.folder import EVALUATION_FILES, PREDICTIONS, ReportFolder
 lazy from skewstream.reports.rankings import detections, ranking, recall_by_class
 lazy from skewstream.streams.sources import as_streams
@@ -64,6 +66,7 @@ def evaluate(
     if (predictions or figures) and not out:
         raise ss.InputError("--predictions and --figures need --out")
     output.announce_compilation()
+    on_first_compilation(lambda: compile_beside(models or registry.default_models(2, False)))
     folder = ReportFolder(out) if out else None
     if folder:
         folder.prepare([*EVALUATION_FILES, *([PREDICTIONS] if predictions else [])], sources)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from joblib import Parallel, delayed
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 lazy from matplotlib.figure import Figure
 
 from skewstream.arrays import Floats
+from skewstream.cores import single_threaded
 from skewstream.diagnosis import sentences
 from skewstream.diagnosis.blocks import Measured, measure, widened_blocks
 from skewstream.diagnosis.classes import class_sentences, classes_table, tally_classes
@@ -144,7 +144,7 @@ def diagnose(
         return measure(start, own, stream.schema, distance), by_class
 
     with (
-        threadpool_limits(1),
+        single_threaded(),
         warnings.catch_warnings(),
         progress_bar(stream.name, stream.n_rows, progress) as advance,
     ):

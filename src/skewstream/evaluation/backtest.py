@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
 from skewstream.adapters.any_model import is_foreign
 from skewstream.arrays import Floats, Ints
+from skewstream.cores import limit_openmp, single_threaded
 from skewstream.errors import InputError
 from skewstream.evaluation.measures import ACTUAL, count_all_outcomes
 from skewstream.evaluation.pooled import Pooling, spool_answers, window_means
@@ -32,8 +32,6 @@ from skewstream.schema import NEGATIVE, UNLABELLED, rows_per_block
 
 _FOREIGN_ROWS_PER_BLOCK = 2_000
 _FEWEST_DAYS = 3  # Over fewer, a part of a day would count for too much.
-
-_thread_pools = cache(ThreadpoolController)
 
 
 class Export(NamedTuple):
@@ -94,11 +92,9 @@ class Backtest:
         # Other people's models go row by row in Python: slowly, and perhaps with global state.
         foreign = any(is_foreign(trial.member.learner) for trial in trials)
         size = _FOREIGN_ROWS_PER_BLOCK if foreign else rows_per_block(self.schema.n_features)
-        n_threads = 1 if foreign else min(jobs or os.cpu_count() or 1, len(trials))
+        n_threads = 1 if foreign else min(jobs or os.process_cpu_count() or 1, len(trials))
         with ExitStack() as stack:
-            # Our matrices are too small to gain from more threads, and times must be comparable.
-            stack.enter_context(_thread_pools().limit(limits=1))
-            limit_openmp = partial(_thread_pools().limit, limits=1, user_api="openmp")
+            stack.enter_context(single_threaded())  # for other people's models too, to be fair
             facts = stack.enter_context(closing(Spool()))
             for trial in trials:
                 stack.enter_context(closing(trial.answers))

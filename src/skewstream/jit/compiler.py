@@ -15,6 +15,9 @@ from typing import Any, cast
 import numba
 import numpy as np
 import platformdirs
+lazy from filelock import FileLock
+
+from skewstream.jit.linking import link_by_address
 
 # Numba compiles a kernel anew for each literal number that it is passed, unless that is cast.
 plain_int = cast(Callable[[Any], int], np.int64)
@@ -49,7 +52,7 @@ def _imported_by(source: str) -> Iterator[str]:
 
 
 @cache
-def _cache_root() -> Path | None:
+def cache_root() -> Path | None:
     root = Path(config.CACHE_DIR or platformdirs.user_cache_dir("skewstream"))
     try:
         root.mkdir(parents=True, exist_ok=True)
@@ -61,15 +64,22 @@ def _cache_root() -> Path | None:
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options.setdefault("nogil", True)
-    compiled = numba.njit(error_model="numpy", **options)(function)
-    root = _cache_root()
+    compiled: Any = numba.njit(error_model="numpy", **options)(function)
+    root = cache_root()
     if root and not config.DISABLE_JIT and not options.get("forceinline"):
         # Numba notices changes to a kernel's own file only, so the folder names its imports too.
         shared_folder = config.CACHE_DIR
         config.CACHE_DIR = str(root / source_digest(function.__module__))
         compiled.enable_caching()
         config.CACHE_DIR = shared_folder
+        compiled._cache.save_overload = partial(_save_in_turn, root, compiled._cache.save_overload)
     return compiled
+
+
+def _save_in_turn(root: Path, save: Callable[..., None], *arguments: Any) -> None:
+    """Two processes that saved at once could give different machine code the same file name."""
+    with FileLock(root / "saving.lock"):
+        save(*arguments)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -86,7 +96,8 @@ def entry_kernel[Function: Callable[..., Any]](function: Function, nogil: bool =
     """A `tight_kernel` that Python always calls with the same types, and C-contiguous arrays.
 
     Numba takes microseconds to work out the type of a NamedTuple, more than a tree needs for a row,
-    so after the first call this goes straight to the machine code.
+    so after the first call this goes straight to the machine code. So do other kernels, which
+    then need not compile it again.
     """
     dispatcher: Any = _compile(function, _nrt=False, nogil=nogil)
     if config.DISABLE_JIT:
@@ -101,6 +112,8 @@ def entry_kernel[Function: Callable[..., Any]](function: Function, nogil: bool =
         return machine_code(*args)
 
     call: Any = wraps(function)(partial(first_call))
+    call.dispatcher = dispatcher
+    link_by_address(call)
     return cast(Function, call)
 
 

@@ -8,7 +8,7 @@ from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.random import subkey
 from skewstream.schema import Schema
 
-# Reached after some millions of rows. Without it, an ensemble would go on to take half a gigabyte.
+# Reached after some millions of rows. Larger trees would be slower, and hardly better.
 _MEMBER_NODES = 2_048
 
 
@@ -17,13 +17,24 @@ def default_tree(**rules: Any) -> HoeffdingTree:
 
 
 def new_committee(
-    template: Any, schema: Schema, n_members: int, key: int, incremental: bool = True
+    template: Any,
+    schema: Schema,
+    n_members: int,
+    key: int,
+    megabytes: float,
+    incremental: bool = True,
 ) -> Committee:
-    """Unless `incremental`, a member learns just one chunk, for which `fit` is enough."""
+    """The members share `megabytes`, if they are of a kind that grows and takes a bound.
+
+    Unless `incremental`, a member learns just one chunk, for which `fit` is enough.
+    """
     tree = default_tree() if template is None else as_learner(template, incremental)
     if type(tree) is HoeffdingTree:
-        return tree.plant(schema, n_members, key)
+        return tree.plant(schema, n_members, key, megabytes)
     learners = [as_learner(template, incremental) for _ in range(n_members)]
+    for learner in learners:
+        if (own := getattr(learner, "max_megabytes", None)) is not None:
+            learner.set_params(max_megabytes=min(own, megabytes / n_members))
     # Members that shared the template's seed would all make the same draws.
     return LearnerCommittee(
         [

@@ -6,6 +6,7 @@ from sklearn.utils import Tags
 
 from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
+from skewstream.cores import single_threaded
 from skewstream.online.recent import end_after
 
 
@@ -36,7 +37,8 @@ class PeriodicLearner(Learner):
             self._within_period(X[rows], y[rows], w[rows], scores[rows])
             recent.add(X[rows], y[rows], w[rows])
             if self._n_learned == due:
-                self._end_period(*recent.in_order())
+                with single_threaded():
+                    self._end_period(*recent.in_order())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

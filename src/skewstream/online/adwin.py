@@ -91,12 +91,17 @@ def _has_cut(window: np.void, delta: float) -> bool:
     width, n_old, old_total = window["width"], 0.0, 0.0
     confidence = math.log(2.0 * math.log(width) / delta)
     variance = max(window["squares"], 0.0) / width
+    least = 2.0 * confidence * variance * width
+    if variance == 0.0:
+        return False
     for level in range(_top_level(window), -1, -1):
         for b in range(window["n_buckets"][level]):
             n_old += 1 << level
             old_total += window["buckets"][level, b, 0]
             n_new = width - n_old
-            if min(n_old, n_new) >= _SHORTEST_SIDE:
+            # Most places fail a weaker form of the test, which needs no division and no root.
+            excess = old_total * width - window["total"] * n_old
+            if excess * excess >= least * n_old * n_new and min(n_old, n_new) >= _SHORTEST_SIDE:
                 m = confidence * (1.0 / (n_old - 4.0) + 1.0 / (n_new - 4.0))
                 gap = abs(old_total / n_old - (window["total"] - old_total) / n_new)
                 if gap > math.sqrt(2.0 * m * variance) + 2.0 / 3.0 * m:

@@ -4,6 +4,9 @@ from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel, inlined
 from skewstream.schema import UNLABELLED
 
+# A member without merit votes with this, which counts only if no member has any.
+FAINTEST_VOTE = 1e-30
+
 
 @inlined
 def best_class(scores: Floats) -> int:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from bokeh import models
-from bokeh.embed import json_item
-from bokeh.models.annotations import BoxAnnotation, Legend, LegendItem
-from bokeh.plotting import figure
-from bokeh.resources import Resources
+lazy from bokeh import models
+lazy from bokeh.embed import json_item
+lazy from bokeh.models.annotations import BoxAnnotation, Legend, LegendItem
+lazy from bokeh.plotting import figure
+lazy from bokeh.resources import Resources
 
 from skewstream.charts import Axis, Chart, Line, label_of
 from skewstream.colours import COLOURS, GRID_COLOUR, GUIDE_COLOUR

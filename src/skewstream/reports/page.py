@@ -8,17 +8,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import matplotlib as mpl
 import polars as pl
-from matplotlib.figure import Figure
+lazy import matplotlib as mpl
+lazy from matplotlib.figure import Figure
 
 from skewstream.disk import atomic_write
 from skewstream.formats.writing import write_frames
-from skewstream.plotting import draw
 from skewstream.reports.folder import PAGE, ReportFolder
 from skewstream.reports.interactive import Curves
 from skewstream.reports.parts import Section, as_html
 from skewstream.reports.tables import Table
+lazy from skewstream.plotting import draw
 
 FIGURE_FORMATS = ("png", "pdf", "svg")
 

@@ -9,21 +9,18 @@ from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel, inlined, plain_int
 from skewstream.learners.active import asking
 from skewstream.learners.tree.committee import TreeCommittee
-from skewstream.learners.tree.growing import all_have_room
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.single import teach
-from skewstream.learners.tree.stepping import FINISHED
-from skewstream.learners.watched.members import (
+from skewstream.learners.tree.stepping import teach
+from skewstream.learners.watched.by_rows import (
     NOBODY,
-    Rows,
-    Watch,
-    WatchedEnsemble,
+    add_vote,
+    ask_members,
+    end_turn,
     new_turn,
     next_key,
-    replace_worst,
     take_turn,
-    vote_equally,
 )
+from skewstream.learners.watched.members import Rows, Watch, WatchedEnsemble
 from skewstream.online.recent import require_encoded
 from skewstream.online.voting import best_class
 from skewstream.parameters import require_range
@@ -74,6 +71,9 @@ class CALMID(WatchedEnsemble):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -88,11 +88,13 @@ class CALMID(WatchedEnsemble):
         label_budget: float = 0.2,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.label_budget = label_budget
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def n_asked_(self) -> int:
@@ -111,19 +113,17 @@ class CALMID(WatchedEnsemble):
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         trees, watch, own = self.state_
-        trees.run(_ask, watch, own, float(self.label_budget), self.seed_, Rows(X, y, w, scores))
+        _ask(trees.forest, watch, own, float(self.label_budget), self.seed_, Rows(X, y, w, scores))
 
 
 @entry_kernel
-def _ask(
-    forest: Forest, watch: Watch, own: _Own, budget: float, key: int, rows: Rows, start: int
-) -> int:
+def _ask(forest: Forest, watch: Watch, own: _Own, budget: float, key: int, rows: Rows) -> None:
     turn = new_turn(forest)
-    for i in range(start, len(rows.y)):
+    for i in range(len(rows.y)):
         x, y = rows.X[i], rows.y[i]
-        if y != UNLABELLED and not all_have_room(forest):
-            return i
-        vote_equally(forest, turn, x, rows.scores[i])
+        ask_members(forest, turn, x)
+        for member in range(len(forest.trees)):
+            add_vote(turn, member, 1.0, rows.scores[i])
         if y == UNLABELLED:
             continue
         row_key = next_key(watch, key)
@@ -133,10 +133,9 @@ def _ask(
             for member in range(len(forest.trees)):
                 take_turn(forest, turn, member, x, y, weight * poisson(_RATE, row_key, member))
             _remember(own.buffers, x, y, difficulty, own.asking.n_rows[0])
-            emptied = replace_worst(forest, watch, turn.errors)
+            emptied = end_turn(forest, watch, turn)
             if emptied != NOBODY:
                 _replay(forest, emptied, own, subkey(row_key, len(forest.trees)))
-    return FINISHED
 
 
 @inlined
@@ -214,4 +213,4 @@ def _replay(forest: Forest, member: int, own: _Own, key: int) -> None:
         extra *= math.exp((last - now) / asking.WINDOW_ROWS)
         weight = poisson(_RATE, key, last) * (1.0 + extra)
         if weight > 0.0:
-            teach(forest, member, buffers.X[y, place], y, weight, plain_int(1))
+            teach(forest, member, 0, buffers.X[y, place], y, weight)

@@ -11,12 +11,10 @@ from skewstream.jit import entry_kernel, inlined
 from skewstream.learners.active import asking
 from skewstream.learners.forest import within
 from skewstream.learners.forest.arf import ForestState
-from skewstream.learners.tree.growing import all_have_room
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.stepping import FINISHED
 from skewstream.learners.watched.members import Rows
 from skewstream.online.voting import best_class
-from skewstream.parameters import require_range
+from skewstream.parameters import megabytes_of, require_range
 from skewstream.random import subkey
 from skewstream.schema import UNLABELLED, Label, Schema
 
@@ -52,6 +50,9 @@ class MicFoal(Learner):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -66,11 +67,13 @@ class MicFoal(Learner):
         label_budget: float = 0.2,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.label_budget = label_budget
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def n_asked_(self) -> int:
@@ -82,22 +85,20 @@ class MicFoal(Learner):
         n = schema.n_classes
         by_class = np.full(n, _FIRST_THRESHOLD), np.zeros(n), np.zeros(n, bool)
         own = _Own(asking.new_asking(n), *by_class, np.zeros(1, np.int64))
-        return _State(within.new_forest(self.n_estimators, schema, self.seed_), own)
+        return _State(
+            within.new_forest(self.n_estimators, schema, self.seed_, megabytes_of(self)), own
+        )
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         forest, own = self.state_
         inner = within.inner_of(forest, self.schema_, self.seed_)
-        forest.trees.run(_ask, inner, own, float(self.label_budget), Rows(X, y, w, scores))
+        _ask(forest.trees.forest, inner, own, float(self.label_budget), Rows(X, y, w, scores))
 
 
 @entry_kernel
-def _ask(
-    forest: Forest, inner: within.Inner, own: _Own, budget: float, rows: Rows, start: int
-) -> int:
-    for i in range(start, len(rows.y)):
+def _ask(forest: Forest, inner: within.Inner, own: _Own, budget: float, rows: Rows) -> None:
+    for i in range(len(rows.y)):
         x, y = rows.X[i], rows.y[i]
-        if y != UNLABELLED and not all_have_room(forest):
-            return i
         within.score(forest, inner, x)
         within.copy_scores(inner, rows.scores[i])
         if y != UNLABELLED:
@@ -105,7 +106,6 @@ def _ask(
             weight = _weight_if_asked(own, rows.scores[i], y, budget, key)
             if weight > 0.0:
                 within.score_then_learn(forest, inner, x, y, weight * rows.w[i])
-    return FINISHED
 
 
 @inlined

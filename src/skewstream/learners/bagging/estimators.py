@@ -9,8 +9,10 @@ from skewstream.base.learner import Learner
 from skewstream.learners.bagging.weights import OVERSAMPLE, PLAIN, UNDERSAMPLE, draw_weights
 from skewstream.learners.committee import Committee
 from skewstream.learners.members import new_committee
+from skewstream.learners.threads import share_members
+from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.online.class_sizes import equal_sizes
-from skewstream.parameters import MAX_MEMBERS, require_count, require_range
+from skewstream.parameters import MAX_MEMBERS, megabytes_of, require_count, require_range
 from skewstream.schema import Label, Schema
 
 
@@ -43,18 +45,22 @@ class OB(Learner):
         decay: float = 0.9,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
+        n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.decay = decay
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
+        self.n_jobs = n_jobs
 
     def _new_state(self, schema: Schema) -> _State:
         require_count(self, n_estimators=(1, MAX_MEMBERS))
         require_range(self, decay=(0, 0.999999))
         n = self.n_estimators
-        committee = new_committee(self.estimator, schema, n, self.seed_)
+        committee = new_committee(self.estimator, schema, n, self.seed_, megabytes_of(self))
         sizes = equal_sizes(schema.n_classes)
         return _State(committee, np.arange(n), np.ones(n), sizes, np.zeros(1, np.int64))
 
@@ -62,7 +68,13 @@ class OB(Learner):
         committee, members, votes, sizes, n_learned = self.state_
         weights = np.zeros((len(members), len(y)))
         draw_weights(y, w, self._sampling, float(self.decay), self.seed_, sizes, n_learned, weights)
-        committee.vote_then_learn(members, votes, X, y, weights, scores[None])
+
+        def work(own: slice, layers: Floats) -> None:
+            committee.vote_then_learn(members[own], votes[own], X, y, weights[own], layers)
+
+        # Other libraries' models run in Python, and may have global state.
+        n_jobs = self.n_jobs if isinstance(committee, TreeCommittee) else None
+        share_members(work, len(members), n_jobs, scores)
 
 
 class OOB(OB):

@@ -1,16 +1,16 @@
 """How often each member learns each row. This depends on the labels alone."""
 
-import math
+import numpy as np
 
 from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel
+from skewstream.jit.stack import stack_array
 from skewstream.online.class_sizes import take_in
-from skewstream.random import poisson, subkey, uniform
+from skewstream.online.poisson import TABLE_SIZE, count_from, fill_table
+from skewstream.random import subkey
 from skewstream.schema import UNLABELLED
 
 PLAIN, OVERSAMPLE, UNDERSAMPLE = range(3)
-
-_COMMON_COUNTS = 6
 
 
 @entry_kernel
@@ -25,6 +25,7 @@ def draw_weights(
     weights: Floats,
 ) -> None:
     """Fill `weights[member, row]`, and move `sizes` and `n_learned` on."""
+    table, tabled_rate = stack_array(TABLE_SIZE, np.float64), -1.0
     for i in range(len(y)):
         if y[i] == UNLABELLED:
             continue
@@ -33,14 +34,8 @@ def draw_weights(
         rate = 1.0 if sampling == PLAIN else target / sizes[y[i]]
         row_key = subkey(key, n_learned[0])
         n_learned[0] += 1
-        chance_of_none = math.exp(-rate)
+        if rate != tabled_rate:
+            fill_table(table, rate)
+            tabled_rate = rate
         for member in range(len(weights)):
-            # `poisson`'s inversion, unrolled without branches for the counts that mostly come up.
-            u, mass, below, count = uniform(row_key, member), chance_of_none, 0.0, 0.0
-            for k in range(1, _COMMON_COUNTS + 1):
-                below += mass
-                count += u > below
-                mass *= rate * (1.0 / k)
-            if count == _COMMON_COUNTS:
-                count = poisson(rate, row_key, member)
-            weights[member, i] = count * w[i]
+            weights[member, i] = count_from(table, rate, row_key, member) * w[i]

@@ -14,6 +14,7 @@ from skewstream.adapters.any_model import as_learner
 from skewstream.arrays import Bools, Floats, Ints
 from skewstream.base.encoded import Predictions
 from skewstream.base.learner import Learner
+from skewstream.cores import single_threaded
 from skewstream.durations import AnyDuration, Duration, parse_duration
 from skewstream.errors import InputError
 from skewstream.jit import kernel
@@ -170,6 +171,7 @@ class Retrained(Learner):
             raise self._lacks_times()
         self._answer_then_keep(X, y, w, np.ones(len(y), bool), scores)
 
+    @single_threaded()
     def _answer_then_keep(
         self, X: Floats, y: Ints, w: Floats, is_asked: Bools, scores: Floats
     ) -> None:
@@ -206,6 +208,7 @@ class Retrained(Learner):
         state.recent.add(X, np.where(is_dropped, UNLABELLED, y), w)
         state.n_labels += int(is_labelled.sum())
 
+    @single_threaded()
     def _refit(self) -> None:
         state = self.state_
         X, y, w = state.recent.in_order()

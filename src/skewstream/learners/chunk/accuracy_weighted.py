@@ -36,6 +36,7 @@ class AWE(ChunkEnsemble):
         sampler: Any = None,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -44,6 +45,7 @@ class AWE(ChunkEnsemble):
         self.sampler = sampler
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _new_own(self, schema: Schema) -> list:
         require_choice(self, weight=MEASURES)

@@ -27,12 +27,14 @@ class WAE(ChunkEnsemble):
         chunk_size: int = 500,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.chunk_size = chunk_size
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _learn(self, chunk: Rows, proba: Floats, random: np.random.Generator) -> None:
         born = self.state_.born

@@ -11,7 +11,7 @@ from skewstream.learners.members import new_committee
 from skewstream.learners.periodic import PeriodicLearner
 from skewstream.online.recent import RecentRows, new_recent_rows
 from skewstream.online.voting import add_votes
-from skewstream.parameters import MAX_MEMBERS, require_count
+from skewstream.parameters import MAX_MEMBERS, megabytes_of, require_count
 from skewstream.schema import UNLABELLED, Schema
 
 
@@ -68,7 +68,14 @@ class ChunkEnsemble(PeriodicLearner):
         n_seats = self.n_estimators + 1  # one for the candidate
         n_models = n_seats * self._models_per_seat
         return Pool(
-            new_committee(self.estimator, schema, n_models, self.seed_, self._updates_members),
+            new_committee(
+                self.estimator,
+                schema,
+                n_models,
+                self.seed_,
+                megabytes_of(self),
+                self._updates_members,
+            ),
             np.zeros(n_seats, np.int64),
             np.zeros(n_seats),
             np.zeros((n_seats, self.chunk_size, schema.n_classes)),

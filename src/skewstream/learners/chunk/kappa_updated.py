@@ -11,7 +11,7 @@ from skewstream.learners.periodic import PeriodicLearner
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.growing import draw_features
 from skewstream.online.recent import RecentRows, new_recent_rows
-from skewstream.parameters import MAX_MEMBERS, require_count
+from skewstream.parameters import MAX_MEMBERS, megabytes_of, require_count
 from skewstream.schema import UNLABELLED, Label, Schema
 
 _GRACE_PERIOD, _DELTA = 100, 0.01
@@ -45,6 +45,9 @@ class KUE(PeriodicLearner):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -59,17 +62,19 @@ class KUE(PeriodicLearner):
         chunk_size: int = 1_000,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.chunk_size = chunk_size
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _new_state(self, schema: Schema) -> _State:
         require_count(self, n_estimators=(1, MAX_MEMBERS), chunk_size=(2, 10**7))
         n_seats = self.n_estimators + 1
         trees = default_tree(grace_period=_GRACE_PERIOD, delta=_DELTA).plant(
-            schema, n_seats, self.seed_
+            schema, n_seats, self.seed_, megabytes_of(self)
         )
         random = np.random.default_rng([self.seed_, 0])
         for seat in range(self.n_estimators):

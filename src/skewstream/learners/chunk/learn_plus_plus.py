@@ -64,12 +64,14 @@ class LearnCDS(_LearnPlusPlus):
         chunk_size: int = 500,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.chunk_size = chunk_size
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _learn(self, chunk: Rows, proba: Floats, random: np.random.Generator) -> None:
         members, seat = self._members(), self._free_seat()
@@ -104,6 +106,7 @@ class LearnNIE(_LearnPlusPlus):
         measure: str = "f1",
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -111,6 +114,7 @@ class LearnNIE(_LearnPlusPlus):
         self.measure = measure
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _new_own(self, schema: Schema) -> Floats:
         require_choice(self, measure=("f1", "gmean", "bac"))

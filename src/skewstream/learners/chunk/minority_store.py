@@ -66,6 +66,7 @@ class UncorrelatedBagging(_WithStore):
         store_size: int = 5_000,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -74,6 +75,7 @@ class UncorrelatedBagging(_WithStore):
         self.store_size = store_size
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _learn_with(
         self,
@@ -144,6 +146,7 @@ class SERA(_Selective):
         store_size: int = 5_000,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.estimator = estimator
         self.chunk_size = chunk_size
@@ -151,6 +154,7 @@ class SERA(_Selective):
         self.store_size = store_size
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _remoteness(self, stored: Floats, chunk: Floats, is_minority: np.ndarray) -> Floats:
         minority = chunk[is_minority]
@@ -183,6 +187,7 @@ class REA(_Selective):
         store_size: int = 5_000,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -191,6 +196,7 @@ class REA(_Selective):
         self.store_size = store_size
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _remoteness(self, stored: Floats, chunk: Floats, is_minority: np.ndarray) -> Ints:
         return (~is_minority[nearest(stored, chunk, 10)]).sum(axis=1)

@@ -13,7 +13,13 @@ from skewstream.learners.forest.stepping import Lessons, plain_lessons, run
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.online.voting import best_class
-from skewstream.parameters import MAX_MEMBERS, require_choice, require_count, require_range
+from skewstream.parameters import (
+    MAX_MEMBERS,
+    megabytes_of,
+    require_choice,
+    require_count,
+    require_range,
+)
 from skewstream.schema import UNLABELLED, Label, Schema
 
 
@@ -30,6 +36,7 @@ class RandomForest(Learner):
     delta: float
     warning_delta: float
     drift_delta: float
+    n_jobs: int | None
 
     def _new_forest(self, schema: Schema, **settings: float) -> ForestState:
         """`settings` are those of `new_members`."""
@@ -38,7 +45,7 @@ class RandomForest(Learner):
         require_range(self, warning_delta=(1e-300, 1), drift_delta=(1e-300, 1))
         per_leaf = 0 if settings.get("each_tree_draws_features") else self._n_features(schema)
         trees = HoeffdingTree(self.grace_period, self.delta).plant(
-            schema, 2 * self.n_estimators, self.seed_, per_leaf
+            schema, 2 * self.n_estimators, self.seed_, megabytes_of(self), per_leaf
         )
         settings |= {"warning_delta": self.warning_delta, "drift_delta": self.drift_delta}
         return ForestState(trees, new_members(self.n_estimators, schema.n_classes, 0, **settings))
@@ -47,7 +54,14 @@ class RandomForest(Learner):
         return max(int(self.max_features * schema.n_features + 0.5), 1)
 
     def _run(self, forest: ForestState, lessons: Lessons) -> None:
-        run(*forest, self.seed_, np.arange(self.n_estimators), int(self.n_estimators), lessons)
+        run(
+            *forest,
+            self.seed_,
+            np.arange(self.n_estimators),
+            self.n_estimators,
+            lessons,
+            n_jobs=self.n_jobs,
+        )
 
 
 class ARF(RandomForest):
@@ -72,6 +86,8 @@ class ARF(RandomForest):
         drift_delta: float = 0.001,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -82,6 +98,8 @@ class ARF(RandomForest):
         self.drift_delta = drift_delta
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
+        self.n_jobs = n_jobs
 
     def _new_state(self, schema: Schema) -> ForestState:
         return self._new_forest(schema, weighting=BY_ACCURACY)
@@ -130,6 +148,8 @@ class CSARF(RandomForest):
         mode: str = "global",
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -142,6 +162,8 @@ class CSARF(RandomForest):
         self.mode = mode
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
+        self.n_jobs = n_jobs
 
     def _new_state(self, schema: Schema) -> _CostSensitive:
         require_count(self, window=(1, 10**8))

@@ -6,11 +6,9 @@ import numpy as np
 
 from skewstream.arrays import DerivedRecords, Floats, Ints, Records
 from skewstream.errors import InvalidStateError
-from skewstream.jit import inlined, plain_int, tight_kernel
+from skewstream.jit import entry_kernel, inlined, plain_int, tight_kernel
 from skewstream.learners.tree.growing import clear_tree, draw_features
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.single import class_of
-from skewstream.learners.tree.stepping import learn_at, predict_at
 from skewstream.online.adwin import WINDOW, change_after, restart, validate_windows
 from skewstream.schema import Schema
 
@@ -80,13 +78,13 @@ def tree_of(members: Members, m: int) -> int:
     return 2 * m + (1 if members.members[m]["second_leads"] else 0)
 
 
-@tight_kernel
+@entry_kernel
 def _empty_tree(forest: Forest, members: Members, m: int, tree: int) -> None:
     clear_tree(forest, tree)
     member, draws_afresh = members.members[m], members.settings[0]["each_tree_draws_features"]
     key = forest.trees[tree]["key"] if draws_afresh else member["key"]
     if member["n_features"]:
-        draw_features(forest, tree, plain_int(0), plain_int(member["n_features"]), key)
+        draw_features(forest, tree, 0, member["n_features"], key)
 
 
 @inlined
@@ -97,7 +95,7 @@ def _clear_record(members: Members, m: int) -> None:
             members.tallies[m, row, c] = 0.0
 
 
-@tight_kernel
+@entry_kernel
 def renew(forest: Forest, members: Members, m: int, n_features: int, key: int) -> None:
     """Make a new member, whose trees see `n_features` of the features, or all for 0."""
     member = members.members[m]
@@ -149,43 +147,32 @@ def merit(tallies: Floats, weighting: int) -> float:
 
 
 @inlined
-def train(
-    forest: Forest,
-    members: Members,
-    m: int,
-    leaf: int,
-    pick: int,
-    x: Floats,
-    y: int,
-    w: float,
-    k: float,
-    logs: Floats,
-) -> None:
-    """Learn a row k times at the `leaf` that predicted it, and act on the error that remains."""
+def watch(forest: Forest, members: Members, m: int, error: float) -> bool:
+    """Act on the error that remains after learning a row. Returns whether the tree is another."""
     settings, member, windows = members.settings[0], members.members[m], members.windows[m]
-    tree, zero, one = tree_of(members, m), plain_int(0), plain_int(1)
-    learn_at(forest, tree, leaf, x, y, w * k, pick)
-    if member["has_background"]:
-        other, pick = predict_at(forest, tree ^ 1, zero, x, logs, zero, one)
-        learn_at(
-            forest, tree ^ 1, other, x, y, w * k if settings["background_is_weighted"] else w, pick
-        )
-    predict_at(forest, tree, leaf, x, logs, zero, one)
-    error = 1.0 * (class_of(logs) != y)
-
     member["warned"] = (
         change_after(windows[_WARNING], error, settings["warning_delta"], _CHECK_PERIOD) > 0.0
     )
     if member["warned"]:
         restart(windows[_WARNING])
-        _empty_tree(forest, members, m, tree ^ 1)
+        _empty_tree(forest, members, m, tree_of(members, m) ^ 1)
         member["has_background"] = True
-    if change_after(windows[_DRIFT], error, settings["drift_delta"], _CHECK_PERIOD) > 0.0:
-        restart(windows[_DRIFT])
-        if member["has_background"]:
-            restart(windows[_WARNING])
-            member["second_leads"] = not member["second_leads"]
-        else:
-            _empty_tree(forest, members, m, tree)
-        member["has_background"] = member["warned"] = False
-        _clear_record(members, m)
+    if not change_after(windows[_DRIFT], error, settings["drift_delta"], _CHECK_PERIOD) > 0.0:
+        return False
+    restart(windows[_DRIFT])
+    if member["has_background"]:
+        restart(windows[_WARNING])
+        member["second_leads"] = not member["second_leads"]
+    else:
+        _empty_tree(forest, members, m, tree_of(members, m))
+    member["has_background"] = member["warned"] = False
+    _clear_record(members, m)
+    return True
+
+
+@inlined
+def rows_until_warning(members: Members, m: int) -> int:
+    """How many more rows it takes at least for the member to have a warning after one."""
+    if members.members[m]["warned"]:
+        return 1
+    return _CHECK_PERIOD - members.windows[m, _WARNING]["n_inputs"] % _CHECK_PERIOD

@@ -32,6 +32,11 @@ class SRP(RandomForest):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
+    n_jobs : int, default=None
+        How many threads share the trees, or -1 for one per core. The results are the same.
 
     Examples
     --------
@@ -51,6 +56,8 @@ class SRP(RandomForest):
         drift_delta: float = 1e-5,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -61,6 +68,8 @@ class SRP(RandomForest):
         self.drift_delta = drift_delta
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
+        self.n_jobs = n_jobs
 
     def _new_state(self, schema: Schema) -> ForestState:
         state = self._new_forest(

@@ -38,6 +38,11 @@ class ARFR(RandomForest):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
+    n_jobs : int, default=None
+        How many threads share the trees, or -1 for one per core. The results are the same.
 
     Examples
     --------
@@ -57,6 +62,8 @@ class ARFR(RandomForest):
         drift_delta: float = 0.001,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -67,6 +74,8 @@ class ARFR(RandomForest):
         self.drift_delta = drift_delta
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
+        self.n_jobs = n_jobs
 
     def _new_state(self, schema: Schema) -> _State:
         return _State(self._new_forest(schema, weighting=BY_ACCURACY), np.zeros(schema.n_classes))

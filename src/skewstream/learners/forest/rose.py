@@ -10,12 +10,12 @@ from skewstream.base.learner import Learner
 from skewstream.errors import InvalidStateError
 from skewstream.jit import entry_kernel
 from skewstream.learners.forest.members import BY_KAPPA, Members, merit, new_members, renew
-from skewstream.learners.forest.stepping import Lessons, plain_lessons, run
+from skewstream.learners.forest.stepping import Lessons, plain_lessons, run, step_until_warning
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.online.class_sizes import equal_sizes, take_in
 from skewstream.online.recent import end_after, require_encoded
-from skewstream.parameters import MAX_MEMBERS, require_count, require_range
+from skewstream.parameters import MAX_MEMBERS, megabytes_of, require_count, require_range
 from skewstream.schema import UNLABELLED, Label, Schema
 
 _SIZE_DECAY = 0.99
@@ -68,12 +68,14 @@ class ROSE(Learner):
         window: int = 500,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.rate = rate
         self.window = window
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _new_state(self, schema: Schema) -> _State:
         require_count(self, n_estimators=(1, MAX_MEMBERS), window=(2, 10**6))
@@ -82,7 +84,7 @@ class ROSE(Learner):
         ring = (n_classes, max(self.window // n_classes, 1))
         X, counts = np.zeros((*ring, schema.n_features)), np.zeros(n_classes, np.int64)
         state = _State(
-            HoeffdingTree().plant(schema, 2 * n_seats, self.seed_),
+            HoeffdingTree().plant(schema, 2 * n_seats, self.seed_, megabytes_of(self)),
             new_members(n_seats, n_classes, self.window, **_SETTINGS),
             np.arange(n_seats),
             np.array([self.window]),  # The first contest has empty challengers.
@@ -97,7 +99,13 @@ class ROSE(Learner):
         half = self.schema_.n_features // 2
         for seat in seats:
             n_features = int(random.integers(half + 1, max(2 * half, 1) + 1))
-            renew(state.trees.forest, state.members, seat, n_features, int(random.integers(2**62)))
+            renew(
+                state.trees.forest,
+                state.members,
+                int(seat),
+                n_features,
+                int(random.integers(2**62)),
+            )
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         state, n, done = self.state_, int(self.n_estimators), 0
@@ -106,8 +114,15 @@ class ROSE(Learner):
         while done < len(y):
             left = int(state.contest_left[0])
             part = lessons.take(done, end_after(y, done, left) if left else len(y))
-            active = state.lineup if left else state.lineup[:n]
-            part = part.take(0, n_done := self._run(active, n, part, until_warning=not left))
+            if left:
+                self._run(state.lineup, n, part)
+            else:
+                active = state.lineup[:n]
+                part = part.take(
+                    0,
+                    step_until_warning(state.trees.forest, state.members, self.seed_, active, part),
+                )
+            n_done = len(part.y)
             _remember(state.buffers, part)
             done += n_done
             if left:
@@ -117,9 +132,9 @@ class ROSE(Learner):
             elif part.y[-1] != UNLABELLED and state.members.members["warned"][active].any():
                 self._start_contest(part.take(n_done - 1, n_done))
 
-    def _run(self, active: Ints, n_voters: int, lessons: Lessons, **options: bool) -> int:
+    def _run(self, active: Ints, n_voters: int, lessons: Lessons, recording: bool = True) -> None:
         state = self.state_
-        return run(state.trees, state.members, self.seed_, active, n_voters, lessons, **options)
+        run(state.trees, state.members, self.seed_, active, n_voters, lessons, recording)
 
     def _start_contest(self, latest: Lessons) -> None:
         state = self.state_

@@ -1,22 +1,38 @@
-"""Taking a forest's members through rows."""
+"""Taking a forest's members through rows. Given the labels, they do not depend on each other."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
-from skewstream.jit import entry_kernel, inlined, plain_int, tight_kernel
-from skewstream.jit.lanes import WIDTH, store
+from skewstream.arrays import Bools, Floats, Ints
+from skewstream.jit import entry_kernel, inlined, plain_int
 from skewstream.jit.stack import stack_array
-from skewstream.learners.forest.members import Members, merit, record, train, tree_of
+from skewstream.learners.forest.members import (
+    Members,
+    merit,
+    record,
+    rows_until_warning,
+    tree_of,
+    watch,
+)
+from skewstream.learners.threads import share_members
 from skewstream.learners.tree.committee import TreeCommittee
-from skewstream.learners.tree.growing import enlarged, has_room
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.leaves import to_probabilities
-from skewstream.learners.tree.single import padded_to_lanes
-from skewstream.learners.tree.stepping import predict_at
-from skewstream.online.voting import best_class
-from skewstream.random import poisson, subkey
+from skewstream.learners.tree.leaves import IMPOSSIBLE
+from skewstream.learners.tree.routing import descend_together
+from skewstream.learners.tree.stepping import (
+    as_probabilities,
+    batch_size,
+    class_of,
+    clear_lanes,
+    errs_at,
+    learn_at,
+    predict_at,
+)
+from skewstream.online.poisson import TABLE_SIZE, count_from, fill_table
+from skewstream.online.voting import FAINTEST_VOTE
+from skewstream.random import subkey
 from skewstream.schema import UNLABELLED
 
 
@@ -60,112 +76,167 @@ def run(
     n_voters: int,
     lessons: Lessons,
     recording: bool = True,
-    until_warning: bool = False,
-) -> int:
-    """The first `n_voters` of `active` vote, and all learn. Returns how many rows were done."""
-    done = 0
-    while True:
-        arguments = members, key, active, n_voters, lessons, recording, until_warning, done
-        done, needs_room = _vote_then_learn(trees.forest, *arguments)
-        if not needs_room:
-            return done
-        trees.forest = enlarged(trees.forest)
-
-
-@inlined
-def _take_opinion(
-    opinions: Floats, place: int, costs: Floats, is_shaped: bool, proba: Floats
+    n_jobs: int | None = None,
 ) -> None:
-    """Copy one member's probabilities, after the costs if they are to shape them."""
-    stride, total = len(opinions) // len(proba), 0.0
-    for c in range(len(proba)):
-        proba[c] = opinions[place + c * stride] * (costs[c] if is_shaped else 1.0)
-        total += proba[c]
-    for c in range(len(proba) if is_shaped and total > 0.0 else 0):
-        proba[c] /= total
+    """The first `n_voters` of `active` vote, and all learn."""
+    votes = np.arange(len(active)) < n_voters
 
+    def work(own: slice, scores: Floats) -> None:
+        step_members(
+            trees.forest, members, key, active[own], votes[own], lessons, recording, scores
+        )
 
-@inlined
-def _vote(
-    members: Members, voters: Ints, opinions: Floats, costs: Floats, proba: Floats, scores: Floats
-) -> None:
-    """By merit or, if that gives nothing, equally."""
-    settings = members.settings[0]
-    for by_merit in (True, False):
-        total = 0.0
-        for place, m in enumerate(voters):
-            weight = merit(members.tallies[m], settings["weighting"]) if by_merit else 1.0
-            _take_opinion(opinions, place, costs, settings["costs_shape_votes"], proba)
-            for c in range(len(proba) if weight > 0.0 else 0):
-                scores[c] += weight * proba[c]
-                total += scores[c]
-        if total > 0.0:
-            return
+    share_members(work, len(active), n_jobs, lessons.scores)
+    members.n_steps[0] += np.count_nonzero(lessons.y != UNLABELLED)
 
 
 @entry_kernel
-def _vote_then_learn(
+def step_members(
     forest: Forest,
     members: Members,
     key: int,
     active: Ints,
-    n_voters: int,
+    votes: Bools,
     lessons: Lessons,
     recording: bool,
-    until_warning: bool,
-    start: int,
-) -> tuple[int, bool]:
-    return step_through(
-        forest, members, key, active, n_voters, lessons, recording, until_warning, start
-    )
+    scores: Floats,
+) -> None:
+    """One member at a time goes through all the rows. It leaves `n_steps` to the caller.
+
+    `scores` has one layer for all the members, or one for each.
+    """
+    for place, m in enumerate(active):
+        own = scores[place % len(scores)]
+        _step(
+            forest,
+            members,
+            m,
+            key,
+            lessons,
+            0,
+            len(lessons.y),
+            recording,
+            own[: len(own) * votes[place]],
+        )
 
 
-@tight_kernel
-def step_through(
+@entry_kernel
+def step_until_warning(
+    forest: Forest, members: Members, key: int, active: Ints, lessons: Lessons
+) -> int:
+    """All vote and learn, up to a row after which one has a warning. Returns the rows done."""
+    done, is_warned = 0, False
+    while done < len(lessons.y) and not is_warned:
+        end = len(lessons.y)
+        for m in active:
+            end = min(end, done + rows_until_warning(members, m))
+        for m in active:
+            _step(forest, members, m, key, lessons, done, end, True, lessons.scores)
+            is_warned |= members.members[m]["warned"] and lessons.y[end - 1] != UNLABELLED
+        for y in lessons.y[done:end]:
+            members.n_steps[0] += y != UNLABELLED
+        done = end
+    return done
+
+
+@entry_kernel
+def _step(
     forest: Forest,
     members: Members,
+    m: int,
     key: int,
-    active: Ints,
-    n_voters: int,
     lessons: Lessons,
+    first: int,
+    end: int,
     recording: bool,
-    until_warning: bool,
-    start: int,
-) -> tuple[int, bool]:
-    """As `run`, but it returns early, and true, if the forest needs room."""
-    n_classes, stride = lessons.scores.shape[1], padded_to_lanes(len(active))
-    logs, found = stack_array(n_classes * stride, np.float64), stack_array(2 * stride, np.int64)
-    proba = stack_array(n_classes, np.float64)
-    for at in range(0, len(logs), WIDTH):
-        store(logs, at, 0.0)
-    for i in range(start, len(lessons.y)):
-        x, y = lessons.X[i], lessons.y[i]
-        for place, m in enumerate(active):
-            if y != UNLABELLED and not (has_room(forest, 2 * m) and has_room(forest, 2 * m + 1)):
-                return i, True
-            leaf_and_pick = predict_at(
-                forest, tree_of(members, m), plain_int(0), x, logs, place, stride
-            )
-            found[2 * place], found[2 * place + 1] = leaf_and_pick
-        for at in range(0, stride, WIDTH):
-            to_probabilities(logs, at, stride)
-        _vote(members, active[:n_voters], logs, lessons.costs[i], proba, lessons.scores[i])
-        if y == UNLABELLED:
-            continue
+    scores: Floats,
+) -> None:
+    """Take member m from row `first` up to `end`. It does not vote if `scores` is empty."""
+    # The same call twice: in the first the compiler knows the number of classes, and unrolls by it.
+    if forest.classes.shape[2] == 2:
+        return _step_any(forest, members, m, key, lessons, first, end, recording, scores)
+    return _step_any(forest, members, m, key, lessons, first, end, recording, scores)
 
-        row_key, warned = subkey(key, members.n_steps[0]), False
-        members.n_steps[0] += 1
-        for place, m in enumerate(active):
-            if recording:
-                is_shaped = members.settings[0]["costs_shape_records"]
-                _take_opinion(logs, place, lessons.costs[i + 1], is_shaped, proba)
-                record(members, m, y, best_class(proba))
-            k = max(poisson(lessons.rates[i], row_key, m), lessons.least_counts[i])
-            k *= lessons.factors[i]
-            if k > 0.0:
-                leaf, pick = found[2 * place], found[2 * place + 1]
-                train(forest, members, m, leaf, pick, x, y, lessons.w[i], k, proba)
-            warned |= members.members[m]["warned"]
-        if until_warning and warned:
-            return i + 1, False
-    return len(lessons.y), False
+
+@inlined
+def _step_any(
+    forest: Forest,
+    members: Members,
+    m: int,
+    key: int,
+    lessons: Lessons,
+    first: int,
+    end: int,
+    recording: bool,
+    scores: Floats,
+) -> None:
+    settings, n_classes = members.settings[0], forest.classes.shape[2]
+    batch, n_steps = batch_size(forest, end - first), members.n_steps[0]
+    logs, scratch = stack_array(n_classes * batch, np.float64), stack_array(n_classes, np.float64)
+    reached, moving = stack_array(batch, np.uint32), stack_array(batch, np.uint32)
+    merits, table, rate = stack_array(batch, np.float64), stack_array(TABLE_SIZE, np.float64), -1.0
+    clear_lanes(logs)
+    for start in range(first, end, batch):
+        rows = lessons.X[start : min(start + batch, end)]
+        descend_together(forest.nodes[tree_of(members, m)], rows, reached, moving)
+        is_routed = True  # until the tree is replaced
+        for place in range(len(rows)):
+            x, i, tree = rows[place], start + place, tree_of(members, m)
+            node = plain_int(reached[place]) * is_routed
+            leaf, pick = predict_at(forest, tree, node, x, logs, place, batch)
+            merits[place] = merit(members.tallies[m], settings["weighting"])
+            y = lessons.y[i]
+            if y == UNLABELLED:
+                continue
+            if settings["costs_shape_records"] and recording:
+                record(members, m, y, _cheapest(logs[place:], batch, lessons.costs[i + 1]))
+            elif recording:
+                record(members, m, y, class_of(logs, place, batch, n_classes))
+            if lessons.rates[i] != rate:
+                rate = lessons.rates[i]
+                fill_table(table, rate)
+            count = max(count_from(table, rate, subkey(key, n_steps), m), lessons.least_counts[i])
+            count, n_steps = count * lessons.factors[i], n_steps + 1
+            if count > 0.0:
+                learn_at(forest, tree, leaf, x, y, lessons.w[i] * count, pick)
+                if members.members[m]["has_background"]:
+                    weight = lessons.w[i] * (count if settings["background_is_weighted"] else 1.0)
+                    _teach_background(forest, tree ^ 1, x, y, weight, scratch)
+                error = errs_at(forest, tree, leaf, x, y, scratch)
+                is_routed &= not watch(forest, members, m, 1.0 * error)
+        if len(scores):
+            own = slice(start, start + len(rows))
+            _vote(logs, merits, lessons.costs[own], settings["costs_shape_votes"], scores[own])
+
+
+@inlined
+def _teach_background(forest: Forest, tree: int, x: Floats, y: int, w: float, logs: Floats) -> None:
+    leaf, pick = predict_at(forest, tree, plain_int(0), x, logs, plain_int(0), plain_int(1))
+    learn_at(forest, tree, leaf, x, y, w, pick)
+
+
+@inlined
+def _cheapest(logs: Floats, stride: int, costs: Floats) -> int:
+    """The class whose probability times its cost is highest."""
+    best, highest = 0, IMPOSSIBLE
+    for c in range(len(costs)):
+        if logs[c * stride] + math.log(costs[c]) > highest:
+            best, highest = c, logs[c * stride] + math.log(costs[c])
+    return best
+
+
+@entry_kernel
+def _vote(logs: Floats, merits: Floats, costs: Floats, is_shaped: bool, scores: Floats) -> None:
+    """If it `is_shaped`, the costs turn the member's probabilities into others first."""
+    n_rows, n_classes = scores.shape
+    stride = as_probabilities(logs, n_rows, n_classes)
+    for i in range(n_rows):
+        weight = merits[i] if merits[i] > 0.0 else FAINTEST_VOTE
+        if is_shaped:
+            total = 0.0
+            for c in range(n_classes):
+                logs[c * stride + i] *= costs[i, c]
+                total += logs[c * stride + i]
+            weight = weight / total if total > 0.0 else 0.0
+        for c in range(n_classes):
+            scores[i, c] += weight * logs[c * stride + i]

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Bools, Floats, Ints
 from skewstream.jit import inlined, plain_int
 from skewstream.learners.forest.arf import ARF, ForestState
 from skewstream.learners.forest.members import Members, renew
-from skewstream.learners.forest.stepping import Lessons, plain_lessons, step_through
+from skewstream.learners.forest.stepping import Lessons, plain_lessons, step_members
 from skewstream.learners.tree.layout import Forest
 from skewstream.schema import UNLABELLED, Schema
 
@@ -19,30 +19,33 @@ class Inner(NamedTuple):
     members: Members
     key: int
     everyone: Ints
+    all_vote: Bools
     lesson: Lessons
+    layers: Floats  # a view of its scores
 
 
-def new_forest(n_trees: int, schema: Schema, key: int) -> ForestState:
-    return ARF(n_trees).start(schema, key).state_
+def new_forest(n_trees: int, schema: Schema, key: int, megabytes: float) -> ForestState:
+    return ARF(n_trees, max_megabytes=megabytes).start(schema, key).state_
 
 
 def inner_of(state: ForestState, schema: Schema, key: int) -> Inner:
     row = np.zeros((1, schema.n_features)), np.zeros(1, np.int64), np.ones(1)
     lesson = plain_lessons(*row, ARF().rate, np.zeros((1, schema.n_classes)))
-    return Inner(state.members, key, np.arange(len(state.members.members)), lesson)
+    everyone = np.arange(len(state.members.members))
+    return Inner(state.members, key, everyone, everyone >= 0, lesson, lesson.scores[None])
 
 
 @inlined
 def score_then_learn(forest: Forest, inner: Inner, x: Floats, y: int, w: float) -> None:
-    """It leaves the scores in the lesson. To learn, all trees must have room."""
-    members, key, everyone, lesson = inner
+    """It leaves the scores in the lesson."""
+    members, key, everyone, all_vote, lesson, layers = inner
     for j in range(len(x)):
         lesson.X[0, j] = x[j]
     for c in range(lesson.scores.shape[1]):
         lesson.scores[0, c] = 0.0
     lesson.y[0], lesson.w[0] = y, w
-    yes, no = key == key, key != key  # As literals, they would compile the forest once more.
-    step_through(forest, members, key, everyone, len(everyone), lesson, yes, no, plain_int(0))
+    step_members(forest, members, key, everyone, all_vote, lesson, True, layers)
+    members.n_steps[0] += y != UNLABELLED
 
 
 @inlined
@@ -59,4 +62,4 @@ def copy_scores(inner: Inner, scores: Floats) -> None:
 @inlined
 def forget_all(forest: Forest, inner: Inner) -> None:
     for member in inner.everyone:
-        renew(forest, inner.members, member, plain_int(0), plain_int(0))
+        renew(forest, inner.members, member, 0, 0)

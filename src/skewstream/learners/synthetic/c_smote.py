@@ -13,7 +13,7 @@ from skewstream.learners.forest.arf import ARF
 from skewstream.learners.watched.members import CHECK_PERIOD, DELTA
 from skewstream.online import smote
 from skewstream.online.adwin import WINDOW, change_after, restart, validate_windows
-from skewstream.parameters import require_count
+from skewstream.parameters import megabytes_of, require_count
 from skewstream.random import subkey, uniform
 from skewstream.schema import UNLABELLED, Label, Schema
 
@@ -69,6 +69,9 @@ class CSMOTE(Learner):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -83,11 +86,13 @@ class CSMOTE(Learner):
         window: int = 10_000,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.estimator = estimator
         self.window = window
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def multiclass(self) -> bool:
@@ -106,7 +111,11 @@ class CSMOTE(Learner):
             n_learned=np.zeros(1, np.int64),
             detectors=np.zeros(2, WINDOW),
         )
-        learner = ARF(10) if self.estimator is None else as_learner(self.estimator)
+        learner = (
+            ARF(10, max_megabytes=megabytes_of(self))
+            if self.estimator is None
+            else as_learner(self.estimator)
+        )
         return _State(learner.start(schema, self.seed_), window, np.zeros(1, np.int64))
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:

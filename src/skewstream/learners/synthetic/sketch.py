@@ -12,20 +12,30 @@ import numpy as np
 
 from skewstream.arrays import DerivedFloats, DerivedInts, Floats, Records
 from skewstream.errors import InvalidStateError
-from skewstream.jit import inlined, plain_int, tight_kernel
+from skewstream.jit import entry_kernel, inlined, plain_int, tight_kernel
+from skewstream.learners.tree.categories import count_of, give_back_blocks
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.estimator import HoeffdingTree
-from skewstream.learners.tree.growing import enlarged, make_leaf
-from skewstream.learners.tree.layout import FIRST_COUNT, HIGH, LOW, MEAN, SQUARES, WEIGHT, Forest
+from skewstream.learners.tree.growing import make_leaf
+from skewstream.learners.tree.layout import (
+    HIGH,
+    LOW,
+    MEAN,
+    NO_BLOCK,
+    SQUARES,
+    WEIGHT,
+    Forest,
+    Leaf,
+    leaf_at,
+)
 from skewstream.learners.tree.routing import child_for
-from skewstream.learners.tree.single import answer, teach_at
+from skewstream.learners.tree.stepping import errs, teach
 from skewstream.learners.watched.members import CHECK_PERIOD, DELTA
 from skewstream.online.adwin import WINDOW, change_after, restart, validate_windows
-from skewstream.online.voting import best_class
 from skewstream.random import normal, poisson, subkey, uniform
 from skewstream.schema import Schema
 
-_MOST_NODES = 256
+_MOST_NODES, _MEGABYTES = 256, 32
 _FEWEST_TO_COMPARE, _LOG_INVERSE_RISK = 300, math.log(40)
 _LEAST_WEIGHT_TO_MAKE_FROM = 100
 _NONE = 0  # The root is nobody's alternative.
@@ -34,7 +44,7 @@ _NOTE = np.dtype([("seen", "f8", 2), ("alternative", "i8"), ("is_alternative", "
 
 
 class Sketch(NamedTuple):
-    """For kernels. Its forest has one tree, and all the room that it may ever need."""
+    """For kernels. Its forest has one tree."""
 
     forest: Forest
     notes: Records  # [node]
@@ -58,14 +68,12 @@ class SketchState:
             raise InvalidStateError("the sketch has a broken node")
 
     def for_kernels(self) -> Sketch:
-        while self.tree.forest.nodes.shape[1] < len(self.notes):
-            self.tree.forest = enlarged(self.tree.forest)
         scratch = np.empty(len(self.notes), np.int64), np.empty(len(self.tree.forest.columns))
         return Sketch(self.tree.forest, self.notes, self.windows, *scratch)
 
 
 def new_sketch(schema: Schema, key: int) -> SketchState:
-    tree = HoeffdingTree(max_nodes=_MOST_NODES).plant(schema, 1, key)
+    tree = HoeffdingTree(max_nodes=_MOST_NODES).plant(schema, 1, key, _MEGABYTES)
     n_nodes = tree.forest.rules[0]["max_nodes"]
     return SketchState(tree, np.zeros(n_nodes, _NOTE), np.zeros(n_nodes, WINDOW))
 
@@ -85,19 +93,14 @@ def _child_of(sketch: Sketch, node: int, x: Floats) -> int:
     return int(np.int64(child_for(sketch.forest.nodes[0, node], x)))
 
 
-@inlined
-def errs(sketch: Sketch, x: Floats, y: int) -> bool:
-    return answer(sketch.forest, plain_int(0), plain_int(0), x)[0] != y
-
-
-@tight_kernel
+@entry_kernel
 def learn(sketch: Sketch, x: Floats, y: int, w: float, key: int) -> None:
     node, has_lost_nodes = plain_int(0), False
-    chosen, leaf, pick = answer(sketch.forest, node, node, x)
+    error = 1.0 * errs(sketch.forest, 0, node, x, y)
     while True:
-        has_risen = change_after(sketch.windows[node], 1.0 * (chosen != y), DELTA, CHECK_PERIOD) > 0
-        if node == leaf:
-            _learn_at_leaf(sketch, leaf, pick, x, y, w, key)
+        has_risen = change_after(sketch.windows[node], error, DELTA, CHECK_PERIOD) > 0.0
+        if _is_leaf(sketch, node):
+            _learn_at_leaf(sketch, node, x, y, w, key)
             break
         if has_risen and _n_nodes(sketch) < len(sketch.notes):
             has_lost_nodes |= sketch.notes[node]["alternative"] != _NONE
@@ -109,7 +112,7 @@ def learn(sketch: Sketch, x: Floats, y: int, w: float, key: int) -> None:
             if lead != 0.0:
                 sketch.notes[node]["alternative"], has_lost_nodes = _NONE, True
             if lead > 0.0:
-                _move_node(sketch, alternative, node)
+                _move_node(sketch, alternative, node, _is_leaf(sketch, alternative))
                 break
         node = _child_of(sketch, node, x)
     if has_lost_nodes:
@@ -124,13 +127,11 @@ def _note_new_node(sketch: Sketch, node: int, is_alternative: bool) -> None:
     restart(sketch.windows[node])
 
 
-@tight_kernel
-def _learn_at_leaf(
-    sketch: Sketch, leaf: int, pick: int, x: Floats, y: int, w: float, key: int
-) -> None:
+@inlined
+def _learn_at_leaf(sketch: Sketch, leaf: int, x: Floats, y: int, w: float, key: int) -> None:
     n_nodes, weight = _n_nodes(sketch), w * max(poisson(1.0, key, plain_int(0)), 1.0)
     sketch.notes[leaf]["seen"][y] += weight
-    teach_at(sketch.forest, plain_int(0), leaf, pick, x, y, weight, n_nodes)
+    teach(sketch.forest, 0, leaf, x, y, weight)
     for child in range(n_nodes, _n_nodes(sketch)):
         _note_new_node(sketch, child, sketch.notes[leaf]["is_alternative"])
 
@@ -146,12 +147,12 @@ def _start_alternative(sketch: Sketch, node: int) -> None:
 
 @inlined
 def _teach_alternative(sketch: Sketch, node: int, x: Floats, y: int, w: float, key: int) -> None:
-    chosen, leaf, pick = answer(sketch.forest, plain_int(0), node, x)
-    change_after(sketch.windows[node], 1.0 * (chosen != y), DELTA, CHECK_PERIOD)
-    while node != leaf:
+    error = 1.0 * errs(sketch.forest, 0, node, x, y)
+    change_after(sketch.windows[node], error, DELTA, CHECK_PERIOD)
+    while not _is_leaf(sketch, node):
         node = _child_of(sketch, node, x)
-        change_after(sketch.windows[node], 1.0 * (chosen != y), DELTA, CHECK_PERIOD)
-    _learn_at_leaf(sketch, leaf, pick, x, y, w, key)
+        change_after(sketch.windows[node], error, DELTA, CHECK_PERIOD)
+    _learn_at_leaf(sketch, node, x, y, w, key)
 
 
 @inlined
@@ -165,25 +166,27 @@ def _clear_lead(alternative: np.void, own: np.void) -> float:
     return lead if lead * lead > 2.0 * _LOG_INVERSE_RISK * spread else 0.0
 
 
-@tight_kernel
-def _move_node(sketch: Sketch, old: int, new: int) -> None:
-    forest, was_leaf = sketch.forest, _is_leaf(sketch, old)
+@entry_kernel
+def _move_node(sketch: Sketch, old: int, new: int, is_leaf: bool) -> None:
+    forest = sketch.forest
     forest.nodes[0, new] = forest.nodes[0, old]
     sketch.notes[new], sketch.windows[new] = sketch.notes[old], sketch.windows[old]
-    if was_leaf:
+    if is_leaf:
         forest.nodes[0, new]["first_child"] = forest.nodes[0, new]["heaviest_child"] = new
     for j in range(forest.roles.shape[2]):
         forest.roles[0, new, j] = forest.roles[0, old, j]
+    for entry, block in enumerate(forest.directories[0, old]):
+        forest.directories[0, old, entry], forest.directories[0, new, entry] = NO_BLOCK, block
     for c in range(forest.classes.shape[2]):
         forest.classes[0, new, c] = forest.classes[0, old, c]
-        for slot in range(forest.counts.shape[3]):
-            forest.counts[0, new, c, slot] = forest.counts[0, old, c, slot]
+        for place in range(forest.totals.shape[3]):
+            forest.totals[0, new, c, place] = forest.totals[0, old, c, place]
         for row in range(forest.statistics.shape[3]):
             for j in range(forest.roles.shape[2]):
                 forest.statistics[0, new, c, row, j] = forest.statistics[0, old, c, row, j]
 
 
-@tight_kernel
+@entry_kernel
 def _drop_unreachable(sketch: Sketch) -> None:
     """Children and alternatives lie after their node, so one pass finds all that is in use."""
     nodes, notes, moves, n_kept = sketch.forest.nodes[0], sketch.notes, sketch.moves, 0
@@ -192,6 +195,7 @@ def _drop_unreachable(sketch: Sketch) -> None:
     notes[0]["is_alternative"] = False
     for node in range(_n_nodes(sketch)):
         if moves[node] < 0:
+            give_back_blocks(leaf_at(sketch.forest, 0, node))
             continue
         moves[node], n_kept = n_kept, n_kept + 1
         first = np.int64(nodes[node]["first_child"])
@@ -203,14 +207,13 @@ def _drop_unreachable(sketch: Sketch) -> None:
     for node in range(_n_nodes(sketch)):
         new = moves[node]
         if new >= 0:
-            if not _is_leaf(sketch, node):
+            is_leaf = _is_leaf(sketch, node)
+            if not is_leaf:
                 nodes[node]["first_child"] = moves[nodes[node]["first_child"]]
                 nodes[node]["heaviest_child"] = moves[nodes[node]["heaviest_child"]]
                 notes[node]["alternative"] = moves[notes[node]["alternative"]]
-                nodes[new] = nodes[node]
-                sketch.notes[new], sketch.windows[new] = notes[node], sketch.windows[node]
-            else:
-                _move_node(sketch, node, new)
+            if new < node:
+                _move_node(sketch, node, new, is_leaf)
     sketch.forest.trees[0]["n_nodes"] = n_kept
 
 
@@ -221,7 +224,7 @@ def _weight_to_make_from(sketch: Sketch, node: int, y: int) -> float:
     return seen if is_in_use and seen >= _LEAST_WEIGHT_TO_MAKE_FROM else 0.0
 
 
-@tight_kernel
+@entry_kernel
 def make_row(sketch: Sketch, y: int, key: int) -> bool:
     """Fill `made` with a row of class y, from a leaf that has seen enough. False if none has."""
     forest, total, leaf = sketch.forest, 0.0, -1
@@ -232,15 +235,22 @@ def make_row(sketch: Sketch, y: int, key: int) -> bool:
             leaf = node
     for j in range(len(sketch.made) if leaf >= 0 else 0):
         if forest.columns[j]["slots"]:
-            first = forest.columns[j]["offset"] + FIRST_COUNT
-            counts = forest.counts[0, leaf, y, first : first + forest.columns[j]["slots"]]
-            mode = best_class(counts)
-            sketch.made[j] = mode if counts[mode] > 0.0 else math.nan
+            sketch.made[j] = _mode(leaf_at(forest, 0, leaf), forest.columns[j], y)
         else:
             sketch.made[j] = _draw_number(
                 forest.statistics[0, leaf, y], j, subkey(key, _MOST_NODES + j)
             )
     return leaf >= 0
+
+
+@inlined
+def _mode(leaf: Leaf, column: np.void, y: int) -> float:
+    mode, most = math.nan, 0.0
+    for category in range(column["slots"]):
+        count = count_of(leaf, column, np.uint32(category), y)
+        if count > most:
+            mode, most = category, count
+    return mode
 
 
 @inlined

@@ -15,23 +15,18 @@ from skewstream.learners.synthetic.counts import (
     smaller_class,
 )
 from skewstream.learners.tree.committee import TreeCommittee
-from skewstream.learners.tree.growing import all_have_room
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.single import teach
-from skewstream.learners.tree.stepping import FINISHED
-from skewstream.learners.watched.members import (
-    Rows,
-    Watch,
-    WatchedEnsemble,
+from skewstream.learners.tree.stepping import errs, teach
+from skewstream.learners.watched.by_rows import (
     add_vote,
     ask_members,
+    end_turn,
     favourite_of,
     new_turn,
     next_key,
-    note_error,
-    replace_worst,
     take_turn,
 )
+from skewstream.learners.watched.members import Rows, Watch, WatchedEnsemble
 from skewstream.online.voting import best_class
 from skewstream.random import poisson, subkey
 from skewstream.schema import UNLABELLED, Label, Schema
@@ -66,6 +61,9 @@ class SMOTEOB(WatchedEnsemble):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -79,10 +77,12 @@ class SMOTEOB(WatchedEnsemble):
         n_estimators: int = 10,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def multiclass(self) -> bool:
@@ -94,24 +94,16 @@ class SMOTEOB(WatchedEnsemble):
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         trees, watch, summary, own = self.state_
-        trees.run(_bag, watch, summary.for_kernels(), own, self.seed_, Rows(X, y, w, scores))
+        _bag(trees.forest, watch, summary.for_kernels(), own, self.seed_, Rows(X, y, w, scores))
 
 
 @entry_kernel
 def _bag(
-    forest: Forest,
-    watch: Watch,
-    summary: sketch.Sketch,
-    own: _Own,
-    key: int,
-    rows: Rows,
-    start: int,
-) -> int:
+    forest: Forest, watch: Watch, summary: sketch.Sketch, own: _Own, key: int, rows: Rows
+) -> None:
     turn, n_members, real = new_turn(forest), len(forest.trees), own.counts.real
-    for i in range(start, len(rows.y)):
+    for i in range(len(rows.y)):
         x, y, w = rows.X[i], rows.y[i], rows.w[i]
-        if y != UNLABELLED and not all_have_room(forest):
-            return i
         ask_members(forest, turn, x)
         for member in range(n_members):
             is_sure = 100.0 * favourite_of(forest, turn, member)[1] >= own.percent[0]
@@ -123,18 +115,17 @@ def _bag(
 
         row_key = next_key(watch, key)
         sketch.learn(summary, x, y, w, subkey(row_key, 2 * n_members))
-        count(own.counts, y, sketch.errs(summary, x, y))
+        count(own.counts, y, errs(summary.forest, 0, 0, x, y))
         is_smaller = y == smaller_class(own.counts)
         ratio = max(real[1 - y] / max(real[y], 1.0), 1.0)
         for member in range(n_members):
-            n_nodes, place = forest.trees[member]["n_nodes"], (member + 1) / n_members
+            place = (member + 1) / n_members
             take_turn(forest, turn, member, x, y, w * poisson(place * ratio, row_key, member))
             if is_smaller and real[y] > FEWEST_TO_MAKE_FROM:
                 rate, own_key = (1.0 - place) * ratio, subkey(row_key, n_members + member)
-                _learn_made_rows(forest, member, summary, y, w, rate, n_nodes, own_key)
-                note_error(forest, turn, member, x, y)
-        replace_worst(forest, watch, turn.errors)
-    return FINISHED
+                _learn_made_rows(forest, member, summary, y, w, rate, own_key)
+                turn.errors[member] = errs(forest, member, 0, x, y)
+        end_turn(forest, watch, turn)
 
 
 @inlined
@@ -145,10 +136,9 @@ def _learn_made_rows(
     y: int,
     w: float,
     rate: float,
-    n_nodes: int,
     key: int,
 ) -> None:
     for number in range(int(poisson(rate, key, plain_int(0)))):
         if not sketch.make_row(summary, y, subkey(key, number + 1)):
             return
-        teach(forest, member, summary.made, y, w, n_nodes)
+        teach(forest, member, 0, summary.made, y, w)

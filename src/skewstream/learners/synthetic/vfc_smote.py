@@ -15,11 +15,10 @@ from skewstream.learners.synthetic.counts import (
     new_counts,
     smaller_class,
 )
-from skewstream.learners.tree.growing import all_have_room
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.stepping import FINISHED
 from skewstream.learners.watched.members import Rows
 from skewstream.online.voting import best_class
+from skewstream.parameters import megabytes_of
 from skewstream.random import subkey
 from skewstream.schema import UNLABELLED, Label, Schema
 
@@ -45,6 +44,9 @@ class VFCSMOTE(Learner):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -58,38 +60,33 @@ class VFCSMOTE(Learner):
         n_estimators: int = 10,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def multiclass(self) -> bool:
         return False
 
     def _new_state(self, schema: Schema) -> _State:
-        forest = within.new_forest(self.n_estimators, schema, self.seed_)
+        forest = within.new_forest(self.n_estimators, schema, self.seed_, megabytes_of(self))
         return _State(forest, sketch.new_sketch(schema, self.seed_), new_counts())
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         forest, mistakes, counts = self.state_
         inner = within.inner_of(forest, self.schema_, self.seed_)
-        forest.trees.run(_level, inner, mistakes.for_kernels(), counts, Rows(X, y, w, scores))
+        _level(forest.trees.forest, inner, mistakes.for_kernels(), counts, Rows(X, y, w, scores))
 
 
 @entry_kernel
 def _level(
-    forest: Forest,
-    inner: within.Inner,
-    mistakes: sketch.Sketch,
-    counts: Counts,
-    rows: Rows,
-    start: int,
-) -> int:
-    for i in range(start, len(rows.y)):
+    forest: Forest, inner: within.Inner, mistakes: sketch.Sketch, counts: Counts, rows: Rows
+) -> None:
+    for i in range(len(rows.y)):
         x, y = rows.X[i], rows.y[i]
-        if not (_top_up(forest, inner, mistakes, counts) and all_have_room(forest)):
-            return i
         within.score_then_learn(forest, inner, x, y, rows.w[i])
         within.copy_scores(inner, rows.scores[i])
         if y != UNLABELLED:
@@ -99,7 +96,7 @@ def _level(
                 sketch.learn(mistakes, x, y, rows.w[i], _next_key(inner))
             if count(counts, y, is_error):
                 within.forget_all(forest, inner)
-    return FINISHED if _top_up(forest, inner, mistakes, counts) else len(rows.y)
+            _top_up(forest, inner, mistakes, counts)
 
 
 @inlined
@@ -109,16 +106,12 @@ def _next_key(inner: within.Inner) -> int:
 
 
 @inlined
-def _top_up(forest: Forest, inner: within.Inner, mistakes: sketch.Sketch, counts: Counts) -> bool:
-    """False if it had to stop for room."""
+def _top_up(forest: Forest, inner: within.Inner, mistakes: sketch.Sketch, counts: Counts) -> None:
     smaller, real, made = smaller_class(counts), counts.real, counts.made
     while (
         FEWEST_TO_MAKE_FROM < real[smaller] < real[1 - smaller] + made[1 - smaller] - made[smaller]
     ):
-        if not all_have_room(forest):
-            return False
         if not sketch.make_row(mistakes, smaller, subkey(_next_key(inner), 2**40)):
             break
         within.score_then_learn(forest, inner, mistakes.made, smaller, 1.0)
         made[smaller] += 1.0
-    return True

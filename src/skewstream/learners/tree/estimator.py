@@ -7,12 +7,12 @@ import numpy as np
 
 from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
-from skewstream.jit.lanes import WIDTH, aligned_zeros, padded
 from skewstream.learners.tree import layout
 from skewstream.learners.tree.committee import TreeCommittee
-from skewstream.learners.tree.growing import clear_tree, enlarged
-from skewstream.learners.tree.stepping import learn_row, predict_binary_row
-from skewstream.parameters import require_choice, require_count, require_range
+from skewstream.learners.tree.growing import clear_tree
+from skewstream.learners.tree.memory import columns_for, limits_within, new_forest
+from skewstream.learners.tree.stepping import predict_binary_row, teach
+from skewstream.parameters import MOST_MEGABYTES, require_choice, require_count, require_range
 from skewstream.random import subkey
 from skewstream.schema import Label, Schema
 
@@ -60,48 +60,32 @@ class HoeffdingTree(Learner):
         self.positive = positive
 
     def plant(
-        self, schema: Schema, n_trees: int, key: int, leaf_features: int = 0
+        self, schema: Schema, n_trees: int, key: int, megabytes: float, leaf_features: int = 0
     ) -> TreeCommittee:
-        """Empty trees with these rules, whose leaves each draw `leaf_features` features, if any."""
+        """Empty trees with these rules, which together stay within `megabytes`.
+
+        Each new leaf draws `leaf_features` features, if that is not 0.
+        """
         require_range(self, grace_period=(1, math.inf), delta=(1e-300, 1), tie_threshold=(0, 1))
-        require_range(self, max_megabytes=(0, 1e5))
+        require_range(self, max_megabytes=(0, MOST_MEGABYTES))
         require_count(self, max_nodes=(1, 2**31))
         require_choice(self, criterion=_CRITERIA)
         self.require_supported(schema)
 
-        slots, n_classes = schema.slots, schema.n_classes
-        n_counts = np.where(slots > 0, slots + layout.FIRST_COUNT, 0)
-        columns = np.zeros(len(slots), layout.COLUMN)
-        columns["slots"], columns["offset"] = slots, np.cumsum(n_counts) - n_counts
-        roots, width = (n_trees, 1), padded(len(slots))
-        forest = layout.Forest(
-            rules=np.zeros(1, layout.RULES),
-            columns=columns,
-            categoricals=np.flatnonzero(slots).astype(np.uint32),
-            branches=aligned_zeros((int(slots.max(initial=2)), n_classes, WIDTH)),
-            trees=np.array([(0, subkey(key, t)) for t in range(n_trees)], layout.TREE),
-            nodes=np.zeros(roots, layout.NODE),
-            classes=np.zeros((*roots, n_classes), layout.CLASS),
-            statistics=aligned_zeros((*roots, n_classes, len(layout.STATISTICS), width)),
-            counts=np.zeros((*roots, n_classes, n_counts.sum())),
-            roles=aligned_zeros((*roots, width)),
+        columns, own_part = columns_for(schema.slots), min(self.max_megabytes, megabytes / n_trees)
+        limits = limits_within(own_part, self.max_nodes, columns, schema.n_classes)
+        splitting = self.grace_period, -math.log(self.delta), self.tie_threshold
+        rules = np.array(
+            [(*splitting, _CRITERIA[self.criterion], leaf_features, *limits)], layout.RULES
         )
-        node_bytes = sum(getattr(forest, name)[0].nbytes for name in layout.PER_NODE)
-        forest.rules[0] = (
-            self.grace_period,
-            -math.log(self.delta),
-            self.tie_threshold,
-            _CRITERIA[self.criterion],
-            leaf_features,
-            np.clip(self.max_megabytes * 2**20 // node_bytes, 1, self.max_nodes),
-            len(forest.branches),
-        )
+        forest = new_forest(rules, columns, n_trees, schema.n_classes)
         for tree in range(n_trees):
+            forest.trees[tree]["key"] = subkey(key, tree)
             clear_tree(forest, tree)
-        return TreeCommittee(enlarged(forest))
+        return TreeCommittee(forest)
 
     def _new_state(self, schema: Schema) -> TreeCommittee:
-        return self.plant(schema, 1, key=0)
+        return self.plant(schema, 1, 0, self.max_megabytes)
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         self.state_.vote_then_learn(_ONLY_TREE, _WHOLE_VOTE, X, y, w[None], scores[None])
@@ -114,5 +98,4 @@ class HoeffdingTree(Learner):
         return predict_binary_row(self.state_.forest, x), None
 
     def _learn_one(self, x: Floats, y: int, w: float) -> None:
-        while not learn_row(self.state_.forest, x, y, w + 0.0):
-            self.state_.forest = enlarged(self.state_.forest)
+        teach(self.state_.forest, 0, 0, x, y, w + 0.0)

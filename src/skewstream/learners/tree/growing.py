@@ -1,18 +1,18 @@
-"""Making nodes, and making room for them."""
+"""Making nodes."""
 
 import math
 
 import numpy as np
 
 from skewstream.arrays import Floats
-from skewstream.jit import inlined, plain_int, tight_kernel
-from skewstream.jit.lanes import aligned_zeros
+from skewstream.jit import entry_kernel, inlined
+from skewstream.learners.tree.categories import give_back_blocks
 from skewstream.learners.tree.layout import (
     CATEGORICAL,
     HIGH,
     LOW,
+    NO_BLOCK,
     NUMERIC,
-    PER_NODE,
     UNWATCHED,
     Forest,
     leaf_at,
@@ -20,37 +20,18 @@ from skewstream.learners.tree.layout import (
 )
 from skewstream.random import subkey, uniform
 
+# The rest of a tree's blocks are left for the leaves that it has by then.
+_BLOCKS_TO_GROW_WITH = 0.75
+
 
 @inlined
-def has_room(forest: Forest, tree: int) -> bool:
-    """Whether the tree can take any split. A kernel that finds it cannot returns for `enlarged`."""
+def may_grow(forest: Forest, tree: int, n_new_nodes: int) -> bool:
     rules = forest.rules[0]
-    needed = min(forest.trees[tree]["n_nodes"] + rules["max_children"], rules["max_nodes"])
-    return needed <= forest.nodes.shape[1]
+    has_blocks = forest.pools[tree]["n_used"] <= _BLOCKS_TO_GROW_WITH * rules["max_blocks"]
+    return has_blocks and forest.trees[tree]["n_nodes"] + n_new_nodes <= rules["max_nodes"]
 
 
-@inlined
-def all_have_room(forest: Forest) -> bool:
-    n_cramped = 0
-    for tree in range(len(forest.trees)):
-        n_cramped += not has_room(forest, tree)
-    return n_cramped == 0
-
-
-def enlarged(forest: Forest) -> Forest:
-    rules, capacity = forest.rules[0], forest.nodes.shape[1]
-    larger = min(max(2 * capacity, capacity + rules["max_children"], 16), rules["max_nodes"])
-    arrays = {}
-    for name in PER_NODE:
-        old = getattr(forest, name)
-        arrays[name] = aligned_zeros((len(old), larger, *old.shape[2:]), old.dtype)
-        for tree, n_nodes in enumerate(forest.trees["n_nodes"]):
-            # As bytes, since NumPy copies records field by field.
-            arrays[name][tree, :n_nodes].view("u1")[...] = old[tree, :n_nodes].view("u1")
-    return forest._replace(**arrays)
-
-
-@tight_kernel
+@entry_kernel
 def draw_features(forest: Forest, tree: int, node: int, how_many: int, key: int) -> None:
     """Have a leaf watch a uniformly random subset of the features, by selection sampling."""
     n_features = len(forest.columns)
@@ -61,7 +42,7 @@ def draw_features(forest: Forest, tree: int, node: int, how_many: int, key: int)
         how_many -= chosen
 
 
-@tight_kernel
+@entry_kernel
 def make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
     leaf, rules = leaf_at(forest, tree, node), forest.rules[0]
     record = leaf.node
@@ -76,8 +57,10 @@ def make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
             empty = math.inf if row == LOW else -math.inf if row == HIGH else 0.0
             for j in range(len(leaf.roles)):
                 leaf.statistics[c, row, j] = empty
-        for slot in range(leaf.counts.shape[1]):
-            leaf.counts[c, slot] = 0.0
+        for place in range(leaf.totals.shape[1]):
+            leaf.totals[c, place] = 0.0
+    for entry in range(len(leaf.directory)):
+        leaf.directory[entry] = NO_BLOCK
     if rules["leaf_features"] or node == 0:
         key = subkey(forest.trees[tree]["key"], node)
         draw_features(forest, tree, node, rules["leaf_features"] or len(forest.columns), key)
@@ -86,12 +69,14 @@ def make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
             leaf.roles[j] = forest.roles[tree, parent, j]
 
 
-@tight_kernel
+@entry_kernel
 def clear_tree(forest: Forest, tree: int) -> None:
     """Leave an empty root, and a new key so that the next tree draws other features."""
     forest.trees[tree]["n_nodes"] = 1
     forest.trees[tree]["key"] = subkey(forest.trees[tree]["key"], 2**62)
-    make_leaf(forest, tree, plain_int(0), plain_int(0))
+    pool = forest.pools[tree]
+    pool["n_used"], pool["n_ever_used"], pool["last_freed"] = 0, 0, NO_BLOCK
+    make_leaf(forest, tree, 0, 0)
 
 
 @inlined
@@ -100,8 +85,9 @@ def split_leaf(
 ) -> None:
     """Give a leaf a child for each row of `branches`, unless that would break the memory cap."""
     first, parent = forest.trees[tree]["n_nodes"], leaf_at(forest, tree, node)
-    if first + len(branches) > forest.rules[0]["max_nodes"]:
+    if not may_grow(forest, tree, len(branches)):
         return
+    give_back_blocks(parent)
     forest.trees[tree]["n_nodes"] += len(branches)
     record, heaviest = parent.node, -1.0
     for b in range(len(branches)):

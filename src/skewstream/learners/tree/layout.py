@@ -4,15 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import (
-    DerivedFloats,
-    DerivedRecords,
-    Floats,
-    Records,
-)
+from skewstream.arrays import Floats, Records
 from skewstream.errors import InvalidStateError
 from skewstream.jit import inlined, substituted
-from skewstream.schema import Schema
 
 INFO_GAIN, HELLINGER, GAUSSIAN_HELLINGER = range(3)
 
@@ -25,15 +19,21 @@ RULES = np.dtype(
         ("criterion", "u4"),
         ("leaf_features", "u4"),  # how many a new leaf draws; 0 to keep those of its parent
         ("max_nodes", "u4"),
-        ("max_children", "u4"),
+        ("max_blocks", "u4"),
     ],
     align=True,
 )
 
-# One per feature. A categorical one has `slots` > 0, and its part of the counts from `offset` on:
-# the class's smoothed total less one, how many categories the leaf has seen, and a count for each.
-COLUMN = np.dtype([("offset", "u4"), ("slots", "u4")])
-TOTAL, N_SEEN, FIRST_COUNT = range(3)
+# One per feature. A categorical one has `slots` > 0. From `offset` on, a leaf's totals have each
+# class's smoothed total less one, and how many categories the leaf has seen. From `first_entry` on,
+# its directory has the number of the block that counts each run of so many categories.
+COLUMN = np.dtype([("offset", "u4"), ("first_entry", "u4"), ("slots", "u4")])
+TOTAL, N_SEEN = TOTALS = range(2)
+CATEGORIES_PER_BLOCK = 4
+NO_BLOCK = 0  # This one stays all zeros, so that reading needs no test.
+
+# A tree's blocks. Those that have been given back are chained, through their first number.
+POOL = np.dtype([("n_used", "i8"), ("n_ever_used", "i8"), ("last_freed", "i8")])
 
 TREE = np.dtype([("n_nodes", "i8"), ("key", "i8")])
 
@@ -65,20 +65,23 @@ UNWATCHED, NUMERIC, CATEGORICAL = 0.0, 1.0, 2.0
 
 
 class Forest(NamedTuple):
-    """Trees with common rules and a common capacity."""
+    """Trees with common rules. Each has addresses for all that it may grow to."""
 
-    rules: DerivedRecords  # one record
-    columns: DerivedRecords
-    categoricals: DerivedRecords  # the index of each categorical feature
-    branches: DerivedFloats  # [branch, class, lane]: scratch space for the widest split
+    rules: Records  # one record
+    columns: Records
+    categoricals: Records  # the index of each categorical feature
     trees: Records
+    pools: Records
     nodes: Records  # [tree, node]
     classes: Records  # [tree, node, class]
     statistics: Floats  # [tree, node, class, statistic, feature padded to whole lanes]
-    counts: Floats  # [tree, node, class, offset + …]
     roles: Floats  # [tree, node, feature padded to whole lanes]
+    totals: Floats  # [tree, node, class, offset + …]
+    directories: np.ndarray  # [tree, node, first_entry + …]
+    blocks: Floats  # [tree, block, class, category within the block]
+    branches: Floats  # [tree, branch, class, lane]: scratch space for the widest split
 
-    def validate(self, schema: Schema) -> None:
+    def validate(self) -> None:
         """Refuse stored arrays that would lead a kernel outside them, or round in circles."""
         for nodes, size in zip(self.nodes, self.trees["n_nodes"], strict=True):
             used, own = nodes[:size], np.arange(size)
@@ -91,7 +94,7 @@ class Forest(NamedTuple):
                 raise InvalidStateError("a tree has a broken node")
 
 
-PER_NODE = ("nodes", "classes", "statistics", "counts", "roles")
+PER_NODE = ("nodes", "classes", "statistics", "roles", "totals", "directories")
 
 
 class Leaf(NamedTuple):
@@ -100,8 +103,11 @@ class Leaf(NamedTuple):
     node: np.void
     classes: Records
     statistics: Floats
-    counts: Floats
     roles: Floats
+    totals: Floats
+    directory: np.ndarray
+    blocks: Floats  # of the whole tree
+    pool: np.void
 
 
 @substituted
@@ -110,8 +116,11 @@ def leaf_at(forest: Forest, tree: int, node: int) -> Leaf:
         forest.nodes[tree, node],
         forest.classes[tree, node],
         forest.statistics[tree, node],
-        forest.counts[tree, node],
         forest.roles[tree, node],
+        forest.totals[tree, node],
+        forest.directories[tree, node],
+        forest.blocks[tree],
+        forest.pools[tree],
     )
 
 

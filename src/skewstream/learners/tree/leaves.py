@@ -18,14 +18,13 @@ from skewstream.jit.lanes import (
     store,
     where,
 )
+from skewstream.learners.tree.categories import count_of, learn_category
 from skewstream.learners.tree.layout import (
     CATEGORICAL,
-    FIRST_COUNT,
     HIGH,
     LOG_PEAK,
     LOW,
     MEAN,
-    N_SEEN,
     NUMERIC,
     SHARPNESS,
     SQUARES,
@@ -59,19 +58,18 @@ def _bayes_log_score(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
         start += WIDTH
     total = lane_sum(terms) + leaf.classes[c]["log_prior"]
     if len(forest.categoricals):
-        total += _categorical_log_likelihood(forest, leaf.counts[c], x)
+        total += _categorical_log_likelihood(forest, leaf, c, x)
     return total
 
 
 @inlined
-def _categorical_log_likelihood(forest: Forest, counts: Floats, x: Floats) -> float:
+def _categorical_log_likelihood(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
     matches, totals, folded, k = 1.0, 1.0, 0.0, 0
     while k < len(forest.categoricals):
         j, k = forest.categoricals[k], k + 1
-        offset = forest.columns[j]["offset"]
         if x[j] >= 0.0:
-            matches *= counts[offset + FIRST_COUNT + np.uint32(x[j])] + 1.0
-            totals *= counts[offset + TOTAL] + 1.0
+            matches *= count_of(leaf, forest.columns[j], np.uint32(x[j]), c) + 1.0
+            totals *= leaf.totals[c, forest.columns[j]["offset"] + TOTAL] + 1.0
             if totals > 1e150:
                 matches, totals, folded = 1.0, 1.0, folded + _log(matches / totals)
     return folded + _log(matches / totals)
@@ -136,7 +134,8 @@ def learn(forest: Forest, leaf: Leaf, x: Floats, y: int, w: float, bayes_pick: i
     while k < len(forest.categoricals):
         j, k = forest.categoricals[k], k + 1
         if leaf.roles[j] == CATEGORICAL and x[j] >= 0.0:
-            _learn_category(leaf.counts, forest.columns[j]["offset"], np.uint32(x[j]), y, w)
+            max_blocks = forest.rules[0]["max_blocks"]
+            learn_category(leaf, forest.columns[j], np.uint32(x[j]), y, w, max_blocks)
 
 
 @inlined
@@ -159,17 +158,3 @@ def _learn_numbers(known: Floats, roles: Floats, x: Floats, w: float, start: int
     value = where(counts, value, math.nan)
     store(known[LOW], start, minimum(value, load(known[LOW], start)))
     store(known[HIGH], start, maximum(value, load(known[HIGH], start)))
-
-
-@inlined
-def _learn_category(counts: Floats, offset: int, category: np.uint32, y: int, w: float) -> None:
-    slot = offset + FIRST_COUNT + category
-    if counts[y, slot] == 0.0:
-        is_new = True
-        for c in range(len(counts)):
-            is_new &= counts[c, slot] == 0.0
-        for c in range(len(counts) if is_new else 0):
-            counts[c, offset + TOTAL] += counts[c, offset + N_SEEN] > 0.0
-            counts[c, offset + N_SEEN] += 1.0
-    counts[y, slot] += w
-    counts[y, offset + TOTAL] += w

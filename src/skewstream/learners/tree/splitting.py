@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from skewstream.arrays import Floats
-from skewstream.jit import inlined, tight_kernel
+from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.lane_math import erfc, maximum, minimum
-from skewstream.jit.lanes import WIDTH, Lanes, load, rounded, spread, sqrt, store, where
+from skewstream.jit.lanes import WIDTH, Lanes, lane_min, load, rounded, spread, sqrt, store, where
 from skewstream.jit.stack import stack_array
 from skewstream.learners.tree import merits
-from skewstream.learners.tree.growing import split_leaf
+from skewstream.learners.tree.categories import count_of
+from skewstream.learners.tree.growing import may_grow, split_leaf
 from skewstream.learners.tree.layout import (
-    FIRST_COUNT,
     GAUSSIAN_HELLINGER,
     HELLINGER,
     HIGH,
@@ -23,6 +23,7 @@ from skewstream.learners.tree.layout import (
     SHARPNESS,
     WEIGHT,
     Forest,
+    Leaf,
     leaf_at,
     total_weight,
 )
@@ -31,14 +32,14 @@ _N_THRESHOLDS = 10
 _NO_OFFER = math.nan
 
 
-@tight_kernel
+@entry_kernel
 def attempt_split(forest: Forest, tree: int, node: int) -> None:
-    rules, leaf, branches = forest.rules[0], leaf_at(forest, tree, node), forest.branches
+    rules, leaf, branches = forest.rules[0], leaf_at(forest, tree, node), forest.branches[tree]
     leaf.node["weight_at_attempt"] = total_weight(leaf)
     n_present = 0
     for c in range(len(leaf.classes)):
         n_present += leaf.classes[c]["weight"] > 0.0
-    if n_present < 2 or forest.trees[tree]["n_nodes"] + 2 > rules["max_nodes"]:
+    if n_present < 2 or not may_grow(forest, tree, 2):
         return
 
     criterion = rules["criterion"]
@@ -51,7 +52,7 @@ def attempt_split(forest: Forest, tree: int, node: int) -> None:
             _offer_numbers(criterion, leaf.statistics, j, branches[:2], offers, thresholds)
         merit = offers[lane]
         if forest.columns[j]["slots"]:
-            n_branches = _deal_categories(leaf.counts, forest.columns[j], branches)
+            n_branches = _deal_categories(leaf, forest.columns[j], branches)
             store(offers, WIDTH, _categorical_merit(criterion, branches[:n_branches]))
             merit = offers[WIDTH] if n_branches else _NO_OFFER
         if merit >= best:
@@ -64,7 +65,7 @@ def attempt_split(forest: Forest, tree: int, node: int) -> None:
     if feature >= 0 and (best - second > bound or bound < rules["tie_threshold"]):
         lane, n_branches = feature % WIDTH, 2
         if forest.columns[feature]["slots"]:
-            n_branches = _deal_categories(leaf.counts, forest.columns[feature], branches)
+            n_branches = _deal_categories(leaf, forest.columns[feature], branches)
         else:
             _deal_numbers(leaf.statistics, feature - lane, spread(threshold), branches, lane)
         split_leaf(forest, tree, node, feature, threshold, branches[:n_branches, :, lane])
@@ -80,7 +81,8 @@ def _offer_numbers(
         low = minimum(low, load(statistics[c, LOW], start))
         high = maximum(high, load(statistics[c, HIGH], start))
     best, best_cut = spread(_NO_OFFER), spread(0.0)
-    for i in range(1, _N_THRESHOLDS + 1):
+    has_numbers = lane_min(where(low < high, 0.0, 1.0)) == 0.0
+    for i in range(1, _N_THRESHOLDS + 1 if has_numbers else 0):
         cut = low + rounded((high - low) / (_N_THRESHOLDS + 1) * i)
         _deal_numbers(statistics, start, cut, sides, -1)
         if criterion == INFO_GAIN:
@@ -128,14 +130,14 @@ def _categorical_merit(criterion: int, branches: Floats) -> Lanes:
 
 
 @inlined
-def _deal_categories(counts: Floats, column: np.void, branches: Floats) -> int:
+def _deal_categories(leaf: Leaf, column: np.void, branches: Floats) -> int:
     """A branch per category up to the last that the leaf has seen; none if it has seen just one."""
-    offset, n_branches = column["offset"], 0
-    n_left = counts[0, offset + N_SEEN] if counts[0, offset + N_SEEN] > 1.0 else 0.0
+    n_seen, n_branches = leaf.totals[0, column["offset"] + N_SEEN], 0
+    n_left = n_seen if n_seen > 1.0 else 0.0
     while n_left > 0.0 and n_branches < column["slots"]:
         seen = False
-        for c in range(len(counts)):
-            count = counts[c, offset + FIRST_COUNT + n_branches]
+        for c in range(len(leaf.classes)):
+            count = count_of(leaf, column, np.uint32(n_branches), c)
             store(branches[n_branches, c], 0, count)
             seen |= count > 0.0
         n_branches += 1

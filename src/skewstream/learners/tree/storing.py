@@ -1,76 +1,82 @@
-"""A forest in a model file: the trees' nodes one after another, without any spare room."""
+"""A forest in a file or a pickle: the trees' nodes one after another, without any spare room."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from skewstream.arrays import Bools, Ints, Records
+from skewstream.arrays import Records
 from skewstream.errors import InvalidStateError
-from skewstream.jit.lanes import aligned_zeros
-from skewstream.learners.tree.layout import FIRST_COUNT, PER_NODE, Forest
+from skewstream.learners.tree.layout import NO_BLOCK, Forest
+from skewstream.learners.tree.memory import new_forest
 from skewstream.storage.states import Stored
 
 
-def used_arrays(forest: Forest) -> dict[str, np.ndarray]:
-    is_used, n_features = _used_nodes(forest), len(forest.columns)
-    counts = forest.counts[is_used]
-    is_counted = np.asarray(counts.any(axis=(0, 1)))
-    n_categories = np.array(
-        [
-            np.flatnonzero(is_counted[offset + FIRST_COUNT :][:slots]).max(initial=-1) + 1
-            for offset, slots in _categorical_columns(forest).tolist()
-        ],
-        np.int64,
-    )
+def _per_node(forest: Forest) -> dict[str, np.ndarray]:
+    """Views without the padding."""
+    n_features = len(forest.columns)
     return {
-        "trees": forest.trees,
-        "n_categories": n_categories,
-        "nodes": forest.nodes[is_used],
-        "classes": forest.classes[is_used],
-        "statistics": forest.statistics[..., :n_features][is_used],
-        "roles": forest.roles[..., :n_features][is_used],
-        "counts": counts[..., _places_of_counts(forest, n_categories)],
+        "nodes": forest.nodes,
+        "classes": forest.classes,
+        "statistics": forest.statistics[..., :n_features],
+        "roles": forest.roles[..., :n_features],
+        "totals": forest.totals,
     }
 
 
-def restored_forest(fresh: Forest, stored: Stored) -> Forest:
-    stored.fill("trees", fresh.trees)
-    sizes, n_features = fresh.trees["n_nodes"], len(fresh.columns)
-    n_nodes = len(stored.array("nodes", fresh.nodes.dtype, None))
-    n_categories = stored.counts("n_categories", len(fresh.categoricals))
-    if sizes.min() < 1 or sum(sizes.tolist()) != n_nodes:
-        raise InvalidStateError("a tree has an impossible size")
-    if (n_categories > _categorical_columns(fresh)["slots"]).any():
-        raise InvalidStateError("a tree has counted too many categories")
+def used_arrays(forest: Forest) -> dict[str, np.ndarray]:
+    """The blocks come in the order of the directories' entries that have one."""
+    sizes = forest.trees["n_nodes"].tolist()
 
-    per_node = {name: getattr(fresh, name) for name in PER_NODE}
-    forest = fresh._replace(
-        **{
-            name: aligned_zeros((len(sizes), sizes.max(), *array.shape[2:]), array.dtype)
-            for name, array in per_node.items()
-        }
+    def used(array: np.ndarray) -> list[np.ndarray]:
+        return [own[:size] for own, size in zip(array, sizes, strict=True)]
+
+    arrays = {
+        name: np.concatenate(used(array), dtype=array.dtype)
+        for name, array in _per_node(forest).items()
+    }
+    directories = used(forest.directories)
+    blocks = [own[at[at != NO_BLOCK]] for own, at in zip(forest.blocks, directories, strict=True)]
+    has_block = np.concatenate(directories) != NO_BLOCK
+    return arrays | {
+        "trees": forest.trees,
+        "has_block": has_block,
+        "blocks": np.concatenate(blocks),
+    }
+
+
+def forest_of(rules: Records, columns: Records, arrays: Mapping[str, np.ndarray]) -> Forest:
+    """From what `used_arrays` gave. A tree that is larger than its rules allow is kept whole."""
+    sizes, n_classes = arrays["trees"]["n_nodes"], arrays["classes"].shape[1]
+    ends = sizes.cumsum()[:-1]
+    has_blocks = np.split(arrays["has_block"], ends)
+    n_blocks = np.array([np.count_nonzero(own) for own in has_blocks])
+    forest = new_forest(
+        rules, columns, len(sizes), n_classes, int(sizes.max()), int(n_blocks.max())
     )
-    is_used = _used_nodes(forest)
-    for name in ("nodes", "classes", "statistics", "roles"):
-        array = getattr(forest, name)
-        array = array[..., :n_features] if name in ("statistics", "roles") else array
-        array[is_used] = stored.array(name, array.dtype, n_nodes, *array.shape[2:])
-    places = _places_of_counts(forest, n_categories)
-    counts = stored.array("counts", np.float64, n_nodes, forest.counts.shape[2], len(places))
-    for own, part in zip(forest.counts, np.split(counts, sizes.cumsum()[:-1]), strict=True):
-        own[: len(part), :, places] = part
-    forest.validate(stored.schema)
+    forest.trees[:] = arrays["trees"]
+    forest.pools["n_used"] = forest.pools["n_ever_used"] = n_blocks
+    for name, array in _per_node(forest).items():
+        for own, part in zip(array, np.split(arrays[name], ends), strict=True):
+            own[: len(part)] = part
+    for tree, blocks in enumerate(np.split(arrays["blocks"], n_blocks.cumsum()[:-1])):
+        forest.blocks[tree, 1 : len(blocks) + 1] = blocks
+        forest.directories[tree, : sizes[tree]][has_blocks[tree]] = np.arange(len(blocks)) + 1
     return forest
 
 
-def _categorical_columns(forest: Forest) -> Records:
-    return forest.columns[forest.columns["slots"] > 0]
-
-
-def _used_nodes(forest: Forest) -> Bools:
-    return np.arange(forest.nodes.shape[1]) < forest.trees["n_nodes"][:, None]
-
-
-def _places_of_counts(forest: Forest, n_categories: Ints) -> Ints:
-    """Where each categorical feature has its totals, and the counts of its first categories."""
-    offsets = _categorical_columns(forest)["offset"].tolist()
-    ranges = (range(at, at + FIRST_COUNT + n) for at, n in zip(offsets, n_categories, strict=True))
-    return np.array([place for own in ranges for place in own], np.int64)
+def restored_forest(fresh: Forest, stored: Stored) -> Forest:
+    trees = stored.array("trees", fresh.trees.dtype, len(fresh.trees))
+    n_nodes = len(stored.array("nodes", fresh.nodes.dtype, None))
+    if trees["n_nodes"].min() < 1 or sum(trees["n_nodes"].tolist()) != n_nodes:
+        raise InvalidStateError("a tree has an impossible size")
+    arrays = {
+        name: stored.array(name, array.dtype, n_nodes, *array.shape[2:])
+        for name, array in _per_node(fresh).items()
+    }
+    has_block = stored.array("has_block", bool, n_nodes, fresh.directories.shape[2])
+    n_blocks = int(np.count_nonzero(has_block))
+    blocks = stored.array("blocks", np.float64, n_blocks, *fresh.blocks.shape[2:])
+    arrays |= {"trees": trees, "has_block": has_block, "blocks": blocks}
+    forest = forest_of(fresh.rules, fresh.columns, arrays)
+    forest.validate()
+    return forest

@@ -9,22 +9,25 @@ from skewstream.arrays import DerivedFloats, Floats, Ints
 from skewstream.jit import entry_kernel, inlined, plain_int
 from skewstream.jit.stack import stack_array
 from skewstream.learners.tree.committee import TreeCommittee
-from skewstream.learners.tree.growing import all_have_room
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.single import teach
-from skewstream.learners.tree.stepping import FINISHED
+from skewstream.learners.tree.stepping import (
+    add_votes,
+    batch_size,
+    clear_lanes,
+    errs,
+    take_batch,
+    teach,
+)
 from skewstream.learners.watched.members import (
     Rows,
     Watch,
     WatchedEnsemble,
-    new_turn,
-    next_key,
-    note_error,
+    note_errors,
     replace_worst,
-    take_turn,
-    vote_equally,
+    start_batch,
 )
 from skewstream.online import smote
+from skewstream.online.poisson import TABLE_SIZE, count_from, fill_table
 from skewstream.parameters import require_count, require_range
 from skewstream.random import poisson, subkey
 from skewstream.schema import POSITIVE, UNLABELLED, Label, Schema
@@ -57,7 +60,7 @@ class _Bagging(WatchedEnsemble):
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         trees, watch, sampling = self.state_
-        trees.run(_bag, watch, sampling, self.seed_, Rows(X, y, w, scores))
+        _bag(trees.forest, watch, sampling, self.seed_, Rows(X, y, w, scores))
 
 
 class LeveragingBagging(_Bagging):
@@ -76,6 +79,9 @@ class LeveragingBagging(_Bagging):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -90,11 +96,13 @@ class LeveragingBagging(_Bagging):
         rate: float = 6.0,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.rate = rate
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     def _rates(self, n_classes: int) -> Floats:
         require_range(self, rate=(0, 1e6))
@@ -117,6 +125,9 @@ class UnderOverBagging(_Bagging):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -131,11 +142,13 @@ class UnderOverBagging(_Bagging):
         sampling_rate: float = 2.0,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.sampling_rate = sampling_rate
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def multiclass(self) -> bool:
@@ -162,6 +175,9 @@ class SMOTEBagging(_Bagging):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -176,11 +192,13 @@ class SMOTEBagging(_Bagging):
         store_size: int = 1_000,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.store_size = store_size
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def multiclass(self) -> bool:
@@ -195,45 +213,63 @@ class SMOTEBagging(_Bagging):
 
 
 @entry_kernel
-def _bag(
-    forest: Forest, watch: Watch, sampling: _Sampling, key: int, rows: Rows, start: int
-) -> int:
-    turn, store = new_turn(forest), sampling.positives
-    neighbours = stack_array(smote.N_NEIGHBOURS + 1, np.int64)
-    for i in range(start, len(rows.y)):
-        x, y = rows.X[i], rows.y[i]
-        if y != UNLABELLED and not all_have_room(forest):
-            return i
-        vote_equally(forest, turn, x, rows.scores[i])
-        if y == UNLABELLED:
-            continue
-        row_key, n_fellows = next_key(watch, key), 0
-        if y == POSITIVE and smote.capacity(store):
-            n_fellows = smote.find_fellows(store, smote.add(store, x), neighbours)
+def _bag(forest: Forest, watch: Watch, sampling: _Sampling, key: int, rows: Rows) -> None:
+    batch, store = batch_size(forest, len(rows.y)), sampling.positives
+    logs, keys = stack_array(len(sampling.rates) * batch, np.float64), stack_array(batch, np.int64)
+    weights, errors = stack_array(batch, np.float64), stack_array(batch, np.float64)
+    fellows, start = stack_array(smote.N_NEIGHBOURS + 1, np.int64), 0
+    clear_lanes(logs)
+    while start < len(rows.y):
+        labels = rows.y[start:]
+        if smote.capacity(store):
+            labels = labels[: _up_to_first_positive(labels[:batch])]
+        own = slice(start, start + start_batch(watch, key, labels, keys))
+        X, y, w, n_fellows, has_risen = rows.X[own], rows.y[own], rows.w[own], 0, False
+        last = len(y) - 1
+        if smote.capacity(store) and y[last] == POSITIVE:
+            n_fellows = smote.find_fellows(store, smote.add(store, X[last]), fellows)
         for member in range(len(forest.trees)):
-            n_nodes = forest.trees[member]["n_nodes"]
-            weight = poisson(sampling.rates[y, member], row_key, member) * rows.w[i]
-            take_turn(forest, turn, member, x, y, weight)
+            _draw_weights(sampling.rates, member, keys, y, w, weights)
+            take_batch(forest, member, X, y, weights, logs, errors)
+            add_votes(logs, 1.0, rows.scores[own])
             if n_fellows > 1:
-                own_key = subkey(row_key, len(forest.trees) + member)
-                fellows = neighbours[:n_fellows]
-                _learn_synthetic(forest, sampling, member, fellows, rows.w[i], n_nodes, own_key)
-                note_error(forest, turn, member, x, y)
-        replace_worst(forest, watch, turn.errors)
-    return FINISHED
+                own_key = subkey(keys[last], len(forest.trees) + member)
+                _learn_synthetic(forest, sampling, member, fellows[:n_fellows], w[last], own_key)
+                errors[last] = errs(forest, member, 0, X[last], POSITIVE)
+            has_risen |= note_errors(watch, member, y, errors)
+        if has_risen:
+            replace_worst(forest, watch)
+        start += len(y)
+
+
+@inlined
+def _up_to_first_positive(y: Ints) -> int:
+    """SMOTE rows are made from the positives as they are after each."""
+    for i in range(len(y)):
+        if y[i] == POSITIVE:
+            return i + 1
+    return len(y)
+
+
+@entry_kernel
+def _draw_weights(
+    rates: Floats, member: int, keys: Ints, y: Ints, w: Floats, weights: Floats
+) -> None:
+    table, tabled_rate = stack_array(TABLE_SIZE, np.float64), -1.0
+    for i in range(len(y)):
+        if y[i] != UNLABELLED:
+            rate = rates[y[i], member]
+            if rate != tabled_rate:
+                fill_table(table, rate)
+                tabled_rate = rate
+            weights[i] = count_from(table, rate, keys[i], member) * w[i]
 
 
 @inlined
 def _learn_synthetic(
-    forest: Forest,
-    sampling: _Sampling,
-    member: int,
-    fellows: Ints,
-    w: float,
-    n_nodes: int,
-    key: int,
+    forest: Forest, sampling: _Sampling, member: int, fellows: Ints, w: float, key: int
 ) -> None:
     store = sampling.positives
     for count in range(int(poisson(sampling.synthetic_rates[member], key, plain_int(0)))):
         smote.make_row(store, fellows, subkey(key, count + 1), store.made)
-        teach(forest, member, store.made, plain_int(POSITIVE), w, n_nodes)
+        teach(forest, member, 0, store.made, POSITIVE, w)

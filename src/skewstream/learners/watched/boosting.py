@@ -7,22 +7,19 @@ import numpy as np
 
 from skewstream.arrays import Floats, Ints, Records
 from skewstream.jit import entry_kernel, inlined
+from skewstream.jit.stack import stack_array
 from skewstream.learners.tree.committee import TreeCommittee
-from skewstream.learners.tree.growing import all_have_room
 from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.stepping import FINISHED
+from skewstream.learners.tree.stepping import as_probabilities, batch_size, clear_lanes, take_batch
 from skewstream.learners.watched.members import (
     Rows,
-    Turn,
     Watch,
     WatchedEnsemble,
-    add_vote,
-    ask_members,
-    new_turn,
-    next_key,
+    note_errors,
     replace_worst,
-    take_turn,
+    start_batch,
 )
+from skewstream.online.voting import FAINTEST_VOTE
 from skewstream.parameters import require_range
 from skewstream.random import poisson
 from skewstream.schema import NEGATIVE, POSITIVE, UNLABELLED, Label, Schema
@@ -63,7 +60,7 @@ class _Boosting(WatchedEnsemble):
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         trees, watch, tallies = self.state_
-        trees.run(_boost, watch, tallies, self._rule(), self.seed_, Rows(X, y, w, scores))
+        _boost(trees.forest, watch, tallies, self._rule(), self.seed_, Rows(X, y, w, scores))
 
 
 class OnlineAdaBoost(_Boosting):
@@ -81,6 +78,9 @@ class OnlineAdaBoost(_Boosting):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -94,10 +94,12 @@ class OnlineAdaBoost(_Boosting):
         n_estimators: int = 10,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
 
 class OnlineAdaC2(_Boosting):
@@ -113,6 +115,9 @@ class OnlineAdaC2(_Boosting):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -127,11 +132,13 @@ class OnlineAdaC2(_Boosting):
         negative_cost: float = 0.1,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.negative_cost = negative_cost
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def multiclass(self) -> bool:
@@ -155,6 +162,9 @@ class OnlineRUSBoost(_Boosting):
         The seed of its draws.
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
+    max_megabytes : float, default=512
+        The bound on all its trees. A tree that has used its part stops splitting, and goes on
+        learning in its leaves.
 
     Examples
     --------
@@ -169,11 +179,13 @@ class OnlineRUSBoost(_Boosting):
         sampling_rate: float = 3.0,
         random_state: int | None = None,
         positive: Label | None = None,
+        max_megabytes: float = 512,
     ) -> None:
         self.n_estimators = n_estimators
         self.sampling_rate = sampling_rate
         self.random_state = random_state
         self.positive = positive
+        self.max_megabytes = max_megabytes
 
     @property
     def multiclass(self) -> bool:
@@ -184,52 +196,91 @@ class OnlineRUSBoost(_Boosting):
         return _Rule(_UNDERSAMPLING, float(self.sampling_rate))
 
 
+class _Batch(NamedTuple):
+    """A number for each row."""
+
+    keys: Ints
+    shares: Floats  # of the positives, so far
+    handed: Floats  # the weight that the present member is handed
+    received: Floats  # all that it has been handed up to this row
+    weights: Floats  # with which it learns
+    errors: Floats
+
+
 @entry_kernel
 def _boost(
-    forest: Forest, watch: Watch, tallies: _Tallies, rule: _Rule, key: int, rows: Rows, start: int
-) -> int:
-    turn, n_classes = new_turn(forest), len(tallies.class_counts)
-    for i in range(start, len(rows.y)):
-        x, y = rows.X[i], rows.y[i]
-        if y != UNLABELLED and not all_have_room(forest):
-            return i
-        ask_members(forest, turn, x)
-        _vote(turn, tallies.members, rows.scores[i])
-        if y == UNLABELLED:
-            continue
-        row_key, weight = next_key(watch, key), 1.0
-        tallies.class_counts[y] += 1.0
-        cost = rule.setting if rule.kind == _COSTS and y == NEGATIVE else 1.0
+    forest: Forest, watch: Watch, tallies: _Tallies, rule: _Rule, key: int, rows: Rows
+) -> None:
+    size, counts, start = batch_size(forest, len(rows.y)), tallies.class_counts, 0
+    logs, numbers = stack_array(len(counts) * size, np.float64), stack_array(5 * size, np.float64)
+    batch = _Batch(
+        stack_array(size, np.int64),
+        numbers[:size],
+        numbers[size : 2 * size],
+        numbers[2 * size : 3 * size],
+        numbers[3 * size : 4 * size],
+        numbers[4 * size :],
+    )
+    clear_lanes(logs)
+    while start < len(rows.y):
+        own = slice(start, start + start_batch(watch, key, rows.y[start:], batch.keys))
+        y, has_risen = rows.y[own], False
+        for i, label in enumerate(y):
+            if label != UNLABELLED:
+                counts[label] += 1.0
+                batch.shares[i] = counts[POSITIVE] / (counts[NEGATIVE] + counts[POSITIVE])
+                batch.handed[i] = 1.0
         for member, tally in enumerate(tallies.members):
-            tally["positive"] += weight * (y == POSITIVE)
-            tally["negative"] += weight * (y != POSITIVE)
-            rate = weight
+            _draw_weights(tally, member, rule, y, rows.w[own], batch)
+            take_batch(forest, member, rows.X[own], y, batch.weights, logs, batch.errors)
+            _vote_and_hand_on(tally, rule, y, logs, batch, rows.scores[own])
+            has_risen |= note_errors(watch, member, y, batch.errors)
+        if has_risen:
+            replace_worst(forest, watch)
+        start += len(y)
+
+
+@inlined
+def _draw_weights(
+    tally: np.void, member: int, rule: _Rule, y: Ints, w: Floats, batch: _Batch
+) -> None:
+    for i, label in enumerate(y):
+        if label != UNLABELLED:
+            rate = batch.handed[i]
+            tally["positive"] += rate * (label == POSITIVE)
+            tally["negative"] += rate * (label != POSITIVE)
+            batch.received[i] = tally["positive"] + tally["negative"]
             if rule.kind == _UNDERSAMPLING:
-                rate = _undersampled(weight, tally, tallies.class_counts, y, rule.setting)
-            count = poisson(rate, row_key, member)
-            take_turn(forest, turn, member, x, y, count * rows.w[i])
-            if count > 0.0 or rule.kind == _UNDERSAMPLING:
-                weight = _handed_on(tally, rule.kind, cost * weight, turn.errors[member] > 0.0)
-                tally["vote"] = _log_odds(tally, rule.kind, n_classes)
-        replace_worst(forest, watch, turn.errors)
-    return FINISHED
+                rate = _undersampled(rate, tally, batch.shares[i], label, rule.setting)
+            batch.weights[i] = poisson(rate, batch.keys[i], member) * w[i]
 
 
 @inlined
-def _vote(turn: Turn, tallies: Records, scores: Floats) -> None:
-    """Equally, while no member is better than guessing."""
-    total = 0.0
-    for tally in tallies:
-        total += tally["vote"]
-    for member, tally in enumerate(tallies):
-        add_vote(turn, member, tally["vote"] if total > 0.0 else 1.0, scores)
+def _vote_and_hand_on(
+    tally: np.void, rule: _Rule, y: Ints, logs: Floats, batch: _Batch, scores: Floats
+) -> None:
+    n_classes = scores.shape[1]
+    stride = as_probabilities(logs, len(y), n_classes)
+    for i, label in enumerate(y):
+        for c in range(n_classes):
+            scores[i, c] += max(tally["vote"], FAINTEST_VOTE) * logs[c * stride + i]
+        if label != UNLABELLED and (batch.weights[i] > 0.0 or rule.kind == _UNDERSAMPLING):
+            is_wrong, weight = batch.errors[i] > 0.0, batch.handed[i]
+            if rule.kind == _COSTS and label == NEGATIVE:
+                weight *= rule.setting
+            tally["wrong"] += weight * is_wrong
+            tally["right"] += weight * (not is_wrong)
+            total = batch.received[i] if rule.kind == _COSTS else tally["right"] + tally["wrong"]
+            alike = tally["wrong"] if is_wrong else tally["right"]
+            if alike > 0.0 and (rule.kind != _PLAIN or tally["wrong"] > 0.0):
+                weight = min(weight * total / (2.0 * alike), _GREATEST_WEIGHT)
+            batch.handed[i], tally["vote"] = weight, _log_odds(tally, total, n_classes)
 
 
 @inlined
-def _undersampled(weight: float, tally: np.void, counts: Floats, y: int, factor: float) -> float:
-    if min(counts[NEGATIVE], counts[POSITIVE]) == 0.0:
+def _undersampled(weight: float, tally: np.void, share: float, y: int, factor: float) -> float:
+    if share in (0.0, 1.0):
         return 1.0
-    share = counts[POSITIVE] / (counts[NEGATIVE] + counts[POSITIVE])
     kept = factor * share / (1.0 - share)
     positive, negative = tally["positive"], tally["negative"]
     scaled = (factor + 1.0) * share * weight * (positive + negative)
@@ -238,25 +289,7 @@ def _undersampled(weight: float, tally: np.void, counts: Floats, y: int, factor:
 
 
 @inlined
-def _received(tally: np.void, kind: int) -> float:
-    if kind == _COSTS:
-        return tally["positive"] + tally["negative"]
-    return tally["right"] + tally["wrong"]
-
-
-@inlined
-def _handed_on(tally: np.void, kind: int, weight: float, is_wrong: bool) -> float:
-    """Count a row, and return its weight for the next member."""
-    tally["wrong"] += weight * is_wrong
-    tally["right"] += weight * (not is_wrong)
-    own = tally["wrong"] if is_wrong else tally["right"]
-    if own == 0.0 or (kind == _PLAIN and tally["wrong"] == 0.0):
-        return weight
-    return min(weight * _received(tally, kind) / (2.0 * own), _GREATEST_WEIGHT)
-
-
-@inlined
-def _log_odds(tally: np.void, kind: int, n_classes: int) -> float:
-    least = max(_LEAST_PART * _received(tally, kind), 1e-300)
+def _log_odds(tally: np.void, total: float, n_classes: int) -> float:
+    least = max(_LEAST_PART * total, 1e-300)
     odds = (n_classes - 1) * max(tally["right"], least) / max(tally["wrong"], least)
-    return math.log(max(odds, 1.0))
+    return math.log(odds) if odds > 1.0 else 0.0

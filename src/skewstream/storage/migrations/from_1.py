@@ -13,6 +13,7 @@ from skewstream.storage.migrations.contents import Contents, Manifest, prefixes,
 from skewstream.storage.migrations.detectors_from_1 import with_old_constants
 from skewstream.storage.migrations.live_from_1 import migrate_live_parts
 
+_BLOCK = 4  # categories
 _DERIVED_IN_1 = re.compile(
     r".*\.(forest\.(rules|categoricals|branches)|densifier\.(options|offsets|one_hot)"
     r"|wander|gain|heard|scaler\.offsets|points\.\w+|members\.settings)"
@@ -91,8 +92,25 @@ def _unpad_forest(arrays: Contents, prefix: str, n_features: int) -> None:
     for name, array in per_node.items():
         is_padded = name in ("statistics", "roles")
         arrays[f"{prefix}.{name}"] = (array[..., :n_features] if is_padded else array)[is_used]
-    slots = columns["slots"].astype(np.int64)
-    arrays[f"{prefix}.trees"], arrays[f"{prefix}.n_categories"] = trees, slots[slots > 0]
+    arrays[f"{prefix}.trees"] = trees
+    _put_counts_in_blocks(arrays, prefix, [n for n in columns["slots"].tolist() if n])
+
+
+def _put_counts_in_blocks(arrays: Contents, prefix: str, slots: list[int]) -> None:
+    """Each categorical feature had two totals, and then a count for every category."""
+    counts = take(arrays, f"{prefix}.counts", 3)
+    if counts.shape[2] != sum(slots) + 2 * len(slots):
+        raise InvalidStateError("the trees' arrays do not fit each other")
+    totals, blocks, start = [counts[..., :0]], [counts[..., :0]], 0
+    for n_slots in slots:
+        own, start = counts[..., start : start + 2 + n_slots], start + 2 + n_slots
+        totals.append(own[..., :2])
+        blocks.append(np.pad(own[..., 2:], ((0, 0), (0, 0), (0, -n_slots % _BLOCK))))
+    joined = np.concatenate(blocks, axis=2)
+    by_entry = joined.reshape(*joined.shape[:2], joined.shape[2] // _BLOCK, _BLOCK).swapaxes(1, 2)
+    has_block = np.asarray(by_entry.any(axis=(2, 3)))
+    arrays[f"{prefix}.totals"] = np.concatenate(totals, axis=2)
+    arrays[f"{prefix}.has_block"], arrays[f"{prefix}.blocks"] = has_block, by_entry[has_block]
 
 
 def _unpad_networks(arrays: Contents, prefix: str) -> None:

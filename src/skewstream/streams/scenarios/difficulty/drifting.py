@@ -4,7 +4,7 @@ import numpy as np
 
 from skewstream.arrays import Records
 from skewstream.errors import InputError
-from skewstream.jit import inlined, tight_kernel
+from skewstream.jit import entry_kernel, inlined, tight_kernel
 from skewstream.streams.scenarios.difficulty.placing import find_gathering_point, find_move_targets
 from skewstream.streams.scenarios.difficulty.world import NOW, SAFE, TYPES, World, draw
 
@@ -60,7 +60,7 @@ def _progress(drift: np.void, t: int) -> float:
     return drift["p0"] + done * (drift["p1"] - drift["p0"])
 
 
-@tight_kernel
+@entry_kernel
 def _begin(world: World, kind: int, base: int) -> None:
     """Take the drift's snapshot, and make its draws."""
     world.mixtures[base] = world.mixtures[NOW]

@@ -86,7 +86,7 @@ def scatter_ellipsoids(world: World, places: Floats, away_from: Floats, source: 
     return False
 
 
-@tight_kernel
+@inlined
 def find_move_targets(world: World, targets: Floats) -> bool:
     centres = world.centres[NOW]
     if world.settings[0]["ellipsoid"]:
@@ -94,7 +94,7 @@ def find_move_targets(world: World, targets: Floats) -> bool:
     return _find_published_targets(world, targets) or _find_another_layout(world, targets)
 
 
-@tight_kernel
+@inlined
 def _find_published_targets(world: World, targets: Floats) -> bool:
     centres = world.centres[NOW]
     for cluster in range(len(centres)):
@@ -111,7 +111,7 @@ def _find_published_targets(world: World, targets: Floats) -> bool:
     return True
 
 
-@tight_kernel
+@inlined
 def _find_another_layout(world: World, targets: Floats) -> bool:
     """Some seeds draw clusters so large that no target is clear of where they all start.
 
@@ -129,7 +129,7 @@ def _find_another_layout(world: World, targets: Floats) -> bool:
     return False
 
 
-@tight_kernel
+@inlined
 def find_gathering_point(world: World, point: Floats) -> bool:
     centres = world.centres[NOW]
     for _ in range(MAX_ATTEMPTS):
