@@ -1,10 +1,14 @@
-"""The time and peak memory of `evaluate` on CSV files of 2 and 20 million rows. For Linux."""
+"""The time and peak memory of `evaluate` on CSV files of 2 and 20 million rows. For Linux.
+
+With the names of models, those of each on a numeric and a categorical scenario instead.
+"""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 from common import markdown
@@ -26,5 +30,16 @@ def measure(n_rows):
         return size | run("evaluate", "rows.csv", "--out", "out", folder=folder)
 
 
+def by_model(name, source, n_rows):
+    with tempfile.TemporaryDirectory() as folder:
+        measured = run("evaluate", f"{source}n_rows={n_rows})", "-m", name, folder=folder)
+    return {"model": name, "stream": source.partition("(")[0], "rows": n_rows} | measured
+
+
 if __name__ == "__main__":
-    print(markdown([measure(n_rows) for n_rows in (2_000_000, 20_000_000)]))
+    if models := sys.argv[1:]:
+        sources = "RandomRBF(minority_share=0.1, ", "AssetNegotiation(minority_share=0.1, "
+        cases = product(models, sources, (500_000, 5_000_000))
+        print(markdown([by_model(*case) for case in cases]))
+    else:
+        print(markdown([measure(n_rows) for n_rows in (2_000_000, 20_000_000)]))

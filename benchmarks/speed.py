@@ -31,6 +31,8 @@ PAIRS = (
     ("esos-elm", MOA_BAG),
     ("aue", "meta.AccuracyUpdatedEnsemble"),
     ("arf(n_estimators=10)", MOA_FOREST),
+    ("srp", "meta.StreamingRandomPatches -s 10"),
+    ("lb", "meta.LeveragingBag"),
 )
 
 
@@ -68,7 +70,7 @@ def ours(stream, name):
 
 def beside_moa(streams):
     for stream in streams:
-        theirs = moa(stream, list(dict.fromkeys(learner for _, learner in PAIRS)))
+        theirs = moa(stream, list(dict.fromkeys(learner for _, learner in PAIRS)), runs=2)
         for name, learner in PAIRS:
             (seconds, accuracy), (moa_seconds, moa_accuracy) = ours(stream, name), theirs[learner]
             yield {
@@ -80,6 +82,12 @@ def beside_moa(streams):
                 "accuracy": accuracy,
                 "MOA's accuracy": moa_accuracy,
             }
+
+
+def threads():
+    stream = ss.scenario("Split5", n_rows=100_000)
+    one, two = (ours(stream, f"arf(n_jobs={n_jobs})")[0] for n_jobs in (1, 2))
+    yield {"100 trees, one thread": one, "two threads": two, "times as fast": one / two}
 
 
 def auto_on_the_panel():
@@ -136,9 +144,7 @@ def beside_river(streams):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument(
-        "parts", nargs="*", default=["moa", "river", "auto"], help="moa, river, auto"
-    )
+    arguments.add_argument("parts", nargs="*", default=["moa", "threads", "river", "auto"])
     options = arguments.parse_args()
     streams = [ss.scenario("Split5"), ss.scenario("StaticIm1_Split5")]
     if options.data.is_dir():
@@ -146,6 +152,7 @@ def main():
     tables = {
         "moa": partial(beside_moa, streams),
         "river": partial(beside_river, streams),
+        "threads": threads,
         "auto": auto_on_the_panel,
     }
     print(hardware(), f"{os.cpu_count()} cores", sep=", ")

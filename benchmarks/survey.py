@@ -72,7 +72,7 @@ def speed(options):
     ):
         stream = ss.scenario(name, n_rows=20_000)
         X, y, *_ = ss.Block.join(list(stream.blocks()))
-        theirs = moa(stream, list(IN_MOA.values()), runs=3)
+        theirs = moa(stream, list(IN_MOA.values()), runs=2)
         for model, spec in IN_MOA.items():
             run = partial(_process, model, stream.schema, X, y)
             rows[model][name.split("-")[0]] = theirs[spec][0] / fastest(run)
