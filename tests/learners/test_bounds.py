@@ -67,7 +67,7 @@ def test_a_forest_on_many_categories_takes_little_memory(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=True
     )
-    assert int(done.stdout) / (2**20 if sys.platform == "darwin" else 2**10) < 1_500
+    assert int(done.stdout) / (2**20 if sys.platform == "darwin" else 2**10) < 1_000
 
 
 @pytest.mark.parametrize("name", ["arf(n_estimators=7)", "csarf(mode=local)", "srp", "arfr", "oob"])

@@ -1,7 +1,5 @@
 """One model on one stream: what is kept while it runs, and what is left of it afterwards."""
 
-import math
-import pickle
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,11 +7,11 @@ import polars as pl
 from sklearn.base import clone
 
 from skewstream.adapters.any_model import as_learner
-from skewstream.base.learner import Learner
 from skewstream.evaluation.measures import MACRO_MEASURES, MEASURES
 from skewstream.evaluation.pooled import Pooled
 from skewstream.evaluation.scoreboard import CUMULATIVE_MEASURES, Scoreboard
 from skewstream.evaluation.spool import Spool
+from skewstream.learners.size import megabytes_in
 from skewstream.pipeline.pipeline import Member
 from skewstream.schema import Schema
 
@@ -80,17 +78,7 @@ class Trial:
     def run(self, stream: str, windows: pl.DataFrame, pooled: Pooled | None) -> Run:
         learner, seconds = self.member.learner, self.member.seconds or 0.0
         described = " ".join(repr(learner).split())
-        size = _megabytes_of(learner)
+        size = megabytes_in(learner)
         return Run(
             stream, self.name, learner.seed_, seconds, windows, self.alarms, described, size, pooled
         )
-
-
-def _megabytes_of(learner: Learner) -> float:
-    """Of its pickle, whose arrays are counted and not copied. NaN if it has none."""
-    arrays: list[pickle.PickleBuffer] = []
-    try:
-        rest = pickle.dumps(learner.state_, protocol=5, buffer_callback=arrays.append)
-    except Exception:  # Other people's models may hold anything.
-        return math.nan
-    return (len(rest) + sum(memoryview(array).nbytes for array in arrays)) / 2**20
