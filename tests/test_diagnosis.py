@@ -121,7 +121,7 @@ def test_each_of_many_classes_is_told_with_those_that_it_lies_among():
 
 def test_no_advice_is_given_where_the_types_are_unknown():
     summary = " ".join(ss.diagnose(blobs(2_000, share=0.002)).summary)
-    assert "nothing can be said" in summary and "In our study" not in summary
+    assert "show neither how hard" in summary and "In our study" not in summary
 
 
 def test_the_summary_gives_shares_and_dates():

@@ -45,7 +45,7 @@ def classes_table(tallies: Floats, schema: Schema) -> pl.DataFrame:
         types, around = np.split(tallies[c] / sizes[c], [len(TYPES)])
         around[c] = 0
         others = [k for k in np.argsort(-around)[:_MOST_NAMED] if around[k] >= _LEAST_NAMED_SHARE]
-        named = listed([f"{schema.classes[k]!r} ({percent(around[k])})" for k in others])
+        named = listed([f"{str(schema.classes[k])!r} ({percent(around[k])})" for k in others])
         rows.append(
             (str(schema.classes[c]), round(sizes[c]), sizes[c] / sizes.sum(), *types, named)
         )

@@ -92,7 +92,7 @@ def _what_would_help(stream: Stream) -> str:
     usual = stream.schema.classes[NEGATIVE]
     pooling = f", or take all classes but {usual!r} as one with --negative"
     return (
-        "So nothing can be said of how hard the minority is, or of which model suits it. Try a "
+        "So its blocks show neither how hard that class is nor which model suits it. Try a "
         f"larger --block{pooling * (stream.schema.n_classes > 2)}, or compare models with "
         "`skewstream evaluate`."
     )
