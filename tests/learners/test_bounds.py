@@ -57,17 +57,19 @@ def test_leaves_keep_room_only_for_the_categories_that_they_have_seen():
     assert not taken[0].any() and len(np.unique(taken[taken > 0])) == n_blocks
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_forest_on_many_categories_takes_little_memory(tmp_path):
     X, y = shops(20_000, n_shops=40)
     X.with_columns(y=y).write_parquet(tmp_path / "shops.parquet")
+    # The peak of `getrusage` would include that of the process which started this one.
     code = (
-        "import resource, skewstream as ss; ss.evaluate('shops.parquet', 'arf');"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        "import skewstream as ss; ss.evaluate('shops.parquet', 'arf');"
+        "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
     )
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=True
     )
-    assert int(done.stdout) / (2**20 if sys.platform == "darwin" else 2**10) < 1_000
+    assert int(done.stdout) / 2**10 < 1_000
 
 
 @pytest.mark.parametrize("name", ["arf(n_estimators=7)", "csarf(mode=local)", "srp", "arfr", "oob"])
