@@ -8,7 +8,7 @@ from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.random import subkey
 from skewstream.schema import Schema
 
-# Reached after some millions of rows. Larger trees would be slower, and hardly better.
+# Reached after some millions of rows. It keeps a default ensemble far below its bound.
 _MEMBER_NODES = 2_048
 
 

@@ -70,8 +70,7 @@ class CSMOTE(Learner):
     positive : label, default=None
         The class that probabilities are about. By default, the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the default forest's trees. An `estimator` that is given keeps its own.
 
     Examples
     --------
