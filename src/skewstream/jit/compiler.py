@@ -10,11 +10,12 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache, partial, wraps
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numba
 import numpy as np
 import platformdirs
+from numba.core import caching
 lazy from filelock import FileLock
 
 from skewstream.jit.linking import link_by_address
@@ -62,24 +63,37 @@ def cache_root() -> Path | None:
     return root
 
 
+class _DigestLocator(caching.UserProvidedCacheLocator):
+    """Numba notices changes to a kernel's own file only, so our folder names its imports too.
+
+    The folder does not depend on where the package is installed, so environments share kernels.
+    """
+
+    def __init__(self, function: Callable[..., Any], source_file: str) -> None:
+        self._py_file, self._lineno = source_file, function.__code__.co_firstlineno
+        self._cache_path = f"{cache_root()}/{source_digest(function.__module__)}"
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source_file: str) -> Self:
+        return cls(function, source_file)
+
+
+class _KernelCache(caching.FunctionCache):
+    class _impl_class(caching.CompileResultCacheImpl):
+        _locator_classes = (_DigestLocator,)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Two processes that saved at once could give different machine code the same file name."""
+        with FileLock(f"{cache_root()}/saving.lock"):
+            super().save_overload(signature, compiled)
+
+
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options.setdefault("nogil", True)
     compiled: Any = numba.njit(error_model="numpy", **options)(function)
-    root = cache_root()
-    if root and not config.DISABLE_JIT and not options.get("forceinline"):
-        # Numba notices changes to a kernel's own file only, so the folder names its imports too.
-        shared_folder = config.CACHE_DIR
-        config.CACHE_DIR = str(root / source_digest(function.__module__))
-        compiled.enable_caching()
-        config.CACHE_DIR = shared_folder
-        compiled._cache.save_overload = partial(_save_in_turn, root, compiled._cache.save_overload)
+    if cache_root() and not config.DISABLE_JIT and not options.get("forceinline"):
+        compiled._cache = _KernelCache(function)
     return compiled
-
-
-def _save_in_turn(root: Path, save: Callable[..., None], *arguments: Any) -> None:
-    """Two processes that saved at once could give different machine code the same file name."""
-    with FileLock(root / "saving.lock"):
-        save(*arguments)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:

@@ -4,12 +4,13 @@ import copy
 import secrets
 from abc import ABC, abstractmethod
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from skewstream.errors import InputError
+from skewstream.parameters import Constraints, check_parameters
 from skewstream.schema import Schema
 
 
@@ -17,10 +18,11 @@ class Component(BaseEstimator, ABC):
     schema_: Schema
     seed_: int
     state_: Any
+    _constraints: ClassVar[Constraints] = {}
 
     @abstractmethod
     def _new_state(self, schema: Schema) -> Any:
-        """Check the parameters, and return all that will be learned, as yet empty.
+        """Return all that will be learned, as yet empty.
 
         To be saved, this must nest only NamedTuples, dataclasses, lists, components and arrays.
         Random draws are keyed by `self.seed_`.
@@ -28,6 +30,7 @@ class Component(BaseEstimator, ABC):
 
     def start(self, schema: Schema, seed: int | None = None) -> Self:
         """Forget everything and prepare for `schema`. `seed` serves if `random_state` is None."""
+        check_parameters(self)
         seeds = (getattr(self, "random_state", None), seed, secrets.randbits(62))
         chosen = next(seed for seed in seeds if seed is not None)
         if isinstance(chosen, np.random.RandomState | np.random.Generator):

@@ -1,6 +1,6 @@
 """OB, OOB and UOB, which differ in one rate."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from skewstream.learners.members import new_committee
 from skewstream.learners.threads import share_members
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.online.class_sizes import equal_sizes
-from skewstream.parameters import MAX_MEMBERS, megabytes_of, require_count, require_range
+from skewstream.parameters import MEGABYTES, N_MEMBERS, Constraints, Number
 from skewstream.schema import Label, Schema
 
 
@@ -25,17 +25,46 @@ class _State(NamedTuple):
 
 
 class OB(Learner):
-    """Online bagging (Oza & Russell 2001): each member learns each row Poisson(1) times.
+    """Online bagging: each member learns each row a Poisson(1) number of times.
 
-    `estimator` is the template of the members: a Hoeffding tree by default, or any of our learners,
-    a scikit-learn classifier with `partial_fit`, or a River classifier. `decay` is that of the
-    class sizes, which only OOB and UOB use.
+    It does nothing about imbalance, and so is the baseline for `OOB` and `UOB`.
 
-    >>> model = OB(random_state=1).fit([[0.0], [0.1], [0.9], [1.0]] * 9, [0, 0, 1, 1] * 9)
-    >>> model.predict([[0.95]]).tolist()
-    [1]
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The template of the members: any of our learners, a scikit-learn classifier with
+        `partial_fit`, or a River classifier. None stands for a Hoeffding tree.
+    n_estimators : int, default=15
+        The number of members.
+    decay : float, default=0.9
+        It has no effect here. `OOB` and `UOB` fade the class sizes by it.
+    random_state : int, default=None
+        The seed of the Poisson draws.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
+    max_megabytes : float, default=512
+        The bound on the memory of all members together. At it, trees stop splitting and their
+        leaves go on learning.
+    n_jobs : int, default=None
+        The number of threads that share the trees, or -1 for one on each core. The results do not
+        depend on it.
+
+    References
+    ----------
+    Oza & Russell (2001), "Online bagging and boosting", Artificial Intelligence and Statistics.
+
+    Examples
+    --------
+    >>> model = OB(random_state=1).fit([[0.0], [0.1], [0.2], [1.0]] * 20, [0, 0, 0, 1] * 20)
+    >>> model.predict([[0.15], [1.0]]).tolist()
+    [0, 1]
     """
 
+    _constraints: ClassVar[Constraints] = {
+        "n_estimators": N_MEMBERS,
+        "decay": Number(0, 0.999999),
+        "max_megabytes": MEGABYTES,
+    }
     _sampling = PLAIN
 
     def __init__(
@@ -57,10 +86,8 @@ class OB(Learner):
         self.n_jobs = n_jobs
 
     def _new_state(self, schema: Schema) -> _State:
-        require_count(self, n_estimators=(1, MAX_MEMBERS))
-        require_range(self, decay=(0, 0.999999))
         n = self.n_estimators
-        committee = new_committee(self.estimator, schema, n, self.seed_, megabytes_of(self))
+        committee = new_committee(self.estimator, schema, n, self.seed_, self.max_megabytes)
         sizes = equal_sizes(schema.n_classes)
         return _State(committee, np.arange(n), np.ones(n), sizes, np.zeros(1, np.int64))
 
@@ -78,18 +105,82 @@ class OB(Learner):
 
 
 class OOB(OB):
-    """Oversampling online bagging (Wang, Minku & Yao 2015), with the parameters of `OB`.
+    """Oversampling online bagging: members learn the rows of a scarce class more often.
 
     The Poisson rate is the largest recent class size over that of the row's class.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The template of the members: any of our learners, a scikit-learn classifier with
+        `partial_fit`, or a River classifier. None stands for a Hoeffding tree.
+    n_estimators : int, default=15
+        The number of members.
+    decay : float, default=0.9
+        How much of the recent class sizes is left after each row. The nearer to 1, the more slowly
+        the sampling follows a change in the class ratio.
+    random_state : int, default=None
+        The seed of the Poisson draws.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
+    max_megabytes : float, default=512
+        The bound on the memory of all members together. At it, trees stop splitting and their
+        leaves go on learning.
+    n_jobs : int, default=None
+        The number of threads that share the trees, or -1 for one on each core. The results do not
+        depend on it.
+
+    References
+    ----------
+    Wang, Minku & Yao (2015), "Resampling-based ensemble methods for online class imbalance
+    learning", IEEE Transactions on Knowledge and Data Engineering 27(5).
+
+    Examples
+    --------
+    >>> model = OOB(random_state=1).fit([[0.0], [0.1], [0.2], [1.0]] * 20, [0, 0, 0, 1] * 20)
+    >>> model.predict([[0.15], [1.0]]).tolist()
+    [0, 1]
     """
 
     _sampling = OVERSAMPLE
 
 
 class UOB(OB):
-    """Undersampling online bagging (Wang, Minku & Yao 2015), with the parameters of `OB`.
+    """Undersampling online bagging: members skip most rows of a common class.
 
     The Poisson rate is the smallest recent class size over that of the row's class.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The template of the members: any of our learners, a scikit-learn classifier with
+        `partial_fit`, or a River classifier. None stands for a Hoeffding tree.
+    n_estimators : int, default=15
+        The number of members.
+    decay : float, default=0.9
+        How much of the recent class sizes is left after each row. The nearer to 1, the more slowly
+        the sampling follows a change in the class ratio.
+    random_state : int, default=None
+        The seed of the Poisson draws.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
+    max_megabytes : float, default=512
+        The bound on the memory of all members together. At it, trees stop splitting and their
+        leaves go on learning.
+    n_jobs : int, default=None
+        The number of threads that share the trees, or -1 for one on each core. The results do not
+        depend on it.
+
+    References
+    ----------
+    Wang, Minku & Yao (2015), "Resampling-based ensemble methods for online class imbalance
+    learning", IEEE Transactions on Knowledge and Data Engineering 27(5).
+
+    Examples
+    --------
+    >>> model = UOB(random_state=1).fit([[0.0], [0.1], [0.2], [1.0]] * 20, [0, 0, 0, 1] * 20)
+    >>> model.predict([[0.15], [1.0]]).tolist()
+    [0, 1]
     """
 
     _sampling = UNDERSAMPLE
