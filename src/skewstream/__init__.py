@@ -42,7 +42,7 @@ lazy from skewstream.learners.elm.ensemble import ESOSELM as ESOSELM
 lazy from skewstream.learners.elm.single import OSELM as OSELM
 lazy from skewstream.learners.elm.single import WeightedELM as WeightedELM
 lazy from skewstream.learners.forest.arf import ARF as ARF
-lazy from skewstream.learners.forest.arf import CSARF as CSARF
+lazy from skewstream.learners.forest.cost_sensitive import CSARF as CSARF
 lazy from skewstream.learners.forest.patches import SRP as SRP
 lazy from skewstream.learners.forest.resampling import ARFR as ARFR
 lazy from skewstream.learners.forest.rose import ROSE as ROSE

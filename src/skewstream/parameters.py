@@ -81,6 +81,8 @@ class OrNone:
 N_MEMBERS = Count(1, MAX_MEMBERS)
 MEGABYTES = Number(0, MOST_MEGABYTES)
 SHARE = Number(0, 1)
+CONFIDENCE = Number(1e-300, 1)  # Its logarithm is taken.
+RATE = Number(0, 1e6)  # the mean of Poisson weights
 
 
 def check_parameters(owner: object) -> None:

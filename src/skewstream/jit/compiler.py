@@ -18,6 +18,7 @@ import platformdirs
 from numba.core import caching
 lazy from filelock import FileLock
 
+from skewstream.jit.helpers import HelperCompiler
 from skewstream.jit.linking import link_by_address
 
 # Numba compiles a kernel anew for each literal number that it is passed, unless that is cast.
@@ -90,7 +91,7 @@ class _KernelCache(caching.FunctionCache):
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options.setdefault("nogil", True)
-    compiled: Any = numba.njit(error_model="numpy", **options)(function)
+    compiled: Any = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     if cache_root() and not config.DISABLE_JIT and not options.get("forceinline"):
         compiled._cache = _KernelCache(function)
     return compiled
@@ -151,7 +152,7 @@ def row_kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 _inline = partial(
-    _compile, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    _compile, _nrt=False, forceinline=True, no_cpython_wrapper=True, pipeline_class=HelperCompiler
 )
 
 

@@ -7,18 +7,31 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
 from skewstream.jit import inlined
-from skewstream.jit.lanes import Lanes, binary_exponent, floor, power_of_two, where
+from skewstream.jit.lane_access import spreader
+from skewstream.jit.lanes import (
+    Lanes,
+    binary_exponent,
+    binary_floor,
+    floor,
+    lane_sum,
+    power_of_two,
+    where,
+)
 
 _LOG_2 = math.log(2.0)
-_ERFC_REACH = 10.0
+_ERFC_REACH = 10.0  # Beyond it, erfc is taken to stay at its value there, about 2e-45.
+
+_in_one_lane = spreader(8)
 
 
 def _fit(function: Callable[[float], float], degree: int, low: float, high: float) -> tuple:
+    """The coefficients of a polynomial that is close to the function, from the highest power."""
     fitted = Chebyshev.interpolate(np.vectorize(function), degree, domain=[low, high])
     return tuple(fitted.convert(kind=Polynomial).coef[::-1].tolist())
 
 
 def _scaled_erfc(u: float) -> float:
+    """erfc(z) without its fast decay, over u = (z - 3) / (z + 3), in which it is nearly flat."""
     z = 3.0 * (1.0 + u) / (1.0 - u)
     return math.erfc(z) * math.exp(z * z)
 
@@ -31,12 +44,13 @@ _SCALED_ERFC = _fit(_scaled_erfc, 16, -1.0, (_ERFC_REACH - 3.0) / (_ERFC_REACH +
 
 @inlined
 def minimum(a: Lanes, b: Lanes) -> Lanes:
-    """`b` where either is NaN, as in `maximum`."""
+    """It gives `b` where either is NaN."""
     return where(a < b, a, b)
 
 
 @inlined
 def maximum(a: Lanes, b: Lanes) -> Lanes:
+    """It gives `b` where either is NaN."""
     return where(a > b, a, b)
 
 
@@ -70,14 +84,22 @@ def sigmoid(x: Lanes) -> Lanes:
 @inlined
 def log(x: Lanes) -> Lanes:
     """For positive, normal numbers."""
-    whole = binary_exponent(x * math.sqrt(2.0))
-    base = power_of_two(whole)
+    # With the power of two that is nearest to x, log(x / base) is 2 atanh(ratio).
+    raised = x * math.sqrt(2.0)
+    base = binary_floor(raised)
     ratio = (x - base) / (x + base)
-    return ratio * _polynomial(ratio * ratio, _ATANH) + whole * _LOG_2
+    return ratio * _polynomial(ratio * ratio, _ATANH) + binary_exponent(raised) * _LOG_2
+
+
+@inlined
+def log_of_number(value: float) -> float:
+    """In a loop over lanes this beats `math.log`, round whose call every register must be saved."""
+    return lane_sum(log(_in_one_lane(value)))
 
 
 @inlined
 def erfc(x: Lanes) -> Lanes:
+    """The complementary error function."""
     z = minimum(maximum(x, 0.0 - x), _ERFC_REACH)
     tail = _polynomial((z - 3.0) / (z + 3.0), _SCALED_ERFC) * exp(0.0 - z * z)
     return where(x < 0.0, 2.0 - tail, tail)

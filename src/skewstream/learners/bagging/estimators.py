@@ -9,7 +9,7 @@ from skewstream.base.learner import Learner
 from skewstream.learners.bagging.weights import OVERSAMPLE, PLAIN, UNDERSAMPLE, draw_weights
 from skewstream.learners.committee import Committee
 from skewstream.learners.members import new_committee
-from skewstream.learners.threads import share_members
+from skewstream.learners.threads import N_JOBS, share_members
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.online.class_sizes import equal_sizes
 from skewstream.parameters import MEGABYTES, N_MEMBERS, Constraints, Number
@@ -18,9 +18,9 @@ from skewstream.schema import Label, Schema
 
 class _State(NamedTuple):
     committee: Committee
-    members: DerivedInts
-    votes: DerivedFloats
-    class_sizes: Floats
+    members: DerivedInts  # the numbers of all members
+    votes: DerivedFloats  # 1 for each
+    class_sizes: Floats  # [class], fading
     n_learned: Ints
 
 
@@ -64,6 +64,7 @@ class OB(Learner):
         "n_estimators": N_MEMBERS,
         "decay": Number(0, 0.999999),
         "max_megabytes": MEGABYTES,
+        "n_jobs": N_JOBS,
     }
     _sampling = PLAIN
 
@@ -86,18 +87,18 @@ class OB(Learner):
         self.n_jobs = n_jobs
 
     def _new_state(self, schema: Schema) -> _State:
-        n = self.n_estimators
-        committee = new_committee(self.estimator, schema, n, self.seed_, self.max_megabytes)
+        count = self.n_estimators
+        committee = new_committee(self.estimator, schema, count, self.seed_, self.max_megabytes)
         sizes = equal_sizes(schema.n_classes)
-        return _State(committee, np.arange(n), np.ones(n), sizes, np.zeros(1, np.int64))
+        return _State(committee, np.arange(count), np.ones(count), sizes, np.zeros(1, np.int64))
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         committee, members, votes, sizes, n_learned = self.state_
         weights = np.zeros((len(members), len(y)))
         draw_weights(y, w, self._sampling, float(self.decay), self.seed_, sizes, n_learned, weights)
 
-        def work(own: slice, layers: Floats) -> None:
-            committee.vote_then_learn(members[own], votes[own], X, y, weights[own], layers)
+        def work(share: slice, layers: Floats) -> None:
+            committee.vote_then_learn(members[share], votes[share], X, y, weights[share], layers)
 
         # Other libraries' models run in Python, and may have global state.
         n_jobs = self.n_jobs if isinstance(committee, TreeCommittee) else None

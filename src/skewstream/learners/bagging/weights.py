@@ -1,12 +1,9 @@
 """How often each member learns each row. This depends on the labels alone."""
 
-import numpy as np
-
 from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel
-from skewstream.jit.stack import stack_array
 from skewstream.online.class_sizes import take_in
-from skewstream.online.poisson import TABLE_SIZE, count_from, fill_table
+from skewstream.online.poisson import new_poisson_table, tabled_poisson
 from skewstream.random import subkey
 from skewstream.schema import UNLABELLED
 
@@ -20,22 +17,25 @@ def draw_weights(
     sampling: int,
     decay: float,
     key: int,
-    sizes: Floats,
+    class_sizes: Floats,
     n_learned: Ints,
     weights: Floats,
 ) -> None:
-    """Fill `weights[member, row]`, and move `sizes` and `n_learned` on."""
-    table, tabled_rate = stack_array(TABLE_SIZE, np.float64), -1.0
+    """Draw the members' Poisson weights, and move `class_sizes` and `n_learned` on.
+
+    y, w : (n_rows,)
+    class_sizes : (n_classes,)
+    n_learned : (1,)
+    weights : (n_members, n_rows), gets the result
+    """
+    table = new_poisson_table()
     for i in range(len(y)):
         if y[i] == UNLABELLED:
             continue
-        smallest, largest = take_in(sizes, y[i], decay)
+        smallest, largest = take_in(class_sizes, y[i], decay)
         target = largest if sampling == OVERSAMPLE else smallest
-        rate = 1.0 if sampling == PLAIN else target / sizes[y[i]]
+        rate = 1.0 if sampling == PLAIN else target / class_sizes[y[i]]
         row_key = subkey(key, n_learned[0])
         n_learned[0] += 1
-        if rate != tabled_rate:
-            fill_table(table, rate)
-            tabled_rate = rate
         for member in range(len(weights)):
-            weights[member, i] = count_from(table, rate, row_key, member) * w[i]
+            weights[member, i] = tabled_poisson(table, rate, row_key, member) * w[i]

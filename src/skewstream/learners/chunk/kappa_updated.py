@@ -8,7 +8,7 @@ from skewstream.arrays import Floats, Ints
 from skewstream.errors import InvalidStateError
 from skewstream.learners.members import default_tree
 from skewstream.learners.periodic import PeriodicLearner
-from skewstream.learners.tree.committee import TreeCommittee
+from skewstream.learners.tree.committee import NO_SCORES, TreeCommittee
 from skewstream.learners.tree.growing import draw_features
 from skewstream.online.recent import RecentRows, new_recent_rows
 from skewstream.parameters import MAX_MEMBERS, megabytes_of, require_count
@@ -97,7 +97,7 @@ class KUE(PeriodicLearner):
         candidate, seats = int(spare_seat[0]), np.arange(len(kappas))
         _renew(trees, candidate, random)
         weights = random.poisson(1.0, (len(seats), len(y))) * w
-        trees.vote_then_learn(seats, np.zeros(len(seats)), X, y, weights, np.zeros((1, 0, 0)))
+        trees.vote_then_learn(seats, np.zeros(len(seats)), X, y, weights, NO_SCORES)
         n_classes = self.schema_.n_classes
         kappas[:] = _kappas(trees.proba(seats, X, n_classes).argmax(axis=2), y, n_classes)
         weakest = np.where(seats == candidate, np.inf, kappas).argmin()

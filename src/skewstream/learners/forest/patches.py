@@ -3,16 +3,18 @@
 import math
 
 from skewstream.arrays import Floats, Ints
-from skewstream.learners.forest.arf import ForestState, RandomForest
+from skewstream.learners.forest.arf import AdaptiveForest, ForestState
 from skewstream.learners.forest.members import BY_ACCURACY, renew
-from skewstream.learners.forest.stepping import plain_lessons
+from skewstream.learners.forest.plans import plain_plan
+from skewstream.learners.tree.layout import ROOT
 from skewstream.schema import Label, Schema
 
-_MOST_DRAWS = 100  # for a set of features that no other tree has
+_MOST_DRAWS = 100  # attempts to find a set of features that no other tree has
+_FEWEST_FEATURES = 2
 
 
-class SRP(RandomForest):
-    """Streaming Random Patches (Gomes, Read & Bifet 2019): ARF with one set of features per tree.
+class SRP(AdaptiveForest):
+    """Streaming Random Patches: `ARF` with one set of features for each tree, not for each leaf.
 
     The first trees' sets differ as far as they can, and every later tree draws its own.
 
@@ -24,25 +26,35 @@ class SRP(RandomForest):
         The share of the features that each tree sees.
     rate : float, default=6.0
         The mean of the Poisson weight with which a tree learns a row.
-    grace_period, delta : float, default=50 and 0.01
-        Those of each `HoeffdingTree`.
-    warning_delta, drift_delta : float, default=1e-4 and 1e-5
-        The confidence of the ADWIN windows that start a background tree, and that promote it.
+    grace_period : float, default=50
+        The weight that a leaf learns between two attempts to split.
+    delta : float, default=0.01
+        The chance of a wrong split that Hoeffding's test allows.
+    warning_delta : float, default=1e-4
+        The confidence of the ADWIN window that starts a background tree. Smaller is more cautious.
+    drift_delta : float, default=1e-5
+        The confidence of the ADWIN window that lets the background tree take over.
     random_state : int, default=None
-        The seed of its draws.
+        The seed of its random draws.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that matters. By default it is the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the memory of all its trees together. At it, trees stop splitting and their
+        leaves go on learning.
     n_jobs : int, default=None
-        How many threads share the trees, or -1 for one per core. The results are the same.
+        The number of threads that share the trees, or -1 for one on each core. The results do not
+        depend on it.
+
+    References
+    ----------
+    Gomes, Read & Bifet (2019), "Streaming random patches for evolving data stream classification",
+    IEEE International Conference on Data Mining.
 
     Examples
     --------
     >>> model = SRP(random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
-    >>> model.predict([[1.0]]).tolist()
-    [1]
+    >>> model.predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -78,17 +90,18 @@ class SRP(RandomForest):
             background_is_weighted=True,
             each_tree_draws_features=True,
         )
-        forest, size = state.trees.forest, min(max(self._n_features(schema), 2), schema.n_features)
+        forest = state.trees.forest
+        size = min(max(self._n_features(schema), _FEWEST_FEATURES), schema.n_features)
         taken: set[bytes] = set()
         for member in range(self.n_estimators):
             if len(taken) == math.comb(schema.n_features, size):
-                taken.clear()
+                taken.clear()  # Every possible set is in use, so the next round begins.
             for _ in range(_MOST_DRAWS):
                 renew(forest, state.members, member, size, 0)
-                if (features := forest.roles[2 * member, 0].tobytes()) not in taken:
+                if (features := forest.roles[2 * member, ROOT].tobytes()) not in taken:
                     break
             taken.add(features)
         return state
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
-        self._run(self.state_, plain_lessons(X, y, w, self.rate, scores))
+        self._run(self.state_, plain_plan(X, y, w, self.rate, scores))

@@ -6,9 +6,9 @@ import numpy as np
 
 from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel
-from skewstream.learners.forest.arf import ForestState, RandomForest
+from skewstream.learners.forest.arf import AdaptiveForest, ForestState
 from skewstream.learners.forest.members import BY_ACCURACY
-from skewstream.learners.forest.stepping import Lessons, plain_lessons
+from skewstream.learners.forest.plans import PlannedRows, plain_plan
 from skewstream.schema import UNLABELLED, Label, Schema
 
 
@@ -17,8 +17,8 @@ class _State(NamedTuple):
     class_counts: Floats
 
 
-class ARFR(RandomForest):
-    """ARF with resampling (Ferreira et al. 2019): the commoner a class, the less its rows weigh.
+class ARFR(AdaptiveForest):
+    """The adaptive random forest with resampling: the commoner a class, the less its rows weigh.
 
     Each Poisson weight is multiplied by the share of all rows so far that are of other classes.
 
@@ -30,25 +30,35 @@ class ARFR(RandomForest):
         The share of the features that each leaf sees.
     rate : float, default=6.0
         The mean of the Poisson weight with which a tree learns a row.
-    grace_period, delta : float, default=50 and 0.01
-        Those of each `HoeffdingTree`.
-    warning_delta, drift_delta : float, default=0.01 and 0.001
-        The confidence of the ADWIN windows that start a background tree, and that promote it.
+    grace_period : float, default=50
+        The weight that a leaf learns between two attempts to split.
+    delta : float, default=0.01
+        The chance of a wrong split that Hoeffding's test allows.
+    warning_delta : float, default=0.01
+        The confidence of the ADWIN window that starts a background tree. Smaller is more cautious.
+    drift_delta : float, default=0.001
+        The confidence of the ADWIN window that lets the background tree take over.
     random_state : int, default=None
-        The seed of its draws.
+        The seed of its random draws.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that matters. By default it is the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the memory of all its trees together. At it, trees stop splitting and their
+        leaves go on learning.
     n_jobs : int, default=None
-        How many threads share the trees, or -1 for one per core. The results are the same.
+        The number of threads that share the trees, or -1 for one on each core. The results do not
+        depend on it.
+
+    References
+    ----------
+    Ferreira et al. (2019), "Adaptive random forests with resampling for imbalanced data streams",
+    International Joint Conference on Neural Networks.
 
     Examples
     --------
     >>> model = ARFR(random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
-    >>> model.predict([[1.0]]).tolist()
-    [1]
+    >>> model.predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -81,18 +91,19 @@ class ARFR(RandomForest):
         return _State(self._new_forest(schema, weighting=BY_ACCURACY), np.zeros(schema.n_classes))
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
-        lessons = plain_lessons(X, y, w, self.rate, scores)
-        _weigh_by_other_classes(self.state_.class_counts, lessons)
-        self._run(self.state_.forest, lessons)
+        rows = plain_plan(X, y, w, self.rate, scores)
+        _weigh_by_other_classes(self.state_.class_counts, rows)
+        self._run(self.state_.forest, rows)
 
 
 @entry_kernel
-def _weigh_by_other_classes(counts: Floats, lessons: Lessons) -> None:
+def _weigh_by_other_classes(class_counts: Floats, rows: PlannedRows) -> None:
+    """Set each row's factor to the share of the rows so far that are of other classes."""
     n_rows = 0.0
-    for count in counts:
+    for count in class_counts:
         n_rows += count
-    for i, y in enumerate(lessons.y):
+    for i, y in enumerate(rows.y):
         if y != UNLABELLED:
-            counts[y] += 1.0
+            class_counts[y] += 1.0
             n_rows += 1.0
-            lessons.factors[i] = 1.0 - counts[y] / n_rows
+            rows.factors[i] = 1.0 - class_counts[y] / n_rows

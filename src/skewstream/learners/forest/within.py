@@ -6,9 +6,10 @@ import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints
 from skewstream.jit import inlined, plain_int
-from skewstream.learners.forest.arf import ARF, ForestState
+from skewstream.learners.forest.arf import ARF, DEFAULT_RATE, ForestState
 from skewstream.learners.forest.members import Members, renew
-from skewstream.learners.forest.stepping import Lessons, plain_lessons, step_members
+from skewstream.learners.forest.plans import PlannedRows, plain_plan
+from skewstream.learners.forest.stepping import step_members
 from skewstream.learners.tree.layout import Forest
 from skewstream.schema import UNLABELLED, Schema
 
@@ -20,7 +21,7 @@ class Inner(NamedTuple):
     key: int
     everyone: Ints
     all_vote: Bools
-    lesson: Lessons
+    lesson: PlannedRows
     layers: Floats  # a view of its scores
 
 
@@ -30,7 +31,7 @@ def new_forest(n_trees: int, schema: Schema, key: int, megabytes: float) -> Fore
 
 def inner_of(state: ForestState, schema: Schema, key: int) -> Inner:
     row = np.zeros((1, schema.n_features)), np.zeros(1, np.int64), np.ones(1)
-    lesson = plain_lessons(*row, ARF().rate, np.zeros((1, schema.n_classes)))
+    lesson = plain_plan(*row, DEFAULT_RATE, np.zeros((1, schema.n_classes)))
     everyone = np.arange(len(state.members.members))
     return Inner(state.members, key, everyone, everyone >= 0, lesson, lesson.scores[None])
 

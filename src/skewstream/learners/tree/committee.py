@@ -13,9 +13,13 @@ from skewstream.learners.tree.stepping import vote_then_learn
 from skewstream.learners.tree.storing import forest_of, restored_forest, used_arrays
 from skewstream.storage.states import Stored
 
+NO_SCORES = np.zeros((1, 0, 0))  # for members that learn without voting
+
 
 @dataclass
 class TreeCommittee(Committee):
+    """Each tree of the forest is a member. Only the nodes that are in use are stored or pickled."""
+
     forest: Forest
 
     def __getstate__(self) -> tuple[Records, Records, dict[str, np.ndarray]]:
@@ -41,5 +45,4 @@ class TreeCommittee(Committee):
 
     def teach(self, members: Ints, X: Floats, y: Ints, w: Floats) -> None:
         if len(y):
-            weights, silent = w[None].repeat(len(members), axis=0), np.zeros(len(members))
-            self.vote_then_learn(members, silent, X, y, weights, np.zeros((1, 0, 0)))
+            self.vote_then_learn(members, np.zeros(len(members)), X, y, w[None], NO_SCORES)

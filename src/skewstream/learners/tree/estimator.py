@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +13,16 @@ from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.growing import clear_tree
 from skewstream.learners.tree.memory import columns_for, limits_within, new_forest
 from skewstream.learners.tree.stepping import predict_binary_row, teach
-from skewstream.parameters import MOST_MEGABYTES, require_choice, require_count, require_range
+from skewstream.parameters import (
+    CONFIDENCE,
+    MEGABYTES,
+    SHARE,
+    Choice,
+    Constraints,
+    Count,
+    Number,
+    check_parameters,
+)
 from skewstream.random import subkey
 from skewstream.schema import Label, Schema
 
@@ -25,21 +35,51 @@ _ONLY_TREE, _WHOLE_VOTE = np.zeros(1, dtype=np.int64), np.ones(1)
 
 
 class HoeffdingTree(Learner):
-    """The very fast decision tree, VFDT (Domingos & Hulten 2000), with MOA's default rules.
+    """The very fast decision tree, VFDT, with MOA's default rules.
 
-    A leaf splits once Hoeffding's bound says, with confidence 1 - `delta`, that its best feature
-    leads, or once the bound is under `tie_threshold`. It tries after every `grace_period` of
-    weight. At `max_megabytes` or `max_nodes` the tree stops splitting, and its leaves go on
-    learning.
+    A leaf splits once Hoeffding's bound shows that its best feature leads the second best. It
+    answers by naive Bayes or by its commonest class, whichever has been right more often. The tree
+    never forgets, so it does not follow a drift well.
 
-    The `criterion` "hellinger" gives HDVFDT and "gaussian_hellinger" GHVFDT (Lyon et al. 2014).
-    Both ignore the class ratio. With more than two classes, a split's merit is its mean over the
-    pairs of classes that the leaf has seen, which is our own reading.
+    Parameters
+    ----------
+    grace_period : float, default=200
+        The weight that a leaf learns between two attempts to split.
+    delta : float, default=1e-7
+        The chance of a wrong split that Hoeffding's test allows.
+    tie_threshold : float, default=0.05
+        A leaf splits on its best feature, even without a clear lead, once the bound is below this.
+    criterion : {"info_gain", "hellinger", "gaussian_hellinger"}, default="info_gain"
+        How splits are compared. The last two give HDVFDT and GHVFDT, which ignore the class ratio.
+        With more than two classes they take the mean over the pairs of classes that a leaf has
+        seen, which is our own reading.
+    max_megabytes : float, default=32
+        The bound on its memory. At it, the tree stops splitting and its leaves go on learning.
+    max_nodes : int, default=2**20
+        A second bound, on the number of its nodes.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
 
+    References
+    ----------
+    Domingos & Hulten (2000), "Mining high-speed data streams", KDD. Lyon et al. (2014), "Hellinger
+    distance trees for imbalanced streams", International Conference on Pattern Recognition.
+
+    Examples
+    --------
     >>> tree = HoeffdingTree().fit([[0.0], [0.1], [0.9], [1.0]] * 9, ["ok", "ok", "bad", "bad"] * 9)
     >>> tree.predict([[0.95]]).tolist()
     ['bad']
     """
+
+    _constraints: ClassVar[Constraints] = {
+        "grace_period": Number(1, math.inf),
+        "delta": CONFIDENCE,
+        "tie_threshold": SHARE,
+        "criterion": Choice(_CRITERIA),
+        "max_megabytes": MEGABYTES,
+        "max_nodes": Count(1, 2**31),
+    }
 
     def __init__(
         self,
@@ -62,14 +102,22 @@ class HoeffdingTree(Learner):
     def plant(
         self, schema: Schema, n_trees: int, key: int, megabytes: float, leaf_features: int = 0
     ) -> TreeCommittee:
-        """Empty trees with these rules, which together stay within `megabytes`.
+        """Make empty trees with this one's rules, as the members of an ensemble.
 
-        Each new leaf draws `leaf_features` features, if that is not 0.
+        Parameters
+        ----------
+        schema : Schema
+            The features and the classes.
+        n_trees : int
+            The number of trees.
+        key : int
+            The seed from which the trees draw features.
+        megabytes : float
+            The bound on the memory of all the trees together.
+        leaf_features : int, default=0
+            How many features each new leaf draws. With 0 it keeps those of its parent.
         """
-        require_range(self, grace_period=(1, math.inf), delta=(1e-300, 1), tie_threshold=(0, 1))
-        require_range(self, max_megabytes=(0, MOST_MEGABYTES))
-        require_count(self, max_nodes=(1, 2**31))
-        require_choice(self, criterion=_CRITERIA)
+        check_parameters(self)
         self.require_supported(schema)
 
         columns, own_part = columns_for(schema.slots), min(self.max_megabytes, megabytes / n_trees)
@@ -98,4 +146,4 @@ class HoeffdingTree(Learner):
         return predict_binary_row(self.state_.forest, x), None
 
     def _learn_one(self, x: Floats, y: int, w: float) -> None:
-        teach(self.state_.forest, 0, 0, x, y, w + 0.0)
+        teach(self.state_.forest, 0, layout.ROOT, x, y, float(w))

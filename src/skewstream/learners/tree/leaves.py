@@ -1,4 +1,9 @@
-"""What a leaf learns, and its adaptive naive Bayes prediction."""
+"""What a leaf learns, and how it predicts.
+
+It answers by naive Bayes or by its class weights alone, whichever has been right more often.
+Loops over features are `while` loops, since the compiler would unroll a `for`, which slows the
+usual few rounds.
+"""
 
 import math
 
@@ -6,18 +11,10 @@ import numpy as np
 
 from skewstream.arrays import Floats
 from skewstream.jit import inlined
-from skewstream.jit.lane_math import exp, log, maximum, minimum
-from skewstream.jit.lanes import (
-    WIDTH,
-    lane_min,
-    lane_sum,
-    load,
-    load_ragged,
-    rounded,
-    spread,
-    store,
-    where,
-)
+from skewstream.jit.hints import choose
+from skewstream.jit.lane_math import log, log_of_number, maximum, minimum
+from skewstream.jit.lanes import Lanes, lane_sum, rounded, where
+from skewstream.jit.narrow_lanes import WIDTH, load, load_ragged, spread, store
 from skewstream.learners.tree.categories import count_of, learn_category
 from skewstream.learners.tree.layout import (
     CATEGORICAL,
@@ -35,48 +32,84 @@ from skewstream.learners.tree.layout import (
 )
 
 # The sharpness of a feature without variance, whose density is 1 at its mean and 0 elsewhere.
-SPIKE = 1e300
-_SHARPEST = 1e200
-IMPOSSIBLE = -1e200
+_SPIKE = 1e300
+_SHARPEST = 1e200  # A sharper feature counts as having no variance.
+IMPOSSIBLE = -1e200  # A class with a lower log score is ruled out.
+_LARGEST_PRODUCT = 1e150  # One more factor could overflow.
 
 
 @inlined
-def _log(value: float) -> float:
-    """Faster here than a call to `math.log`, round which every register must be saved."""
-    return lane_min(log(spread(value)))
+def predict(
+    forest: Forest, leaf: Leaf, x: Floats, log_scores: Floats, place: int, stride: int
+) -> int:
+    """Put each class's score in `log_scores[place + class * stride]`. Returns naive Bayes's class.
+
+    Scores are logarithms, as a product of densities underflows on wide data. Classes go in pairs,
+    which share the work of reading the row. An odd class out is paired with itself.
+    """
+    node, n_classes = leaf.node, len(leaf.classes)
+    trusts_bayes = node["bayes_tally"] >= node["majority_tally"]
+    best, highest = 0, IMPOSSIBLE
+    for first in range(0, n_classes, 2):
+        pair = first, min(first + 1, n_classes - 1)
+        of_numbers = _numeric_log_likelihoods(leaf.statistics[pair[0]], leaf.statistics[pair[1]], x)
+        of_categories = _categorical_log_likelihoods(forest, leaf, pair[0], pair[1], x)
+        for side in range(2):
+            c = pair[side]
+            by_weight = leaf.classes[c]["log_weight"]
+            by_bayes = of_numbers[side] + leaf.classes[c]["log_prior"] + of_categories[side]
+            by_bayes = by_bayes if node["has_learned"] else by_weight
+            log_scores[np.uint64(place + c * stride)] = by_bayes if trusts_bayes else by_weight
+            best, highest = choose(by_bayes > highest, c, best), max(highest, by_bayes)
+    return best
 
 
 @inlined
-def _bayes_log_score(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
-    """In logarithms, as a product of densities underflows on wide data."""
-    known = leaf.statistics[c]
-    terms, start = spread(0.0), 0
+def _numeric_log_likelihoods(one: Floats, other: Floats, x: Floats) -> tuple[float, float]:
+    """`one` and `other` are two classes' statistics, of shape (n_statistics, n_features)."""
+    one_sum, other_sum, start = spread(0.0), spread(0.0), 0
     while start < len(x):
-        gap = load_ragged(x, start) - load(known[MEAN], start)
-        term = load(known[LOG_PEAK], start) - gap * gap * load(known[SHARPNESS], start)
-        terms += where(gap == gap, term, 0.0)
+        values = load_ragged(x, start)
+        one_sum += _log_densities(one, values, start)
+        other_sum += _log_densities(other, values, start)
         start += WIDTH
-    total = lane_sum(terms) + leaf.classes[c]["log_prior"]
-    if len(forest.categoricals):
-        total += _categorical_log_likelihood(forest, leaf, c, x)
-    return total
+    return lane_sum(one_sum), lane_sum(other_sum)
 
 
 @inlined
-def _categorical_log_likelihood(forest: Forest, leaf: Leaf, c: int, x: Floats) -> float:
-    matches, totals, folded, k = 1.0, 1.0, 0.0, 0
-    while k < len(forest.categoricals):
-        j, k = forest.categoricals[k], k + 1
-        if x[j] >= 0.0:
-            matches *= count_of(leaf, forest.columns[j], np.uint32(x[j]), c) + 1.0
-            totals *= leaf.totals[c, forest.columns[j]["offset"] + TOTAL] + 1.0
-            if totals > 1e150:
-                matches, totals, folded = 1.0, 1.0, folded + _log(matches / totals)
-    return folded + _log(matches / totals)
+def _log_densities(statistics: Floats, values: Lanes, start: int) -> Lanes:
+    """Missing values give 0, and so do the features that the leaf does not watch as numbers."""
+    gap = values - load(statistics[MEAN], start)
+    density = load(statistics[LOG_PEAK], start) - gap * gap * load(statistics[SHARPNESS], start)
+    return where(values == values, density, 0.0)
 
 
 @inlined
-def majority_class(leaf: Leaf) -> int:
+def _categorical_log_likelihoods(
+    forest: Forest, leaf: Leaf, one: int, other: int, x: Floats
+) -> tuple[float, float]:
+    """For two classes. The smoothed shares are multiplied, so that one logarithm serves many."""
+    one_log, other_log, n_done = 0.0, 0.0, 0
+    while n_done < len(forest.categoricals):
+        one_counts, one_totals, other_counts, other_totals = 1.0, 1.0, 1.0, 1.0
+        while (
+            n_done < len(forest.categoricals) and max(one_totals, other_totals) < _LARGEST_PRODUCT
+        ):
+            column = forest.categoricals[np.uint32(n_done)]
+            category = x[column["feature"]]
+            if category >= 0.0:  # It is not missing.
+                one_counts *= count_of(leaf, column, np.uint32(category), one) + 1.0
+                other_counts *= count_of(leaf, column, np.uint32(category), other) + 1.0
+                one_totals *= leaf.totals[one, column["offset"] + TOTAL] + 1.0
+                other_totals *= leaf.totals[other, column["offset"] + TOTAL] + 1.0
+            n_done += 1
+        one_log += log_of_number(one_counts / one_totals)
+        other_log += log_of_number(other_counts / other_totals)
+    return one_log, other_log
+
+
+@inlined
+def _majority_class(leaf: Leaf) -> int:
     best, highest = 0, leaf.classes[0]["weight"]
     for c in range(1, len(leaf.classes)):
         weight = leaf.classes[c]["weight"]
@@ -85,76 +118,50 @@ def majority_class(leaf: Leaf) -> int:
 
 
 @inlined
-def predict(forest: Forest, leaf: Leaf, x: Floats, logs: Floats, place: int, stride: int) -> int:
-    """Put the leaf's log scores in `logs[place + class * stride]`; return naive Bayes's pick."""
-    node, best, highest = leaf.node, 0, IMPOSSIBLE
-    trusts_bayes = node["bayes_tally"] >= node["majority_tally"]
-    for c in range(len(leaf.classes)):
-        log_weight = leaf.classes[c]["log_weight"]
-        bayes = _bayes_log_score(forest, leaf, c, x)
-        bayes = bayes if node["has_learned"] else log_weight
-        logs[np.uint64(place + c * stride)] = bayes if trusts_bayes else log_weight
-        best, highest = (c, bayes) if bayes > highest else (best, highest)
-    return best
-
-
-@inlined
-def to_probabilities(logs: Floats, start: int, stride: int) -> None:
-    """Turn the log scores of one group of lanes into probabilities; all zero for an abstention.
-
-    Doing this for many rows at once keeps the slow `exp` off each row's path.
-    """
-    highest, total = spread(IMPOSSIBLE), spread(0.0)
-    for at in range(start, len(logs), stride):
-        highest = maximum(load(logs, at), highest)
-    for at in range(start, len(logs), stride):
-        score = where(
-            load(logs, at) > IMPOSSIBLE, exp(maximum(load(logs, at) - highest, -500.0)), 0.0
-        )
-        store(logs, at, score)
-        total += score
-    for at in range(start, len(logs), stride):
-        store(logs, at, where(total > 0.0, load(logs, at) / total, 0.0))
-
-
-@inlined
-def learn(forest: Forest, leaf: Leaf, x: Floats, y: int, w: float, bayes_pick: int) -> None:
-    node, majority = leaf.node, majority_class(leaf)
-    node["majority_tally"] += w * ((majority == y) & (leaf.classes[majority]["weight"] > 0.0))
-    node["bayes_tally"] += w * (bayes_pick == y)
+def learn(forest: Forest, leaf: Leaf, x: Floats, y: int, w: float, bayes_class: int) -> None:
+    """Take in one row. `bayes_class` is what `predict` has just returned for it."""
+    node, majority = leaf.node, _majority_class(leaf)
+    is_majority_right = (majority == y) & (leaf.classes[majority]["weight"] > 0.0)
+    node["majority_tally"] += w * is_majority_right
+    node["bayes_tally"] += w * (bayes_class == y)
     node["has_learned"] = True
-    own = leaf.classes[y]
-    own["weight"] += w
-    own["log_weight"] = own["log_prior"] = _log(own["weight"])
+    of_class = leaf.classes[y]
+    of_class["weight"] += w
+    of_class["log_weight"] = of_class["log_prior"] = log_of_number(of_class["weight"])
+
     start = 0
     while start < len(x):
-        _learn_numbers(leaf.statistics[y], leaf.roles, x, w, start)
+        is_numeric = load(leaf.roles, start) == NUMERIC
+        if lane_sum(where(is_numeric, 1.0, 0.0)) > 0.0:
+            values = where(is_numeric, load_ragged(x, start), math.nan)
+            _learn_numbers(leaf.statistics[y], values, w, start)
         start += WIDTH
-    k = 0
-    while k < len(forest.categoricals):
-        j, k = forest.categoricals[k], k + 1
-        if leaf.roles[j] == CATEGORICAL and x[j] >= 0.0:
-            max_blocks = forest.rules[0]["max_blocks"]
-            learn_category(leaf, forest.columns[j], np.uint32(x[j]), y, w, max_blocks)
+
+    n_done, max_blocks = 0, forest.rules[0]["max_blocks"]
+    while n_done < len(forest.categoricals):
+        column = forest.categoricals[np.uint32(n_done)]
+        category = x[column["feature"]]
+        if leaf.roles[column["feature"]] == CATEGORICAL and category >= 0.0:
+            learn_category(leaf, column, np.uint32(category), y, w, max_blocks)
+        n_done += 1
 
 
 @inlined
-def _learn_numbers(known: Floats, roles: Floats, x: Floats, w: float, start: int) -> None:
-    """Welford's weighted update of one group of lanes."""
-    value, old_mean = load_ragged(x, start), load(known[MEAN], start)
-    counts = (value == value) & (load(roles, start) == NUMERIC)
-    gap = where(counts, value - old_mean, 0.0)
-    old_weight = load(known[WEIGHT], start)
-    weight = old_weight + where(counts, w, 0.0)
+def _learn_numbers(statistics: Floats, values: Lanes, w: float, start: int) -> None:
+    """Welford's weighted update of the features from `start` on. NaN leaves one as it is."""
+    is_given = values == values
+    old_mean, old_weight = load(statistics[MEAN], start), load(statistics[WEIGHT], start)
+    gap = where(is_given, values - old_mean, 0.0)
+    weight = old_weight + where(is_given, w, 0.0)
     mean = old_mean + where(old_weight > 0.0, w * gap / weight, gap)
-    squares = load(known[SQUARES], start) + rounded(w * gap * where(counts, value - mean, 0.0))
+    new_gap = where(is_given, values - mean, 0.0)
+    squares = load(statistics[SQUARES], start) + rounded(w * gap * new_gap)
     sharpness = 0.5 * (weight - 1.0) / squares
     varies = (sharpness > 0.0) & (sharpness < _SHARPEST)
-    store(known[MEAN], start, mean)
-    store(known[SHARPNESS], start, where(varies, sharpness, where(weight > 0.0, SPIKE, 0.0)))
-    store(known[LOG_PEAK], start, where(varies, 0.5 * log(sharpness * (1.0 / math.pi)), 0.0))
-    store(known[WEIGHT], start, weight)
-    store(known[SQUARES], start, squares)
-    value = where(counts, value, math.nan)
-    store(known[LOW], start, minimum(value, load(known[LOW], start)))
-    store(known[HIGH], start, maximum(value, load(known[HIGH], start)))
+    store(statistics[MEAN], start, mean)
+    store(statistics[SHARPNESS], start, where(varies, sharpness, where(weight > 0.0, _SPIKE, 0.0)))
+    store(statistics[LOG_PEAK], start, where(varies, 0.5 * log(sharpness * (1.0 / math.pi)), 0.0))
+    store(statistics[WEIGHT], start, weight)
+    store(statistics[SQUARES], start, squares)
+    store(statistics[LOW], start, minimum(values, load(statistics[LOW], start)))
+    store(statistics[HIGH], start, maximum(values, load(statistics[HIGH], start)))

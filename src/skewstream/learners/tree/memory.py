@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from skewstream.arrays import Ints, Records
-from skewstream.jit.lanes import WIDTH, padded
+from skewstream.jit.lanes import padded
+from skewstream.jit.narrow_lanes import WIDTH
 from skewstream.learners.tree import layout
 
 _CACHE_LINE = 64
@@ -28,12 +29,13 @@ def columns_for(slots: Ints) -> Records:
     n_entries = -(-slots // layout.CATEGORIES_PER_BLOCK)
     columns["slots"], columns["first_entry"] = slots, n_entries.cumsum() - n_entries
     columns["offset"] = len(layout.TOTALS) * (is_category.cumsum() - is_category)
+    columns["feature"] = np.arange(len(slots))
     return columns
 
 
 def _shapes(columns: Records, n_classes: int, n_nodes: int, n_blocks: int) -> _Shapes:
     """Of one tree's part of each large array."""
-    slots, width = columns["slots"].astype(np.int64), padded(len(columns))
+    slots, width = columns["slots"].astype(np.int64), padded(len(columns), WIDTH)
     n_entries = int((-(-slots // layout.CATEGORIES_PER_BLOCK)).sum())
     n_totals = len(layout.TOTALS) * int(np.count_nonzero(slots))
     return {
@@ -82,7 +84,7 @@ def new_forest(
     memory, arrays, start = np.frombuffer(_addresses(sum(sizes)), np.uint8), {}, 0
     for (name, (shape, dtype)), size in zip(shapes.items(), sizes, strict=True):
         arrays[name], start = np.ndarray((n_trees, *shape), dtype, memory, start), start + size
-    categoricals = np.flatnonzero(columns["slots"]).astype(np.uint32)
+    categoricals = columns[columns["slots"] > 0]
     trees, pools = np.zeros(n_trees, layout.TREE), np.zeros(n_trees, layout.POOL)
     return layout.Forest(rules, columns, categoricals, trees, pools, **arrays)  # type: ignore[arg-type]
 

@@ -8,7 +8,8 @@ import math
 from skewstream.arrays import Floats
 from skewstream.jit import inlined
 from skewstream.jit.lane_math import exp, log, maximum
-from skewstream.jit.lanes import Lanes, load, spread, sqrt, where
+from skewstream.jit.lanes import Lanes, sqrt, where
+from skewstream.jit.narrow_lanes import load, spread
 from skewstream.learners.tree.layout import MEAN, SQUARES, WEIGHT
 
 _SMALLEST_BRANCH = 0.01

@@ -7,7 +7,8 @@ import numpy as np
 from skewstream.arrays import Floats
 from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.lane_math import erfc, maximum, minimum
-from skewstream.jit.lanes import WIDTH, Lanes, lane_min, load, rounded, spread, sqrt, store, where
+from skewstream.jit.lanes import Lanes, lane_min, rounded, sqrt, where
+from skewstream.jit.narrow_lanes import WIDTH, load, spread, store
 from skewstream.jit.stack import stack_array
 from skewstream.learners.tree import merits
 from skewstream.learners.tree.categories import count_of

@@ -1,7 +1,7 @@
 """Bagging ensembles that differ in their members' Poisson rates."""
 
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,15 +9,9 @@ from skewstream.arrays import DerivedFloats, Floats, Ints
 from skewstream.jit import entry_kernel, inlined, plain_int
 from skewstream.jit.stack import stack_array
 from skewstream.learners.tree.committee import TreeCommittee
-from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.stepping import (
-    add_votes,
-    batch_size,
-    clear_lanes,
-    errs,
-    take_batch,
-    teach,
-)
+from skewstream.learners.tree.layout import ROOT, Forest
+from skewstream.learners.tree.scores import add_batch_votes, batch_size, clear_lanes
+from skewstream.learners.tree.stepping import errs, take_batch, teach
 from skewstream.learners.watched.members import (
     Rows,
     Watch,
@@ -27,8 +21,8 @@ from skewstream.learners.watched.members import (
     start_batch,
 )
 from skewstream.online import smote
-from skewstream.online.poisson import TABLE_SIZE, count_from, fill_table
-from skewstream.parameters import require_count, require_range
+from skewstream.online.poisson import new_poisson_table, tabled_poisson
+from skewstream.parameters import RATE, Constraints, Count
 from skewstream.random import poisson, subkey
 from skewstream.schema import POSITIVE, UNLABELLED, Label, Schema
 
@@ -46,11 +40,14 @@ class _State(NamedTuple):
 
 
 class _Bagging(WatchedEnsemble):
+    """Members learn with Poisson weights, and vote equally."""
+
     @abstractmethod
     def _rates(self, n_classes: int) -> Floats:
-        """Anything that broadcasts to [class, member]."""
+        """The Poisson rates, in any shape that broadcasts to (n_classes, n_members)."""
 
     def _synthetic(self, schema: Schema) -> tuple[Floats, smote.Store]:
+        """Each member's Poisson rate of SMOTE rows, and the store that they are made from."""
         return np.zeros(self.n_estimators), smote.new_store(0, schema)
 
     def _new_state(self, schema: Schema) -> _State:
@@ -64,31 +61,37 @@ class _Bagging(WatchedEnsemble):
 
 
 class LeveragingBagging(_Bagging):
-    """Leveraging Bagging (Bifet, Holmes & Pfahringer 2010).
+    """Leveraging Bagging: bagging with larger weights, whose worst tree is replaced on a drift.
 
-    Each tree learns a row with a Poisson weight. When any tree's errors rise, the tree with the
-    most errors is emptied. With `rate=1` this is OzaBagADWIN (Bifet et al. 2009).
+    When any tree's errors rise, the tree with the most errors is emptied. With `rate=1` this is
+    OzaBagADWIN (Bifet et al. 2009).
 
     Parameters
     ----------
     n_estimators : int, default=10
         The number of trees.
     rate : float, default=6.0
-        The mean of the weights.
+        The mean of the Poisson weight with which a tree learns a row.
     random_state : int, default=None
-        The seed of its draws.
+        The seed of its random draws.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that matters. By default it is the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the memory of all its trees together. At it, trees stop splitting and their
+        leaves go on learning.
+
+    References
+    ----------
+    Bifet, Holmes & Pfahringer (2010), "Leveraging bagging for evolving data streams", ECML PKDD.
 
     Examples
     --------
     >>> model = LeveragingBagging(random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
-    >>> model.predict([[1.0]]).tolist()
-    [1]
+    >>> model.predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
+
+    _constraints: ClassVar[Constraints] = {"rate": RATE}
 
     def __init__(
         self,
@@ -105,36 +108,42 @@ class LeveragingBagging(_Bagging):
         self.max_megabytes = max_megabytes
 
     def _rates(self, n_classes: int) -> Floats:
-        require_range(self, rate=(0, 1e6))
         return np.array(self.rate, float)
 
 
 class UnderOverBagging(_Bagging):
-    """Online UnderOverBagging (Wang & Pineau 2016), for two classes.
+    """Online UnderOverBagging, for two classes: its trees go from undersampling to oversampling.
 
-    Tree i of n learns a negative row with a Poisson weight of mean i / n, so that the trees go from
-    undersampling to oversampling. The worst is replaced as in `LeveragingBagging`.
+    Tree i of n learns a negative row with a Poisson weight of mean i / n. The worst tree is
+    replaced as in `LeveragingBagging`.
 
     Parameters
     ----------
     n_estimators : int, default=10
         The number of trees.
     sampling_rate : float, default=2.0
-        How many times that a positive row weighs.
+        How many times as much a positive row weighs as a negative one.
     random_state : int, default=None
-        The seed of its draws.
+        The seed of its random draws.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that matters. By default it is the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the memory of all its trees together. At it, trees stop splitting and their
+        leaves go on learning.
+
+    References
+    ----------
+    Wang & Pineau (2016), "Online bagging and boosting for imbalanced data streams", IEEE
+    Transactions on Knowledge and Data Engineering 28(12).
 
     Examples
     --------
     >>> model = UnderOverBagging(random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
-    >>> model.predict([[1.0]]).tolist()
-    [1]
+    >>> model.predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
+
+    _constraints: ClassVar[Constraints] = {"sampling_rate": RATE}
 
     def __init__(
         self,
@@ -155,36 +164,42 @@ class UnderOverBagging(_Bagging):
         return False
 
     def _rates(self, n_classes: int) -> Floats:
-        require_range(self, sampling_rate=(0, 1e6))
         return np.outer([1.0, self.sampling_rate], self._places)
 
 
 class SMOTEBagging(_Bagging):
-    """Online SMOTEBagging (Wang & Pineau 2016), for two classes.
+    """Online SMOTEBagging, for two classes: trees learn synthetic positives in place of real ones.
 
-    Tree i of n gets a positive row with a Poisson weight of mean i / n, and SMOTE rows for the rest
-    of 1. So the trees differ more than in bagging, but the classes are not levelled.
+    Tree i of n learns a positive row with a Poisson weight of mean i / n, and SMOTE rows with the
+    rest of 1. So the trees differ more than in bagging, but the classes are not levelled.
 
     Parameters
     ----------
     n_estimators : int, default=10
         The number of trees.
     store_size : int, default=1_000
-        How many of the latest positives are kept as neighbours. The paper keeps all.
+        How many of the latest positives are kept as neighbours. The paper keeps them all.
     random_state : int, default=None
-        The seed of its draws.
+        The seed of its random draws.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that matters. By default it is the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the memory of all its trees together. At it, trees stop splitting and their
+        leaves go on learning.
+
+    References
+    ----------
+    Wang & Pineau (2016), "Online bagging and boosting for imbalanced data streams", IEEE
+    Transactions on Knowledge and Data Engineering 28(12).
 
     Examples
     --------
     >>> model = SMOTEBagging(random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
-    >>> model.predict([[1.0]]).tolist()
-    [1]
+    >>> model.predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
+
+    _constraints: ClassVar[Constraints] = {"store_size": Count(1, 10**6)}
 
     def __init__(
         self,
@@ -208,34 +223,40 @@ class SMOTEBagging(_Bagging):
         return np.stack([np.ones(self.n_estimators), self._places])
 
     def _synthetic(self, schema: Schema) -> tuple[Floats, smote.Store]:
-        require_count(self, store_size=(1, 10**6))
         return 1.0 - self._places, smote.new_store(self.store_size, schema)
 
 
 @entry_kernel
 def _bag(forest: Forest, watch: Watch, sampling: _Sampling, key: int, rows: Rows) -> None:
-    batch, store = batch_size(forest, len(rows.y)), sampling.positives
-    logs, keys = stack_array(len(sampling.rates) * batch, np.float64), stack_array(batch, np.int64)
-    weights, errors = stack_array(batch, np.float64), stack_array(batch, np.float64)
-    fellows, start = stack_array(smote.N_NEIGHBOURS + 1, np.int64), 0
-    clear_lanes(logs)
+    """Take the members through the rows, in batches that end where one may be replaced."""
+    size, store = batch_size(forest, len(rows.y)), sampling.positives
+    log_scores = stack_array(len(sampling.rates) * size, np.float64)
+    clear_lanes(log_scores)
+    keys, weights = stack_array(size, np.int64), stack_array(size, np.float64)
+    errors, neighbours = (
+        stack_array(size, np.float64),
+        stack_array(smote.N_NEIGHBOURS + 1, np.int64),
+    )
+    uses_smote, start = smote.capacity(store) > 0, 0
+
     while start < len(rows.y):
         labels = rows.y[start:]
-        if smote.capacity(store):
-            labels = labels[: _up_to_first_positive(labels[:batch])]
-        own = slice(start, start + start_batch(watch, key, labels, keys))
-        X, y, w, n_fellows, has_risen = rows.X[own], rows.y[own], rows.w[own], 0, False
-        last = len(y) - 1
-        if smote.capacity(store) and y[last] == POSITIVE:
-            n_fellows = smote.find_fellows(store, smote.add(store, X[last]), fellows)
+        if uses_smote:
+            labels = labels[: _up_to_first_positive(labels[:size])]
+        batch = slice(start, start + start_batch(watch, key, labels, keys))
+        X, y, w = rows.X[batch], rows.y[batch], rows.w[batch]
+        last, n_neighbours, has_risen = len(y) - 1, 0, False
+        if uses_smote and y[last] == POSITIVE:
+            n_neighbours = smote.find_fellows(store, smote.add(store, X[last]), neighbours)
         for member in range(len(forest.trees)):
             _draw_weights(sampling.rates, member, keys, y, w, weights)
-            take_batch(forest, member, X, y, weights, logs, errors)
-            add_votes(logs, 1.0, rows.scores[own])
-            if n_fellows > 1:
+            take_batch(forest, member, X, y, weights, log_scores, errors)
+            add_batch_votes(log_scores, 1.0, rows.scores[batch])
+            if n_neighbours > 1:  # The row itself is one of them.
                 own_key = subkey(keys[last], len(forest.trees) + member)
-                _learn_synthetic(forest, sampling, member, fellows[:n_fellows], w[last], own_key)
-                errors[last] = errs(forest, member, 0, X[last], POSITIVE)
+                found = neighbours[:n_neighbours]
+                _learn_synthetic(forest, sampling, member, found, w[last], own_key)
+                errors[last] = errs(forest, member, ROOT, X[last], POSITIVE)
             has_risen |= note_errors(watch, member, y, errors)
         if has_risen:
             replace_worst(forest, watch)
@@ -244,7 +265,7 @@ def _bag(forest: Forest, watch: Watch, sampling: _Sampling, key: int, rows: Rows
 
 @inlined
 def _up_to_first_positive(y: Ints) -> int:
-    """SMOTE rows are made from the positives as they are after each."""
+    """A batch ends at a positive, since its SMOTE rows depend on the positives up to it."""
     for i in range(len(y)):
         if y[i] == POSITIVE:
             return i + 1
@@ -255,21 +276,18 @@ def _up_to_first_positive(y: Ints) -> int:
 def _draw_weights(
     rates: Floats, member: int, keys: Ints, y: Ints, w: Floats, weights: Floats
 ) -> None:
-    table, tabled_rate = stack_array(TABLE_SIZE, np.float64), -1.0
+    """Fill `weights` with one member's weight for each row. `rates` is (n_classes, n_members)."""
+    table = new_poisson_table()
     for i in range(len(y)):
         if y[i] != UNLABELLED:
-            rate = rates[y[i], member]
-            if rate != tabled_rate:
-                fill_table(table, rate)
-                tabled_rate = rate
-            weights[i] = count_from(table, rate, keys[i], member) * w[i]
+            weights[i] = tabled_poisson(table, rates[y[i], member], keys[i], member) * w[i]
 
 
 @inlined
 def _learn_synthetic(
-    forest: Forest, sampling: _Sampling, member: int, fellows: Ints, w: float, key: int
+    forest: Forest, sampling: _Sampling, member: int, neighbours: Ints, w: float, key: int
 ) -> None:
     store = sampling.positives
     for count in range(int(poisson(sampling.synthetic_rates[member], key, plain_int(0)))):
-        smote.make_row(store, fellows, subkey(key, count + 1), store.made)
-        teach(forest, member, 0, store.made, POSITIVE, w)
+        smote.make_row(store, neighbours, subkey(key, count + 1), store.made)
+        teach(forest, member, ROOT, store.made, POSITIVE, w)

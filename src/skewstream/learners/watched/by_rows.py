@@ -8,15 +8,9 @@ from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel, inlined, plain_int, substituted
 from skewstream.jit.lanes import WIDTH
 from skewstream.jit.stack import stack_array
-from skewstream.learners.tree.layout import Forest
-from skewstream.learners.tree.stepping import (
-    as_probabilities,
-    class_of,
-    clear_lanes,
-    errs,
-    predict_at,
-    teach,
-)
+from skewstream.learners.tree.layout import ROOT, Forest, n_classes_of
+from skewstream.learners.tree.scores import as_probabilities, class_of, clear_lanes
+from skewstream.learners.tree.stepping import errs, predict_at, teach
 from skewstream.learners.watched.members import CHECK_PERIOD, DELTA, Watch, replace_worst
 from skewstream.online.adwin import change_after
 from skewstream.random import subkey
@@ -34,7 +28,7 @@ class Turn(NamedTuple):
 
 @substituted
 def new_turn(forest: Forest) -> Turn:
-    n_members, n_classes = len(forest.trees), forest.classes.shape[2]
+    n_members, n_classes = len(forest.trees), n_classes_of(forest)
     return Turn(
         stack_array(n_classes * -(-n_members // WIDTH) * WIDTH, np.float64),
         stack_array(n_members, np.int64),
@@ -44,18 +38,20 @@ def new_turn(forest: Forest) -> Turn:
 
 @entry_kernel
 def ask_members(forest: Forest, turn: Turn, x: Floats) -> None:
-    n_classes, logs = forest.classes.shape[2], turn.opinions
-    clear_lanes(logs)
+    """Have every member predict the row, into `turn`."""
+    n_classes, scores = n_classes_of(forest), turn.opinions
+    stride = len(scores) // n_classes
+    clear_lanes(scores)
     for member in range(len(forest.trees)):
-        found = predict_at(forest, member, plain_int(0), x, logs, member, len(logs) // n_classes)
-        turn.leaves[member] = found[0]
-    as_probabilities(logs, len(forest.trees), n_classes)
+        leaf, _ = predict_at(forest, member, plain_int(ROOT), x, scores, member, stride)
+        turn.leaves[member] = leaf
+    as_probabilities(scores, len(forest.trees), n_classes)
 
 
 @inlined
 def favourite_of(forest: Forest, turn: Turn, member: int) -> tuple[int, float]:
     """The member's likeliest class, and its probability."""
-    n_classes = forest.classes.shape[2]
+    n_classes = n_classes_of(forest)
     stride = len(turn.opinions) // n_classes
     best = class_of(turn.opinions, member, stride, n_classes)
     return best, turn.opinions[best * stride + member]

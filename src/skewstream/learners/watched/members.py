@@ -4,7 +4,7 @@ All windows look for a change after the same rows. Between those, the members ca
 one at a time.
 """
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,18 @@ from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.growing import clear_tree
 from skewstream.learners.tree.layout import Forest
 from skewstream.online.adwin import WINDOW, change_after, restart, validate_windows
-from skewstream.parameters import MAX_MEMBERS, megabytes_of, require_count
+from skewstream.parameters import MEGABYTES, N_MEMBERS, Constraints
 from skewstream.random import subkey
 from skewstream.schema import UNLABELLED, Schema
 
+# MOA's defaults for ADWIN: its confidence, and the rows between two searches for a change.
 DELTA, CHECK_PERIOD = 0.002, 32
 
 
 class Watch(NamedTuple):
-    windows: Records  # of each member's errors
+    """What is kept to notice that members have gone stale."""
+
+    windows: Records  # [member], ADWIN windows of their errors
     n_learned: Ints
 
     def validate(self, schema: Schema) -> None:
@@ -32,6 +35,8 @@ class Watch(NamedTuple):
 
 
 class Rows(NamedTuple):
+    """The arguments of `_score_then_learn`, as one argument of a kernel."""
+
     X: Floats
     y: Ints
     w: Floats
@@ -39,14 +44,17 @@ class Rows(NamedTuple):
 
 
 class WatchedEnsemble(Learner):
+    """The base of the ensembles of trees that replace their worst member on a drift."""
+
     n_estimators: int
+    max_megabytes: float
+
+    _constraints: ClassVar[Constraints] = {"n_estimators": N_MEMBERS, "max_megabytes": MEGABYTES}
 
     def _new_members(self, schema: Schema) -> tuple[TreeCommittee, Watch]:
-        require_count(self, n_estimators=(1, MAX_MEMBERS))
         watch = Watch(np.zeros(self.n_estimators, WINDOW), np.zeros(1, np.int64))
-        return default_tree().plant(
-            schema, self.n_estimators, self.seed_, megabytes_of(self)
-        ), watch
+        trees = default_tree().plant(schema, self.n_estimators, self.seed_, self.max_megabytes)
+        return trees, watch
 
     @property
     def _places(self) -> Floats:
@@ -56,7 +64,10 @@ class WatchedEnsemble(Learner):
 
 @inlined
 def start_batch(watch: Watch, key: int, y: Ints, keys: Ints) -> int:
-    """How many of the rows come up to the windows' next look. Each gets a key for its draws."""
+    """Count the rows up to the windows' next search for a change, and return how many they are.
+
+    Each gets a key for its draws in `keys`, whose length also limits the batch.
+    """
     for i in range(min(len(y), len(keys))):
         watch.n_learned[0] += y[i] != UNLABELLED
         keys[i] = subkey(key, watch.n_learned[0])
@@ -67,7 +78,7 @@ def start_batch(watch: Watch, key: int, y: Ints, keys: Ints) -> int:
 
 @entry_kernel
 def note_errors(watch: Watch, member: int, y: Ints, errors: Floats) -> bool:
-    """Returns whether the member's errors have risen."""
+    """Add a batch's errors to the member's window. Returns whether they have risen."""
     has_risen, window = False, watch.windows[member]
     for i in range(len(y)):
         if y[i] != UNLABELLED:

@@ -7,7 +7,7 @@ import numpy as np
 from skewstream.arrays import Floats, Ints, Records
 from skewstream.errors import InvalidStateError
 from skewstream.jit import entry_kernel, inlined
-from skewstream.jit.lanes import prefetch
+from skewstream.jit.hints import prefetch
 from skewstream.storage.states import Stored
 
 ABSENT = 0  # No entity has this place, so a table starts as zeros, which take no memory.

@@ -13,8 +13,9 @@ from skewstream.arrays import Bools, DerivedFloats, Floats, Ints, Records
 from skewstream.base.turns import NOWHERE
 from skewstream.encoding.entities import NO_ENTITY
 from skewstream.jit import entry_kernel, inlined
+from skewstream.jit.hints import prefetch
 from skewstream.jit.lane_math import exp, log
-from skewstream.jit.lanes import WIDTH, load, prefetch, store
+from skewstream.jit.lanes import WIDTH, load, store
 from skewstream.jit.stack import stack_array
 from skewstream.pipeline.history.entity_table import (
     ABSENT,
