@@ -22,7 +22,7 @@ DerivedRecords = Annotated[Records, DERIVED]
 
 
 def filled(length: int, value: bool | int | float) -> np.ndarray:
-    """As `np.full`, which takes four times as long for the single row of a live request."""
+    """The same as `np.full`, which takes four times as long for the one row of a live request."""
     array = np.empty(length, type(value))
     array.fill(value)
     return array

@@ -7,14 +7,45 @@ def printable(text: object) -> str:
 
 
 class InputError(ValueError):
-    """Bad data, names or settings. The message says what is wrong, where, and what to change."""
+    """The error for bad data, names or settings. It is a `ValueError`.
+
+    Parameters
+    ----------
+    message : str
+        What is wrong, where, and what to change. Control characters in it become spaces.
+
+    Examples
+    --------
+    >>> import skewstream as ss
+    >>> try:
+    ...     ss.OOB(n_estimators=0).fit([[0.0], [1.0]], [0, 1])
+    ... except ss.InputError as error:
+    ...     print(error)
+    OOB: n_estimators must be a whole number from 1 to 10,000, not 0
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
 
 
 class InputWarning(UserWarning):
-    """Usable input of which the user should know something, such as a cut-off last line."""
+    """The warning for usable input of which one should know something, such as a cut-off line.
+
+    Parameters
+    ----------
+    message : str
+        What was found, and what was done about it. Control characters in it become spaces.
+
+    Examples
+    --------
+    A scheduled job that nobody watches may do better to stop at such input:
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=InputWarning):
+    ...     warnings.warn(InputWarning("the last line is cut off"))
+    Traceback (most recent call last):
+    skewstream.errors.InputWarning: the last line is cut off
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))

@@ -32,12 +32,25 @@ def rows_per_block(n_features: int) -> int:
 
 @dataclass(frozen=True)
 class Feature:
-    """A numeric column or, if it has `categories`, a categorical one.
+    """One column of a stream, which holds either numbers or categories.
 
-    With an empty tuple of categories, a model numbers them itself as they first appear.
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    categories : tuple of str, default=None
+        The categories in the order of their codes, or None for a numeric feature. With an empty
+        tuple, a model numbers them itself as they first appear.
+    switch : str, default=None
+        The name of another feature that is 0 while this one seems to be of no use. A model is free
+        to pass over this one then.
 
-    `switch` may name a feature that is 0 while this one seems to be of no use. A model is free to
-    pass over it then.
+    Examples
+    --------
+    >>> Feature("amount").categories is None
+    True
+    >>> Feature("channel", categories=("shop", "web")).slots  # One is for new categories.
+    3
     """
 
     name: str
@@ -67,6 +80,12 @@ class Schema:
     positive_is_known : bool, default=True
         False if nobody named the positive class and the rows did not show which is the rarest.
         A model whose alerts depend on that class refuses such a schema.
+
+    Examples
+    --------
+    >>> schema = Schema((Feature("amount"), Feature("channel", ("shop", "web"))), ("ok", "fraud"))
+    >>> schema.names, schema.positive
+    (['amount', 'channel'], 'fraud')
     """
 
     features: tuple[Feature, ...]
@@ -82,24 +101,35 @@ class Schema:
 
     @classmethod
     def numeric(cls, n_features: int, classes: tuple[Label, ...] = (0, 1)) -> Schema:
-        """Numeric features named x0, x1, …"""
+        """Make a schema of numeric features named x0, x1 and so on.
+
+        Parameters
+        ----------
+        n_features : int
+            The number of features.
+        classes : tuple, default=(0, 1)
+            The labels, in the order of their codes.
+        """
         return cls(tuple(Feature(f"x{j}") for j in range(n_features)), classes)
 
     @property
     def names(self) -> list[str]:
+        """The names of the features."""
         return [feature.name for feature in self.features]
 
     @property
     def n_features(self) -> int:
+        """The number of features."""
         return len(self.features)
 
     @cached_property
     def n_classes(self) -> int:
-        """At least two, as a stream may not have shown its second label yet."""
+        """The number of classes: at least two, as a stream may not have shown its second yet."""
         return max(len(self.classes), 2)
 
     @property
     def positive(self) -> Label:
+        """The label of the class that matters."""
         return self.classes[POSITIVE]
 
     @property
@@ -110,4 +140,5 @@ class Schema:
 
     @property
     def slots(self) -> Ints:
+        """How many codes a model keeps room for in each feature; 0 for a numeric one."""
         return np.array([feature.slots for feature in self.features], dtype=np.int64)

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from imblearn.over_sampling import ADASYN, SMOTE
 from imblearn.under_sampling import NeighbourhoodCleaningRule
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 import skewstream as ss
 from skewstream import registry
 from skewstream.checks import example_rows
+from skewstream.learners.chunk.neighbours import nearest
 from skewstream.learners.elm.networks import new_networks
 from skewstream.online.dense import new_densifier
 from tests.helpers import blobs, gmean
@@ -270,3 +272,10 @@ def test_rose_raises_the_rate_of_the_scarce_class():
         rates[label] += 6 * (1 + np.log(sizes.max() / sizes[label]))
     roots = model.state_.trees.forest.classes["weight"][::2, 0]
     np.testing.assert_allclose(np.median(roots, axis=0), rates, rtol=0.1)
+
+
+@pytest.mark.parametrize(("n_points", "n_among", "k"), [(1, 1, 3), (700, 61, 10), (9, 5_000, 4)])
+def test_nearest_rows_are_those_that_sorting_all_distances_gives(n_points, n_among, k):
+    random = np.random.default_rng(n_points)
+    points, among = random.normal(size=(n_points, 3)), random.normal(size=(n_among, 3))
+    assert (nearest(points, among, k) == cdist(points, among).argsort(axis=1)[:, :k]).all()

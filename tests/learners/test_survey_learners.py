@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import cohen_kappa_score
 
 import skewstream as ss
-from skewstream.learners.chunk.base import Rows
+from skewstream.learners.chunk.rows import Chunk
 from skewstream.learners.chunk.samplers import resampled
 from skewstream.learners.tree.layout import WEIGHT
 from skewstream.online import smote
@@ -157,7 +157,10 @@ def sampled(sampler):
     is_far = np.arange(600) % 15 == 0
     X[:, 0] += 5 * is_far
     rows = resampled(
-        Rows(X, y, np.ones(600)), sampler, ss.Schema.numeric(3, (0, 1, 2)), np.random.default_rng(0)
+        Chunk(X, y, np.ones(600)),
+        sampler,
+        ss.Schema.numeric(3, (0, 1, 2)),
+        np.random.default_rng(0),
     )
     far = [(rows.X[rows.y == c, 0] > 2.5).mean() for c in range(3)]
     return (

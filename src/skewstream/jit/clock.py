@@ -1,4 +1,4 @@
-"""Telling compilation from work."""
+"""Telling the time that goes on compiling kernels from the time that goes on work."""
 
 import threading
 import time
@@ -13,12 +13,14 @@ class _CompileClock(event.Listener, threading.local):
     seconds, _depth, _since = 0.0, 0, 0.0
 
     def on_start(self, _: event.Event) -> None:
-        self._since = self._since if self._depth else time.thread_time()
+        if not self._depth:  # A kernel's callees are compiled within its own compilation.
+            self._since = time.thread_time()
         self._depth += 1
 
     def on_end(self, _: event.Event) -> None:
         self._depth -= 1
-        self.seconds += 0.0 if self._depth else time.thread_time() - self._since
+        if not self._depth:
+            self.seconds += time.thread_time() - self._since
 
 
 _compile_clock = _CompileClock()

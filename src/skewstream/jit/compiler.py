@@ -81,7 +81,7 @@ class _DigestLocator(caching.UserProvidedCacheLocator):
 
 class _KernelCache(caching.FunctionCache):
     class _impl_class(caching.CompileResultCacheImpl):
-        _locator_classes = (_DigestLocator,)
+        _locator_classes: Any = (_DigestLocator,)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Two processes that saved at once could give different machine code the same file name."""

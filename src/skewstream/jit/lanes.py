@@ -115,9 +115,9 @@ def sqrt(value: Lanes) -> Lanes:
 
 
 @compiled_as(_built_into_llvm("arithmetic.fence"))
-def rounded(product: Lanes) -> Lanes:
-    """Keep a product from being fused with the addition that follows it."""
-    return product
+def rounded(value: Lanes) -> Lanes:
+    """Keep a result from being fused with what follows it, such as a product with an addition."""
+    return value
 
 
 @compiled_as(_built_into_llvm("floor"))

@@ -46,7 +46,7 @@ def link_by_address(kernel: Any) -> None:
 
 
 def _plain(kind: Any) -> Any:
-    """As Python would pass it, so that the kernel is compiled only once."""
+    """An argument's type as Python would pass it, so that the kernel is compiled only once."""
     kind = types.unliteral(kind)
     return types.int64 if isinstance(kind, types.Integer) else kind
 
@@ -57,6 +57,7 @@ def _compiled(kernel: Any, kinds: tuple) -> Any:
 
 
 def _bind(symbol: str, module: str, name: str, kinds: tuple) -> None:
+    """Tell LLVM that `symbol` is the address of a kernel's machine code in this process."""
     result = _compiled(getattr(importlib.import_module(module), name), kinds)
     address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
     llvmlite.binding.add_symbol(symbol, address)

@@ -24,11 +24,13 @@ class Committee(ABC):
     ) -> None:
         """Row by row, each member adds its probabilities times its vote, then learns.
 
-        `weights` has a row for each of `members`, and `scores` a layer for each or one for all.
+        members, votes : (n_members,)
+        weights : (n_members, n_rows), with which each learns each row
+        scores : (n_members or 1, n_rows, n_classes)
         """
 
     def proba(self, members: Ints, X: Floats, n_classes: int) -> Floats:
-        """[member, row, class], with zeros where a tree abstains."""
+        """Probabilities of shape (n_members, n_rows, n_classes); zeros where a tree abstains."""
         n_members, n_rows = len(members), len(X)
         proba, weights = np.zeros((n_members, n_rows, n_classes)), np.zeros((n_members, n_rows))
         if n_members and n_rows:
@@ -43,6 +45,8 @@ class Committee(ABC):
 
 @dataclass
 class LearnerCommittee(Committee):
+    """Each member is a whole learner, which may wrap another library's model."""
+
     learners: list[Learner]
 
     def clear(self, member: int) -> None:
@@ -53,9 +57,8 @@ class LearnerCommittee(Committee):
         self, members: Ints, votes: Floats, X: Floats, y: Ints, weights: Floats, scores: Floats
     ) -> None:
         for i, member in enumerate(members):
-            scores[i % len(scores)] += (
-                votes[i] * self.learners[member].process(X, y, weights[i]).proba
-            )
+            proba = self.learners[member].process(X, y, weights[i]).proba
+            scores[i % len(scores)] += votes[i] * proba
 
     def teach(self, members: Ints, X: Floats, y: Ints, w: Floats) -> None:
         for member in members:

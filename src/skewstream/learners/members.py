@@ -8,11 +8,13 @@ from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.random import subkey
 from skewstream.schema import Schema
 
-# Reached after some millions of rows. It keeps a default ensemble far below its bound.
+# A member reaches this many nodes after some millions of rows. The cap keeps a default ensemble
+# far below its bound on memory.
 _MEMBER_NODES = 2_048
 
 
 def default_tree(**rules: Any) -> HoeffdingTree:
+    """The template of an ensemble's trees."""
     return HoeffdingTree(max_nodes=_MEMBER_NODES, **rules)
 
 
@@ -24,9 +26,10 @@ def new_committee(
     megabytes: float,
     incremental: bool = True,
 ) -> Committee:
-    """The members share `megabytes`, if they are of a kind that grows and takes a bound.
+    """Members like `template`, or Hoeffding trees if that is None.
 
-    Unless `incremental`, a member learns just one chunk, for which `fit` is enough.
+    They share `megabytes`, if they are of a kind that grows and takes a bound. Unless
+    `incremental`, a member learns just one chunk, for which `fit` is enough.
     """
     tree = default_tree() if template is None else as_learner(template, incremental)
     if type(tree) is HoeffdingTree:

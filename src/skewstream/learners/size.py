@@ -24,7 +24,7 @@ class _Weigher(pickle.Pickler):
         if not isinstance(part, TreeCommittee):
             return NotImplemented
         self.n_bytes += _bytes_in_use(part.forest)
-        return tuple, ()
+        return tuple, ()  # An empty tuple is pickled in its place.
 
 
 def _bytes_in_use(forest: Forest) -> int:
@@ -34,7 +34,7 @@ def _bytes_in_use(forest: Forest) -> int:
 
 
 def megabytes_in(learner: Learner) -> float:
-    """NaN for a model that cannot be pickled."""
+    """The size of what the model has learned, or NaN if that cannot be pickled."""
     weigher = _Weigher()
     try:
         weigher.dump(learner.state_)

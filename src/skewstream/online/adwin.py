@@ -8,9 +8,10 @@ from skewstream.arrays import Records
 from skewstream.errors import InvalidStateError
 from skewstream.jit import inlined, tight_kernel
 
-_LEVELS = 40
-_BUCKETS = 5
-_SHORTEST_SIDE = 7
+_LEVELS = 40  # enough for 2^40 inputs
+_BUCKETS = 5  # on each level; one more merges the oldest two into one of the next level
+# As in MOA, a cut needs so many inputs on each side, and each side's length is taken to be less.
+_SHORTEST_SIDE, _SIDE_DISCOUNT = 7, 4.0
 
 # Level i holds buckets of 2^i inputs, the oldest first, each as a sum and squared deviations.
 WINDOW = np.dtype(
@@ -32,6 +33,7 @@ def validate_windows(windows: Records) -> None:
 
 @inlined
 def restart(window: np.void) -> None:
+    """Make the window empty."""
     window["n_inputs"], window["width"], window["total"], window["squares"] = 0, 0.0, 0.0, 0.0
     for level in range(_LEVELS):
         window["n_buckets"][level] = 0
@@ -39,7 +41,11 @@ def restart(window: np.void) -> None:
 
 @tight_kernel
 def change_after(window: np.void, value: float, delta: float, period: int) -> float:
-    """Add a value, and look for a cut every `period` inputs. Returns how far it moved the mean."""
+    """Add a value, and every `period` inputs drop the older part if its mean is another.
+
+    Returns how far the mean has moved if the window was cut, and otherwise 0. The smaller `delta`
+    is, the surer a change must be.
+    """
     mean = window["total"] / window["width"] if window["width"] else value
     window["squares"] += (value - mean) ** 2 * window["width"] / (window["width"] + 1.0)
     window["width"] += 1.0
@@ -57,13 +63,14 @@ def change_after(window: np.void, value: float, delta: float, period: int) -> fl
 def _remove_first(window: np.void, level: int, how_many: int) -> None:
     window["n_buckets"][level] -= how_many
     buckets = window["buckets"]
-    for b in range(_BUCKETS + 1 - how_many):
-        buckets[level, b, 0] = buckets[level, b + how_many, 0]
-        buckets[level, b, 1] = buckets[level, b + how_many, 1]
+    for bucket in range(_BUCKETS + 1 - how_many):
+        buckets[level, bucket, 0] = buckets[level, bucket + how_many, 0]
+        buckets[level, bucket, 1] = buckets[level, bucket + how_many, 1]
 
 
 @inlined
 def _add_bucket(window: np.void, total: float) -> None:
+    """Add a bucket of one input, and carry upwards from each level that then has too many."""
     buckets, squares, size = window["buckets"], 0.0, 1.0
     for level in range(_LEVELS):
         place = window["n_buckets"][level]
@@ -88,6 +95,7 @@ def _top_level(window: np.void) -> int:
 
 @inlined
 def _has_cut(window: np.void, delta: float) -> bool:
+    """Whether the means before and after any bucket's end differ by more than chance allows."""
     width, n_old, old_total = window["width"], 0.0, 0.0
     confidence = math.log(2.0 * math.log(width) / delta)
     variance = max(window["squares"], 0.0) / width
@@ -95,16 +103,18 @@ def _has_cut(window: np.void, delta: float) -> bool:
     if variance == 0.0:
         return False
     for level in range(_top_level(window), -1, -1):
-        for b in range(window["n_buckets"][level]):
+        for bucket in range(window["n_buckets"][level]):
             n_old += 1 << level
-            old_total += window["buckets"][level, b, 0]
+            old_total += window["buckets"][level, bucket, 0]
             n_new = width - n_old
             # Most places fail a weaker form of the test, which needs no division and no root.
             excess = old_total * width - window["total"] * n_old
             if excess * excess >= least * n_old * n_new and min(n_old, n_new) >= _SHORTEST_SIDE:
-                m = confidence * (1.0 / (n_old - 4.0) + 1.0 / (n_new - 4.0))
+                scale = confidence * (
+                    1.0 / (n_old - _SIDE_DISCOUNT) + 1.0 / (n_new - _SIDE_DISCOUNT)
+                )
                 gap = abs(old_total / n_old - (window["total"] - old_total) / n_new)
-                if gap > math.sqrt(2.0 * m * variance) + 2.0 / 3.0 * m:
+                if gap > math.sqrt(2.0 * scale * variance) + 2.0 / 3.0 * scale:
                     return True
     return False
 

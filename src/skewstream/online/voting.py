@@ -4,13 +4,13 @@ from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel, inlined
 from skewstream.schema import UNLABELLED
 
-# A member without merit votes with this, which counts only if no member has any.
+# A member without merit votes with this weight, which counts only if no member has any merit.
 FAINTEST_VOTE = 1e-30
 
 
 @inlined
 def best_class(scores: Floats) -> int:
-    """The lowest among equals."""
+    """The class with the highest score; the first among equals."""
     best, highest = 0, scores[0]
     for c in range(1, len(scores)):
         best, highest = (c, scores[c]) if scores[c] > highest else (best, highest)
@@ -19,7 +19,10 @@ def best_class(scores: Floats) -> int:
 
 @entry_kernel
 def add_votes(outputs: Floats, votes: Floats, scores: Floats) -> None:
-    """Not a matrix product, whose rounding would depend on the number of rows."""
+    """Add each member's outputs, times its vote, to `scores[row, class]`.
+
+    This is not a matrix product, since the rounding of that would depend on the number of rows.
+    """
     for member in range(len(outputs)):
         own, vote = outputs[member], votes[member]
         for c in range(scores.shape[1]):

@@ -1,20 +1,22 @@
 """The Kappa Updated Ensemble."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from skewstream.arrays import Floats, Ints
 from skewstream.errors import InvalidStateError
+from skewstream.learners.chunk.base import CHUNK_SIZE
 from skewstream.learners.members import default_tree
 from skewstream.learners.periodic import PeriodicLearner
 from skewstream.learners.tree.committee import NO_SCORES, TreeCommittee
 from skewstream.learners.tree.growing import draw_features
+from skewstream.learners.tree.layout import ROOT
 from skewstream.online.recent import RecentRows, new_recent_rows
-from skewstream.parameters import MAX_MEMBERS, megabytes_of, require_count
+from skewstream.parameters import MEGABYTES, N_MEMBERS, Constraints
 from skewstream.schema import UNLABELLED, Label, Schema
 
-_GRACE_PERIOD, _DELTA = 100, 0.01
+_GRACE_PERIOD, _DELTA = 100, 0.01  # of each tree
 
 
 class _State(NamedTuple):
@@ -29,32 +31,42 @@ class _State(NamedTuple):
 
 
 class KUE(PeriodicLearner):
-    """The Kappa Updated Ensemble (Cano & Krawczyk 2020).
+    """The Kappa Updated Ensemble: trees on random features, which vote by their kappa.
 
-    Each tree keeps a set of features of random size. After each chunk the trees learn it with
-    Poisson weights, and then vote by their kappa on it, if that is positive. One new tree learns
-    the chunk too, and replaces the weakest if it is better.
+    After each chunk the trees learn it with Poisson weights, and then vote by their kappa on it, if
+    that is positive. One new tree learns the chunk too, and replaces the weakest if it is better.
 
     Parameters
     ----------
     n_estimators : int, default=10
         The number of trees.
     chunk_size : int, default=1_000
-        The number of rows between two updates.
+        The number of labelled rows in a chunk. The model changes only at the end of one.
     random_state : int, default=None
-        The seed of its draws.
+        The seed of its random draws.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that matters. By default it is the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the memory of all its trees together. At it, trees stop splitting and their
+        leaves go on learning.
+
+    References
+    ----------
+    Cano & Krawczyk (2020), "Kappa Updated Ensemble for drifting data stream mining", Machine
+    Learning 109.
 
     Examples
     --------
     >>> model = KUE(chunk_size=18, random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
-    >>> model.predict([[1.0]]).tolist()
-    [1]
+    >>> model.predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
+
+    _constraints: ClassVar[Constraints] = {
+        "n_estimators": N_MEMBERS,
+        "chunk_size": CHUNK_SIZE,
+        "max_megabytes": MEGABYTES,
+    }
 
     def __init__(
         self,
@@ -71,10 +83,9 @@ class KUE(PeriodicLearner):
         self.max_megabytes = max_megabytes
 
     def _new_state(self, schema: Schema) -> _State:
-        require_count(self, n_estimators=(1, MAX_MEMBERS), chunk_size=(2, 10**7))
         n_seats = self.n_estimators + 1
         trees = default_tree(grace_period=_GRACE_PERIOD, delta=_DELTA).plant(
-            schema, n_seats, self.seed_, megabytes_of(self)
+            schema, n_seats, self.seed_, self.max_megabytes
         )
         random = np.random.default_rng([self.seed_, 0])
         for seat in range(self.n_estimators):
@@ -107,13 +118,14 @@ class KUE(PeriodicLearner):
 
 
 def _renew(trees: TreeCommittee, seat: int, random: np.random.Generator) -> None:
+    """Put an empty tree in the seat, which sees a random number of random features."""
     trees.clear(seat)
     size = int(random.integers(len(trees.forest.columns))) + 1
-    draw_features(trees.forest, seat, 0, size, int(random.integers(2**62)))
+    draw_features(trees.forest, seat, ROOT, size, int(random.integers(2**62)))
 
 
 def _kappas(chosen: Ints, y: Ints, n_classes: int) -> Floats:
-    """Of each row of `chosen`. An undefined one is 1."""
+    """Each member's kappa, or 1 where it is undefined. `chosen` is (n_members, n_rows)."""
     by_chance = (np.bincount(y, minlength=n_classes) / len(y))[chosen].mean(axis=1)
     gain = (chosen == y).mean(axis=1) - by_chance
     return np.divide(gain, 1 - by_chance, out=np.ones(len(chosen)), where=by_chance < 1)

@@ -2,22 +2,30 @@
 
 import math
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
-from skewstream.learners.chunk.base import ChunkEnsemble, Rows
+from skewstream.arrays import Bools, Floats, Ints
+from skewstream.learners.chunk.base import ChunkEnsemble
+from skewstream.learners.chunk.neighbours import nearest, standardised
 from skewstream.learners.chunk.quality import quality
-from skewstream.learners.chunk.samplers import nearest, standardised
+from skewstream.learners.chunk.rows import Chunk
 from skewstream.online.recent import RecentRows, new_recent_rows
-from skewstream.parameters import require_count, require_range
+from skewstream.parameters import Constraints, Count, Number
 from skewstream.schema import Label, Schema
+
+_REA_NEIGHBOURS = 10
+_LEAST_MSE = 1e-6  # keeps the vote of a flawless member finite
 
 
 class _WithStore(ChunkEnsemble):
+    """Its own part of the state is a ring of the latest minority rows."""
+
     ratio: float
     store_size: int
+
+    _constraints: ClassVar[Constraints] = {"store_size": Count(1, 10**7), "ratio": Number(0.001, 1)}
 
     @property
     def multiclass(self) -> bool:
@@ -26,35 +34,61 @@ class _WithStore(ChunkEnsemble):
     @abstractmethod
     def _learn_with(
         self,
-        chunk: Rows,
-        is_minority: np.ndarray,
-        stored: Rows,
+        chunk: Chunk,
+        is_minority: Bools,
+        stored: Chunk,
         proba: Floats,
         random: np.random.Generator,
-    ) -> None: ...
+    ) -> None:
+        """As `_learn`, with the `stored` rows of the chunk's minority class."""
 
     def _new_own(self, schema: Schema) -> RecentRows:
-        require_count(self, store_size=(1, 10**7))
-        require_range(self, ratio=(0.001, 1))
         return new_recent_rows(self.store_size, schema)
 
-    def _learn(self, chunk: Rows, proba: Floats, random: np.random.Generator) -> None:
+    def _learn(self, chunk: Chunk, proba: Floats, random: np.random.Generator) -> None:
         store, minority = self.state_.own, chunk.minority()
-        stored = Rows(*store.in_order())
-        stored = stored.take(np.flatnonzero(stored.y == minority))  # The classes may have swapped.
+        stored = Chunk(*store.in_order())
+        stored = stored.where(stored.y == minority)  # The classes may have swapped.
         self._learn_with(chunk, chunk.y == minority, stored, proba, random)
-        store.add(*chunk.take(np.flatnonzero(chunk.y == minority)))
+        store.add(*chunk.where(chunk.y == minority))
 
 
 class UncorrelatedBagging(_WithStore):
-    """After Gao et al. (2007), in our reading, checked against no source.
+    """Uncorrelated bagging, for two classes: members share the minority and divide the majority.
 
-    On each chunk, each fresh member learns its own part of the majority and a sample of the stored
-    minority rows, so that it has `ratio` minority rows for each of the majority.
+    After each chunk all members are made anew. Each learns its own part of the chunk's majority,
+    and a sample of the stored minority rows. This is our reading, checked against no source.
 
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The template of the members: any of our learners, or a classifier of scikit-learn or River.
+        One that has only `fit` will do. None stands for a Hoeffding tree.
+    n_estimators : int, default=5
+        The number of members.
+    chunk_size : int, default=500
+        The number of labelled rows in a chunk. The model changes only at the end of one.
+    ratio : float, default=0.5
+        How many minority rows a member learns for each row of the majority.
+    store_size : int, default=5_000
+        How many of the latest minority rows are kept.
+    random_state : int, default=None
+        The seed of its random draws.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
+    max_megabytes : float, default=512
+        The bound on the memory of all members together, if they are trees or take such a bound.
+
+    References
+    ----------
+    Gao et al. (2007), "A general framework for mining concept-drifting data streams with skewed
+    distributions", SIAM International Conference on Data Mining.
+
+    Examples
+    --------
     >>> model = UncorrelatedBagging(chunk_size=40, random_state=1)
-    >>> model.fit([[0.0], [0.0], [1.0]] * 40, [0, 0, 1] * 40).predict([[1.0]]).tolist()
-    [1]
+    >>> model.fit([[0.0], [0.0], [1.0]] * 40, [0, 0, 1] * 40).predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -79,17 +113,18 @@ class UncorrelatedBagging(_WithStore):
 
     def _learn_with(
         self,
-        chunk: Rows,
-        is_minority: np.ndarray,
-        stored: Rows,
+        chunk: Chunk,
+        is_minority: Bools,
+        stored: Chunk,
         proba: Floats,
         random: np.random.Generator,
     ) -> None:
-        minority = stored.join(chunk.take(np.flatnonzero(is_minority)))
+        minority = stored.join(chunk.where(is_minority))
         majority = random.permutation(np.flatnonzero(~is_minority))
         for seat in range(self.n_estimators):
             part = majority[seat :: self.n_estimators][: int(len(minority.y) / self.ratio)]
-            sample = random.permutation(len(minority.y))[: math.ceil(self.ratio * len(part)) or 1]
+            n_sampled = max(math.ceil(self.ratio * len(part)), 1)
+            sample = random.permutation(len(minority.y))[:n_sampled]
             self._train(seat, minority.take(sample).join(chunk.take(part)).shuffled(random))
             self._admit(seat)
         self.state_.votes.fill(1.0)
@@ -99,15 +134,14 @@ class _Selective(_WithStore):
     """Tops the chunk's minority up towards a share of `ratio`, with the best stored rows."""
 
     @abstractmethod
-    def _remoteness(
-        self, stored: Floats, chunk: Floats, is_minority: np.ndarray
-    ) -> Floats | Ints: ...
+    def _remoteness(self, stored: Floats, chunk: Floats, is_minority: Bools) -> Floats | Ints:
+        """How badly each stored row fits the chunk's minority. Both are standardised."""
 
     def _learn_with(
         self,
-        chunk: Rows,
-        is_minority: np.ndarray,
-        stored: Rows,
+        chunk: Chunk,
+        is_minority: Bools,
+        stored: Chunk,
         proba: Floats,
         random: np.random.Generator,
     ) -> None:
@@ -117,23 +151,48 @@ class _Selective(_WithStore):
             past, now = standardised(self.schema_, chunk.X, stored.X, chunk.X)
             stored = stored.take(self._remoteness(past, now, is_minority).argsort(kind="stable"))
         seat = self._free_seat()
-        self._train(
-            seat, chunk.join(stored.take(np.arange(len(stored.y))[:n_wanted])).shuffled(random)
-        )
+        recalled = stored.take(np.arange(min(n_wanted, len(stored.y))))
+        self._train(seat, chunk.join(recalled).shuffled(random))
         proba = np.concatenate([proba, self._proba(np.array([seat]), chunk.X)])
         self._admit_in_turn(seat)
         mse = quality("mse", proba[-self.n_estimators :], chunk)
-        self._set_votes(self._members(), -np.log(np.maximum(mse, 1e-6)))
+        self._set_votes(self._members(), -np.log(np.maximum(mse, _LEAST_MSE)))
 
 
 class SERA(_Selective):
-    """Selective recursion (Chen & He 2009), in our reading, checked against no source.
+    """The selectively recursive approach, for two classes: one model, made anew for each chunk.
 
-    One model per chunk predicts alone. Stored rows are chosen by Mahalanobis distance.
+    It also learns the stored minority rows that are nearest to the chunk's own, by Mahalanobis
+    distance. This is our reading, checked against no source.
 
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The template of the members: any of our learners, or a classifier of scikit-learn or River.
+        One that has only `fit` will do. None stands for a Hoeffding tree.
+    chunk_size : int, default=500
+        The number of labelled rows in a chunk. The model changes only at the end of one.
+    ratio : float, default=0.5
+        Stored rows are added until the minority has this many rows for each row of the chunk.
+    store_size : int, default=5_000
+        How many of the latest minority rows are kept.
+    random_state : int, default=None
+        The seed of its random draws.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
+    max_megabytes : float, default=512
+        The bound on the memory of all members together, if they are trees or take such a bound.
+
+    References
+    ----------
+    Chen & He (2009), "SERA: selectively recursive approach towards nonstationary imbalanced stream
+    data mining", International Joint Conference on Neural Networks.
+
+    Examples
+    --------
     >>> model = SERA(chunk_size=40, random_state=1)
-    >>> model.fit([[0.0], [0.0], [1.0]] * 40, [0, 0, 1] * 40).predict([[1.0]]).tolist()
-    [1]
+    >>> model.fit([[0.0], [0.0], [1.0]] * 40, [0, 0, 1] * 40).predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
 
     n_estimators = 1
@@ -156,26 +215,52 @@ class SERA(_Selective):
         self.positive = positive
         self.max_megabytes = max_megabytes
 
-    def _remoteness(self, stored: Floats, chunk: Floats, is_minority: np.ndarray) -> Floats:
+    def _remoteness(self, stored: Floats, chunk: Floats, is_minority: Bools) -> Floats:
         minority = chunk[is_minority]
         gaps = stored - minority.mean(axis=0)
-        if len(minority) <= minority.shape[1]:
+        if len(minority) <= minority.shape[1]:  # These are too few rows for a covariance.
             return (gaps**2).sum(axis=1)
-        return (
-            gaps @ np.linalg.pinv(np.atleast_2d(np.cov(minority.T)), 1e-10, hermitian=True) * gaps
-        ).sum(axis=1)
+        precision = np.linalg.pinv(np.atleast_2d(np.cov(minority.T)), 1e-10, hermitian=True)
+        return (gaps @ precision * gaps).sum(axis=1)
 
 
 class REA(_Selective):
-    """The recursive ensemble approach (Chen & He 2011).
+    """The recursive ensemble approach, for two classes: a member per chunk, with recalled rows.
 
-    Stored rows are chosen by the minority among their 10 nearest rows of the chunk. Members weigh
-    ln(1 / MSE), which is our reading, checked against no source. The paper keeps every member; to
-    bound memory, we keep the newest `n_estimators`.
+    A new member also learns the stored minority rows that have most of the chunk's minority among
+    their 10 nearest rows. Members weigh ln(1 / MSE), which is our reading, checked against no
+    source.
 
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The template of the members: any of our learners, or a classifier of scikit-learn or River.
+        One that has only `fit` will do. None stands for a Hoeffding tree.
+    n_estimators : int, default=100
+        How many of the newest members are kept. The paper keeps them all.
+    chunk_size : int, default=500
+        The number of labelled rows in a chunk. The model changes only at the end of one.
+    ratio : float, default=0.5
+        Stored rows are added until the minority has this many rows for each row of the chunk.
+    store_size : int, default=5_000
+        How many of the latest minority rows are kept.
+    random_state : int, default=None
+        The seed of its random draws.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
+    max_megabytes : float, default=512
+        The bound on the memory of all members together, if they are trees or take such a bound.
+
+    References
+    ----------
+    Chen & He (2011), "Towards incremental learning of nonstationary imbalanced data stream: a
+    multiple selectively recursive approach", Evolving Systems 2.
+
+    Examples
+    --------
     >>> model = REA(chunk_size=40, random_state=1)
-    >>> model.fit([[0.0], [0.0], [1.0]] * 40, [0, 0, 1] * 40).predict([[1.0]]).tolist()
-    [1]
+    >>> model.fit([[0.0], [0.0], [1.0]] * 40, [0, 0, 1] * 40).predict([[0.0], [1.0]]).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -198,5 +283,5 @@ class REA(_Selective):
         self.positive = positive
         self.max_megabytes = max_megabytes
 
-    def _remoteness(self, stored: Floats, chunk: Floats, is_minority: np.ndarray) -> Ints:
-        return (~is_minority[nearest(stored, chunk, 10)]).sum(axis=1)
+    def _remoteness(self, stored: Floats, chunk: Floats, is_minority: Bools) -> Ints:
+        return (~is_minority[nearest(stored, chunk, _REA_NEIGHBOURS)]).sum(axis=1)

@@ -3,49 +3,55 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from sklearn.base import clone
 lazy from sklearn.cluster import KMeans
-lazy from sklearn.neighbors import NearestNeighbors
 
-from skewstream.arrays import Floats, Ints
-from skewstream.errors import InputError
-from skewstream.learners.chunk.base import Rows
-from skewstream.online.dense import densified, new_densifier
+from skewstream.arrays import Ints
+from skewstream.learners.chunk.imbalanced_learn import resampled_by, undersamples
+from skewstream.learners.chunk.neighbours import smote, standardised
+from skewstream.learners.chunk.rows import Chunk
 from skewstream.schema import Schema
 
 _NAMES = ("over", "under", "scut", "cluster")
 _ROWS_PER_CLUSTER, _MOST_CLUSTERS = 5, 8
-_USUAL_NEIGHBOURS = 5  # what a sampler that holds another, such as SMOTEENN, asks for
+_SCUT_NEIGHBOURS = 5
 
 
-def require_sampler(sampler: Any) -> None:
-    if sampler not in (None, *_NAMES) and not hasattr(sampler, "fit_resample"):
-        names = ", ".join(map(repr, _NAMES))
-        raise InputError(f"a sampler is None, {names} or imbalanced-learn's, not {sampler!r}")
+class _Sampler:
+    """The constraint on a `sampler` parameter."""
+
+    def allows(self, value: object) -> bool:
+        return value in (None, *_NAMES) or hasattr(value, "fit_resample")
+
+    def __str__(self) -> str:
+        return f"None, {', '.join(map(repr, _NAMES))} or one of imbalanced-learn's"
 
 
-def resampled(rows: Rows, sampler: Any, schema: Schema, random: np.random.Generator) -> Rows:
+SAMPLER = _Sampler()
+
+
+def resampled(rows: Chunk, sampler: Any, schema: Schema, random: np.random.Generator) -> Chunk:
     if sampler is None or rows.y.min() == rows.y.max():
         return rows
     if not isinstance(sampler, str):
-        return _by_imbalanced_learn(rows, sampler, schema, random)
+        if (levelled := resampled_by(sampler, rows, schema, random)) is not None:
+            return levelled
+        sampler = "under" if undersamples(sampler) else "over"
+
     classes = [np.flatnonzero(rows.y == c) for c in np.flatnonzero(np.bincount(rows.y))]
-    sizes = [len(own) for own in classes]
+    smallest, largest = min(map(len, classes)), max(map(len, classes))
     if sampler == "scut":
         return _scut(rows, classes, schema, random)
     if sampler == "cluster":
-        kept = [_levelled(rows, own, max(sizes), schema, random) for own in classes]
+        kept = [_evenly_from_clusters(rows, own, largest, schema, random) for own in classes]
     elif sampler == "under":
-        kept = [random.permutation(own)[: min(sizes)] for own in classes]
+        kept = [random.permutation(own)[:smallest] for own in classes]
     else:
-        kept = classes + [
-            own[random.integers(len(own), size=max(sizes) - len(own))] for own in classes
-        ]
+        repeats = [own[random.integers(len(own), size=largest - len(own))] for own in classes]
+        kept = classes + repeats
     return rows.take(random.permutation(np.concatenate(kept)))
 
 
-def _scut(rows: Rows, classes: list[Ints], schema: Schema, random: np.random.Generator) -> Rows:
+def _scut(rows: Chunk, classes: list[Ints], schema: Schema, random: np.random.Generator) -> Chunk:
     """SCUT (Agrawal, Viktor & Paquet 2015) brings every class to the mean size.
 
     Smaller classes get SMOTE rows, and larger ones keep as many rows from each of their clusters.
@@ -55,15 +61,16 @@ def _scut(rows: Rows, classes: list[Ints], schema: Schema, random: np.random.Gen
     for own in classes:
         if len(own) < size:
             origins = random.integers(len(own), size=size - len(own))
-            made = _between_fellows(rows, own, origins, _USUAL_NEIGHBOURS, schema, random)
+            made = smote(rows, own, origins, _SCUT_NEIGHBOURS, schema, random)
             levelled = levelled.join(rows.take(own)).join(made)
         else:
-            levelled = levelled.join(rows.take(_levelled(rows, own, size, schema, random)))
+            kept = _evenly_from_clusters(rows, own, size, schema, random)
+            levelled = levelled.join(rows.take(kept))
     return levelled.shuffled(random)
 
 
-def _levelled(
-    rows: Rows, own: Ints, size: int, schema: Schema, random: np.random.Generator
+def _evenly_from_clusters(
+    rows: Chunk, of_class: Ints, size: int, schema: Schema, random: np.random.Generator
 ) -> Ints:
     """`size` rows of one class, with as many from each of its clusters as can be.
 
@@ -71,100 +78,19 @@ def _levelled(
     cluster from being drowned. Leaving the largest class alone, and the number of clusters, are our
     reading.
     """
-    if len(own) == size:
-        return own
-    (points,) = standardised(schema, rows.X, rows.X[own])
+    if len(of_class) == size:
+        return of_class
+    (points,) = standardised(schema, rows.X, rows.X[of_class])
     n_distinct = len(np.unique(points, axis=0))
-    n_clusters = min(max(len(own) // _ROWS_PER_CLUSTER, 1), _MOST_CLUSTERS, n_distinct)
+    n_clusters = min(max(len(of_class) // _ROWS_PER_CLUSTER, 1), _MOST_CLUSTERS, n_distinct)
     labels = KMeans(n_clusters, n_init=1, random_state=random.integers(2**32)).fit_predict(points)
-    clusters = [random.permutation(own[labels == number]) for number in np.unique(labels)]
-    # The clusters take turns. To grow, each starts over when it runs out, and all rows are kept.
-    length = max(size, len(own))
-    turns = np.concatenate([np.arange(length if size > len(own) else len(c)) for c in clusters])
-    queue = np.concatenate([np.resize(c, length) if size > len(own) else c for c in clusters])
+    clusters = [random.permutation(of_class[labels == number]) for number in np.unique(labels)]
+    if size > len(of_class):  # A cluster starts over when it runs out.
+        clusters = [np.resize(cluster, size) for cluster in clusters]
+
+    # The clusters take turns, but every row is taken once before any is taken again.
+    queue = np.concatenate(clusters)
+    turns = np.concatenate([np.arange(len(cluster)) for cluster in clusters])
     is_repeat = np.ones(len(queue), bool)
     is_repeat[np.unique(queue, return_index=True)[1]] = False
     return queue[np.lexsort((turns, is_repeat))[:size]]
-
-
-def _by_imbalanced_learn(
-    rows: Rows, sampler: Any, schema: Schema, random: np.random.Generator
-) -> Rows:
-    sampler, given = clone(sampler), sampler.get_params()
-    if "random_state" in given:
-        sampler.set_params(random_state=int(random.integers(2**32)))
-    for name in ("sampling_strategy", "shrinkage"):
-        if isinstance(given.get(name), dict | list):
-            sampler.set_params(**{name: _in_codes(given[name], schema, rows)})
-    missing = np.isnan(rows.X)
-    means = np.nansum(rows.X, axis=0) / np.maximum((~missing).sum(axis=0), 1)
-    complete = np.where(missing, means, rows.X)
-    try:
-        X, y = sampler.fit_resample(complete, rows.y)
-    except (ValueError, RuntimeError) as error:
-        # A wrong parameter is a TypeError as well.
-        if isinstance(error, TypeError) or not _has_too_few_rows(rows, given):
-            raise InputError(f"{type(sampler).__name__} failed on a chunk: {error}") from error
-        undersamples = hasattr(sampler, "_sampling_type") and "over" not in sampler._sampling_type
-        return resampled(rows, "under" if undersamples else "over", schema, random)
-    if hasattr(sampler, "sample_indices_") and (complete[sampler.sample_indices_] == X).all():
-        return rows.take(random.permutation(sampler.sample_indices_))
-    # Between two categories there is nothing, so a row takes its nearest original's, and its gaps.
-    nearest = np.where(y[:, None] == rows.y, cdist(X, complete), np.inf).argmin(axis=1)
-    X = np.where(missing[nearest] | (schema.slots > 0), rows.X[nearest], X)
-    return Rows(X, y, rows.w[nearest]).shuffled(random)
-
-
-def _in_codes(strategy: dict | list, schema: Schema, rows: Rows) -> dict | list:
-    """A sampler's parameters name the user's labels. Those that the chunk lacks are left out."""
-    codes = {str(label): code for code, label in enumerate(schema.classes)}
-    if unknown := [label for label in strategy if str(label) not in codes]:
-        raise InputError(
-            f"the sampler names {unknown[0]!r}, but the classes are {list(schema.classes)}"
-        )
-    present = {label: codes[str(label)] for label in strategy if codes[str(label)] in rows.y}
-    if isinstance(strategy, list):
-        return list(present.values())
-    return {code: strategy[label] for label, code in present.items()}
-
-
-def _has_too_few_rows(rows: Rows, parameters: dict[str, Any]) -> bool:
-    """Whether a class has no more rows than the sampler wants neighbours."""
-    counts = [
-        own for name, own in parameters.items() if "_neighbors" in name and isinstance(own, int)
-    ]
-    smallest = int(np.unique(rows.y, return_counts=True)[1].min())
-    return smallest <= max(counts, default=_USUAL_NEIGHBOURS)
-
-
-def standardised(schema: Schema, reference: Floats, *others: Floats) -> list[Floats]:
-    """Rows as plain numbers on the scale of `reference`, for measuring distances."""
-    densifier = new_densifier(schema)
-    densified(densifier, reference, np.zeros(len(reference), np.int64))
-    return [densified(densifier, X) for X in others]
-
-
-def nearest(points: Floats, among: Floats, k: int) -> Ints:
-    """Each point's k nearest, in order."""
-    return NearestNeighbors(n_neighbors=min(k, len(among))).fit(among).kneighbors(points)[1]
-
-
-def smote(chunk: Rows, per_row: int, k: int, schema: Schema, random: np.random.Generator) -> Rows:
-    """New minority rows, each between one and one of its k nearest fellows (Chawla et al. 2002)."""
-    own = np.flatnonzero(chunk.y == chunk.minority())
-    return _between_fellows(chunk, own, np.arange(len(own)).repeat(per_row), k, schema, random)
-
-
-def _between_fellows(
-    chunk: Rows, own: Ints, origins: Ints, k: int, schema: Schema, random: np.random.Generator
-) -> Rows:
-    """A new row from each of `origins`, which count among the rows `own` of one class."""
-    minority = chunk.take(own)
-    (points,) = standardised(schema, chunk.X, minority.X)
-    neighbours = nearest(points, points, k + 1)[:, int(len(points) > 1) :]
-    new = minority.take(origins)
-    others = minority.X[
-        neighbours[origins, random.integers(neighbours.shape[1], size=len(origins))]
-    ]
-    steps = np.nan_to_num(others - new.X) * (schema.slots == 0)
-    return new._replace(X=new.X + random.random((len(origins), 1)) * steps)

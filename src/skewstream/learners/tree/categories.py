@@ -10,6 +10,7 @@ _PER_BLOCK = np.uint32(CATEGORIES_PER_BLOCK)
 
 @inlined
 def count_of(leaf: Leaf, column: np.void, category: np.uint32, c: int) -> float:
+    """The weight with which the leaf has seen this category of the column in class `c`."""
     block = leaf.directory[column["first_entry"] + category // _PER_BLOCK]
     return leaf.blocks[block, c, category % _PER_BLOCK]
 
@@ -18,7 +19,7 @@ def count_of(leaf: Leaf, column: np.void, category: np.uint32, c: int) -> float:
 def learn_category(
     leaf: Leaf, column: np.void, category: np.uint32, y: int, w: float, max_blocks: int
 ) -> None:
-    """Once the pool is used up, a category that has no block yet is passed over."""
+    """Count a category. Once the pool is used up, one that has no block yet is passed over."""
     entry, place = column["first_entry"] + category // _PER_BLOCK, category % _PER_BLOCK
     if leaf.directory[entry] == NO_BLOCK:
         if leaf.pool["n_used"] >= max_blocks:
@@ -29,15 +30,18 @@ def learn_category(
         is_new = True
         for c in range(len(counts)):
             is_new &= counts[c, place] == 0.0
-        for c in range(len(counts) if is_new else 0):
-            totals[c, offset + TOTAL] += totals[c, offset + N_SEEN] > 0.0
-            totals[c, offset + N_SEEN] += 1.0
+        if is_new:  # It takes part in the smoothing of every class from now on.
+            for c in range(len(counts)):
+                if totals[c, offset + N_SEEN] > 0.0:
+                    totals[c, offset + TOTAL] += 1.0
+                totals[c, offset + N_SEEN] += 1.0
     counts[y, place] += w
     totals[y, offset + TOTAL] += w
 
 
 @inlined
 def _take_block(leaf: Leaf) -> int:
+    """An empty block: the last that was given back, or else one that has never been used."""
     pool, block = leaf.pool, leaf.pool["last_freed"]
     if block == NO_BLOCK:
         pool["n_ever_used"] += 1
@@ -53,6 +57,7 @@ def _take_block(leaf: Leaf) -> int:
 
 @inlined
 def give_back_blocks(leaf: Leaf) -> None:
+    """Return to the pool the blocks of a leaf that is to count no more."""
     pool = leaf.pool
     for entry, block in enumerate(leaf.directory):
         if block != NO_BLOCK:

@@ -1,4 +1,4 @@
-"""Making nodes."""
+"""Making leaves, emptying trees and splitting leaves."""
 
 import math
 
@@ -13,6 +13,7 @@ from skewstream.learners.tree.layout import (
     LOW,
     NO_BLOCK,
     NUMERIC,
+    ROOT,
     UNWATCHED,
     Forest,
     leaf_at,
@@ -20,8 +21,9 @@ from skewstream.learners.tree.layout import (
 )
 from skewstream.random import subkey, uniform
 
-# The rest of a tree's blocks are left for the leaves that it has by then.
+# A tree stops growing once it has used this share of its blocks, and leaves the rest to its leaves.
 _BLOCKS_TO_GROW_WITH = 0.75
+_NEXT_TREE = 2**62  # a counter for `subkey` that is the number of no node
 
 
 @inlined
@@ -44,6 +46,7 @@ def draw_features(forest: Forest, tree: int, node: int, how_many: int, key: int)
 
 @entry_kernel
 def make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
+    """Make a node an empty leaf. It draws its own features, or watches those of its parent."""
     leaf, rules = leaf_at(forest, tree, node), forest.rules[0]
     record = leaf.node
     record["threshold"], record["feature"], record["n_categories"] = math.inf, 0, 0
@@ -53,15 +56,15 @@ def make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
     for c in range(len(leaf.classes)):
         own = leaf.classes[c]
         own["weight"], own["log_weight"], own["log_prior"] = 0.0, -math.inf, -math.inf
-        for row in range(leaf.statistics.shape[1]):
-            empty = math.inf if row == LOW else -math.inf if row == HIGH else 0.0
-            for j in range(len(leaf.roles)):
-                leaf.statistics[c, row, j] = empty
+        for j in range(len(leaf.roles)):
+            for statistic in range(leaf.statistics.shape[1]):
+                leaf.statistics[c, statistic, j] = 0.0
+            leaf.statistics[c, LOW, j], leaf.statistics[c, HIGH, j] = math.inf, -math.inf
         for place in range(leaf.totals.shape[1]):
             leaf.totals[c, place] = 0.0
     for entry in range(len(leaf.directory)):
         leaf.directory[entry] = NO_BLOCK
-    if rules["leaf_features"] or node == 0:
+    if rules["leaf_features"] or node == ROOT:
         key = subkey(forest.trees[tree]["key"], node)
         draw_features(forest, tree, node, rules["leaf_features"] or len(forest.columns), key)
     else:
@@ -73,31 +76,34 @@ def make_leaf(forest: Forest, tree: int, node: int, parent: int) -> None:
 def clear_tree(forest: Forest, tree: int) -> None:
     """Leave an empty root, and a new key so that the next tree draws other features."""
     forest.trees[tree]["n_nodes"] = 1
-    forest.trees[tree]["key"] = subkey(forest.trees[tree]["key"], 2**62)
+    forest.trees[tree]["key"] = subkey(forest.trees[tree]["key"], _NEXT_TREE)
     pool = forest.pools[tree]
     pool["n_used"], pool["n_ever_used"], pool["last_freed"] = 0, 0, NO_BLOCK
-    make_leaf(forest, tree, 0, 0)
+    make_leaf(forest, tree, ROOT, ROOT)
 
 
 @inlined
 def split_leaf(
     forest: Forest, tree: int, node: int, feature: int, threshold: float, branches: Floats
 ) -> None:
-    """Give a leaf a child for each row of `branches`, unless that would break the memory cap."""
+    """Give a leaf its children, unless the tree has no room for them.
+
+    branches : (n_children, n_classes), the weights with which they start
+    """
     first, parent = forest.trees[tree]["n_nodes"], leaf_at(forest, tree, node)
     if not may_grow(forest, tree, len(branches)):
         return
     give_back_blocks(parent)
     forest.trees[tree]["n_nodes"] += len(branches)
     record, heaviest = parent.node, -1.0
-    for b in range(len(branches)):
-        make_leaf(forest, tree, first + b, node)
-        child = leaf_at(forest, tree, first + b)
+    for branch in range(len(branches)):
+        make_leaf(forest, tree, first + branch, node)
+        child = leaf_at(forest, tree, first + branch)
         for c in range(len(child.classes)):
-            child.classes[c]["weight"] = branches[b, c]
+            child.classes[c]["weight"] = branches[branch, c]
         weight = total_weight(child)
         if weight > heaviest:
-            record["heaviest_child"], heaviest = first + b, weight
+            record["heaviest_child"], heaviest = first + branch, weight
         if weight == 0.0:  # A category that the parent has not seen takes its class shares.
             for c in range(len(child.classes)):
                 child.classes[c]["weight"] = parent.classes[c]["weight"] / total_weight(parent)

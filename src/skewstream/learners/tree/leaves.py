@@ -1,8 +1,6 @@
 """What a leaf learns, and how it predicts.
 
 It answers by naive Bayes or by its class weights alone, whichever has been right more often.
-Loops over features are `while` loops, since the compiler would unroll a `for`, which slows the
-usual few rounds.
 """
 
 import math
@@ -163,5 +161,6 @@ def _learn_numbers(statistics: Floats, values: Lanes, w: float, start: int) -> N
     store(statistics[LOG_PEAK], start, where(varies, 0.5 * log(sharpness * (1.0 / math.pi)), 0.0))
     store(statistics[WEIGHT], start, weight)
     store(statistics[SQUARES], start, squares)
-    store(statistics[LOW], start, minimum(values, load(statistics[LOW], start)))
-    store(statistics[HIGH], start, maximum(values, load(statistics[HIGH], start)))
+    # Without `rounded`, the compiler makes masked stores of these, which are slow on AMD's AVX2.
+    store(statistics[LOW], start, rounded(minimum(values, load(statistics[LOW], start))))
+    store(statistics[HIGH], start, rounded(maximum(values, load(statistics[HIGH], start))))

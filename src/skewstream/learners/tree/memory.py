@@ -1,4 +1,4 @@
-"""Room for a forest.
+"""The memory of a forest.
 
 Each tree gets an equal part of the model's bound, so that its growth does not depend on the other
 trees, on the blocks in which rows come, or on threads. That part is only a range of addresses: the
@@ -25,6 +25,7 @@ _Shapes = dict[str, tuple[tuple[int, ...], Any]]
 
 
 def columns_for(slots: Ints) -> Records:
+    """A record of `layout.COLUMN` for each feature, from how many categories each may have."""
     columns, is_category = np.zeros(len(slots), layout.COLUMN), slots > 0
     n_entries = -(-slots // layout.CATEGORIES_PER_BLOCK)
     columns["slots"], columns["first_entry"] = slots, n_entries.cumsum() - n_entries
@@ -34,7 +35,7 @@ def columns_for(slots: Ints) -> Records:
 
 
 def _shapes(columns: Records, n_classes: int, n_nodes: int, n_blocks: int) -> _Shapes:
-    """Of one tree's part of each large array."""
+    """The shape and type of one tree's part of each large array."""
     slots, width = columns["slots"].astype(np.int64), padded(len(columns), WIDTH)
     n_entries = int((-(-slots // layout.CATEGORIES_PER_BLOCK)).sum())
     n_totals = len(layout.TOTALS) * int(np.count_nonzero(slots))
@@ -58,9 +59,10 @@ def limits_within(
     megabytes: float, max_nodes: int, columns: Records, n_classes: int
 ) -> tuple[int, int]:
     """How many nodes and blocks one tree may have. There is always room for a root."""
-    shapes = _shapes(columns, n_classes, 1, 1)
+    shapes = _shapes(columns, n_classes, n_nodes=1, n_blocks=1)
     sizes = {name: _bytes_of(*own) for name, own in shapes.items()}
-    node, n_entries = sum(sizes[name] for name in layout.PER_NODE), shapes["directories"][0][1]
+    node = sum(sizes[name] for name in layout.PER_NODE)
+    (_, n_entries), _ = shapes["directories"]
     room = megabytes * 2**20 - sizes["branches"]
     blocks_of_node = min(n_entries * sizes["blocks"], _BLOCKS_PER_NODE_BYTE * node)
     n_nodes = int(np.clip(room // (node + blocks_of_node), 1, max_nodes))
@@ -76,7 +78,7 @@ def new_forest(
     n_nodes: int = 0,
     n_blocks: int = 0,
 ) -> layout.Forest:
-    """All zeros. It has room for what its rules allow, or else for so many nodes and blocks."""
+    """A forest of zeros, with room for what its rules allow and for so many nodes and blocks."""
     # An odd number keeps the trees' roots from falling into the same sets of the processor's cache.
     n_nodes = max(n_nodes, int(rules[0]["max_nodes"])) | 1
     shapes = _shapes(columns, n_classes, n_nodes, max(n_blocks, int(rules[0]["max_blocks"])) + 1)
@@ -90,7 +92,10 @@ def new_forest(
 
 
 def _addresses(size: int) -> mmap.mmap:
-    """NumPy would ask for huge pages, and then every tree's first node would take megabytes."""
+    """Zeroed memory in small pages.
+
+    NumPy would ask for huge pages, and then every tree's first node would take megabytes.
+    """
     if not hasattr(mmap, "MADV_NOHUGEPAGE"):
         return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_NORESERVE)

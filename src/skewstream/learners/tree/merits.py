@@ -1,6 +1,6 @@
 """How good splits are, one split to a lane.
 
-`branches[b, c]` holds the weight of class c that each split sends down branch b.
+`branches[branch, class]` holds the weight of the class that each split sends down the branch.
 """
 
 import math
@@ -12,7 +12,7 @@ from skewstream.jit.lanes import Lanes, sqrt, where
 from skewstream.jit.narrow_lanes import load, spread
 from skewstream.learners.tree.layout import MEAN, SQUARES, WEIGHT
 
-_SMALLEST_BRANCH = 0.01
+_SMALLEST_BRANCH = 0.01  # as a share of the weight
 
 
 @inlined
@@ -21,21 +21,21 @@ def _x_log_x(weight: Lanes) -> Lanes:
 
 
 @inlined
-def _branch_weight(branches: Floats, b: int) -> Lanes:
+def _branch_weight(branches: Floats, branch: int) -> Lanes:
     weight = spread(0.0)
     for c in range(branches.shape[1]):
-        weight += load(branches[b, c], 0)
+        weight += load(branches[branch, c], 0)
     return weight
 
 
 @inlined
 def unless_lopsided(merit: Lanes, branches: Floats) -> Lanes:
-    """Minus infinity for a split without two branches of over 1 % of the weight."""
+    """The merit, or minus infinity for a split that lacks two branches of some size."""
     total, n_real = spread(0.0), spread(0.0)
-    for b in range(len(branches)):
-        total += _branch_weight(branches, b)
-    for b in range(len(branches)):
-        n_real += where(_branch_weight(branches, b) / total > _SMALLEST_BRANCH, 1.0, 0.0)
+    for branch in range(len(branches)):
+        total += _branch_weight(branches, branch)
+    for branch in range(len(branches)):
+        n_real += where(_branch_weight(branches, branch) / total > _SMALLEST_BRANCH, 1.0, 0.0)
     return where(n_real >= 2.0, merit, -math.inf)
 
 
@@ -43,12 +43,12 @@ def unless_lopsided(merit: Lanes, branches: Floats) -> Lanes:
 def information_gain(branches: Floats) -> Lanes:
     """In bits, less the entropy before the split, since only differences of merit matter."""
     total, gain = spread(0.0), spread(0.0)
-    for b in range(len(branches)):
-        weight = _branch_weight(branches, b)
+    for branch in range(len(branches)):
+        weight = _branch_weight(branches, branch)
         total += weight
         gain -= _x_log_x(weight)
         for c in range(branches.shape[1]):
-            gain += _x_log_x(load(branches[b, c], 0))
+            gain += _x_log_x(load(branches[branch, c], 0))
     return gain / (total * math.log(2.0))
 
 
@@ -68,19 +68,22 @@ def hellinger_distance(branches: Floats) -> Lanes:
 def _hellinger_between(branches: Floats, one: int, other: int) -> Lanes:
     """Between two classes' distributions over the branches; NaN if one is absent."""
     ones, others, squares = spread(0.0), spread(0.0), spread(0.0)
-    for b in range(len(branches)):
-        ones += load(branches[b, one], 0)
-        others += load(branches[b, other], 0)
-    for b in range(len(branches)):
-        gap = sqrt(load(branches[b, one], 0) / ones) - sqrt(load(branches[b, other], 0) / others)
+    for branch in range(len(branches)):
+        ones += load(branches[branch, one], 0)
+        others += load(branches[branch, other], 0)
+    for branch in range(len(branches)):
+        gap = sqrt(load(branches[branch, one], 0) / ones) - sqrt(
+            load(branches[branch, other], 0) / others
+        )
         squares += gap * gap
     return sqrt(squares)
 
 
 @inlined
-def variance(known: Floats, start: int) -> Lanes:
-    weight = load(known[WEIGHT], start)
-    return where(weight > 1.0, maximum(load(known[SQUARES], start), 0.0) / (weight - 1.0), 0.0)
+def variance(statistics: Floats, start: int) -> Lanes:
+    """One class's sample variance of the features from `start` on."""
+    weight = load(statistics[WEIGHT], start)
+    return where(weight > 1.0, maximum(load(statistics[SQUARES], start), 0.0) / (weight - 1.0), 0.0)
 
 
 @inlined
@@ -98,6 +101,7 @@ def gaussian_hellinger_distance(statistics: Floats, start: int) -> Lanes:
 
 @inlined
 def _between_normals(one: Floats, other: Floats, start: int) -> Lanes:
+    """The Hellinger distance between two classes' normal distributions."""
     first, second = variance(one, start), variance(other, start)
     both, gap = first + second, load(one[MEAN], start) - load(other[MEAN], start)
     overlap = sqrt(2.0 * sqrt(first) * sqrt(second) / both) * exp(gap * gap / (-4.0 * both))

@@ -12,7 +12,7 @@ from skewstream.storage.states import Stored
 
 
 def _per_node(forest: Forest) -> dict[str, np.ndarray]:
-    """Views without the padding."""
+    """Views of the arrays that are stored for each node, without their padding."""
     n_features = len(forest.columns)
     return {
         "nodes": forest.nodes,
@@ -24,7 +24,7 @@ def _per_node(forest: Forest) -> dict[str, np.ndarray]:
 
 
 def used_arrays(forest: Forest) -> dict[str, np.ndarray]:
-    """The blocks come in the order of the directories' entries that have one."""
+    """What is stored of a forest. Blocks come in the order of the entries that point to them."""
     sizes = forest.trees["n_nodes"].tolist()
 
     def used(array: np.ndarray) -> list[np.ndarray]:
@@ -45,7 +45,7 @@ def used_arrays(forest: Forest) -> dict[str, np.ndarray]:
 
 
 def forest_of(rules: Records, columns: Records, arrays: Mapping[str, np.ndarray]) -> Forest:
-    """From what `used_arrays` gave. A tree that is larger than its rules allow is kept whole."""
+    """The reverse of `used_arrays`. A tree that is too large for the rules is kept whole."""
     sizes, n_classes = arrays["trees"]["n_nodes"], arrays["classes"].shape[1]
     ends = sizes.cumsum()[:-1]
     has_blocks = np.split(arrays["has_block"], ends)
@@ -65,6 +65,7 @@ def forest_of(rules: Records, columns: Records, arrays: Mapping[str, np.ndarray]
 
 
 def restored_forest(fresh: Forest, stored: Stored) -> Forest:
+    """A forest with the rules of `fresh` and the trees of a file, which are checked first."""
     trees = stored.array("trees", fresh.trees.dtype, len(fresh.trees))
     n_nodes = len(stored.array("nodes", fresh.nodes.dtype, None))
     if trees["n_nodes"].min() < 1 or sum(trees["n_nodes"].tolist()) != n_nodes:
