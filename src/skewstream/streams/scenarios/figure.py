@@ -1,4 +1,4 @@
-"""A scenario's rows around its first drift."""
+"""The picture of a scenario's rows around its first drift."""
 
 from itertools import cycle
 
@@ -10,6 +10,7 @@ from skewstream.streams.base import Block, Stream
 
 
 def drift_figure(stream: Stream, features: tuple[int, int], n_rows: int) -> Figure:
+    """Draw `n_rows` rows from before, during and after the drift, as `Generated.plot` describes."""
     starts = {"no drift": 0}
     if stream.drift_spans:
         span = stream.drift_spans[0]
@@ -19,7 +20,7 @@ def drift_figure(stream: Stream, features: tuple[int, int], n_rows: int) -> Figu
     figure, panels = new_figure(columns=len(starts), height=3.4, sharex=True, sharey=True)
     for axes, (title, wanted) in zip(panels, starts.items(), strict=True):
         start = max(min(wanted, last_start), 0)
-        X, y, *_ = _rows(stream, start, start + n_rows)
+        X, y, *_ = _rows_between(stream, start, start + n_rows)
         colours = cycle((MAJORITY_COLOUR, MINORITY_COLOUR, COLOURS[0], *COLOURS[2:]))
         for label, colour in zip(range(stream.schema.n_classes), colours, strict=False):
             across, up = X[y == label][:, features].T
@@ -32,7 +33,7 @@ def drift_figure(stream: Stream, features: tuple[int, int], n_rows: int) -> Figu
     return figure
 
 
-def _rows(stream: Stream, start: int, end: int) -> Block:
+def _rows_between(stream: Stream, start: int, end: int) -> Block:
     parts, first = [], 0
     for block in stream.blocks():
         if first + len(block.y) > start:

@@ -1,4 +1,8 @@
-"""How each generator draws a row and labels it."""
+"""How each of MOA's classic generators draws a row and labels it.
+
+Each has a kernel that fills a row `x`, of shape (n_features,), and returns its class. The numbers
+in their rules are part of the generators' published definitions.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,13 +13,20 @@ from skewstream.random import normal, uniform
 
 AGRAWAL, ASSETS, HYPERPLANE, MIXED, RBF, TREE, SEA, SINE, TEXT = range(9)
 
-ASSET_VALUES = (8, 8, 9, 8, 5)
-TREE_VALUES = 5
-ANY_VALUE = LEAF = -1.0
-# The columns of a concept's table, for the generators that have one.
-WEIGHT, DIRECTION = range(2)  # of a hyperplane's feature
-CUMULATIVE_SHARE, CLASS, DEVIATION, CENTRE = range(4)  # of a centroid; the first two, of a word
-FEATURE, THRESHOLD_OR_CLASS, FIRST_CHILD = range(3)  # of a tree's node
+ASSET_VALUES = (8, 8, 9, 8, 5)  # the number of values of each feature of an offer
+TREE_VALUES = 5  # the number of values of each category of a random tree
+ANY_VALUE = -1.0  # in a pattern of offers
+LEAF = -1.0  # in place of a node's feature
+
+# The columns of a concept's definition. That of a hyperplane has a row for each feature.
+WEIGHT, DIRECTION = range(2)
+# That of an RBF has a row for each centroid. That of a text has the first two, for each word.
+CUMULATIVE_SHARE, CLASS, DEVIATION, CENTRE = range(4)
+# That of a tree has a row for each node.
+FEATURE, THRESHOLD_OR_CLASS, FIRST_CHILD = range(3)
+
+_N_DRAWS, _N_ROWS = range(2)
+_TEXT_LENGTH, _TEXT_LENGTH_DEVIATION = 15.0, 15.0  # in words
 
 _SEA_THRESHOLDS = (8.0, 9.0, 7.0, 9.5)
 _HYPERPLANE_STEP, _CHANCE_OF_TURNING = 0.1, 0.1
@@ -23,24 +34,39 @@ _MOST_DRAWS_FOR_A_ROW = 10**8
 
 
 class Concept(NamedTuple):
-    generator: int
-    function: int  # A hyperplane moves if this is 1. For a tree, its number of categories.
+    """A generator's rule, and the state of its random draws."""
+
+    generator: int  # AGRAWAL, ASSETS and so on
+    # The number of the rule. A hyperplane has 1 here if it moves, and a tree its number of
+    # categorical features.
+    function: int
     n_classes: int
     noise: float
-    table: Floats
+    definition: Floats  # two-dimensional, and empty for a generator whose rule is fixed
     key: int
-    counters: Ints  # of the random numbers, and of the rows, drawn so far
+    counters: Ints  # (2,): the _N_DRAWS of random numbers so far, and the _N_ROWS
 
 
 @entry_kernel
 def draw_labelled(concept: Concept, X: Floats, y: Ints) -> None:
+    """Fill `X` and `y` with rows as the generator draws them, in its natural class shares.
+
+    X : (n_rows, n_features)
+    y : (n_rows,)
+    """
     for i in range(len(y)):
         y[i] = _draw_row(concept, X[i])
 
 
 @entry_kernel
 def draw_wanted(concept: Concept, X: Floats, wanted: Ints) -> bool:
-    """For each label, discard rows until one has it. False if a class never comes."""
+    """Fill `X` with rows of the wanted classes, or return False if one of those never comes.
+
+    Rows are drawn and discarded until one has the wanted label.
+
+    X : (n_rows, n_features)
+    wanted : (n_rows,)
+    """
     for i in range(len(wanted)):
         n_draws = 1
         while _draw_row(concept, X[i]) != wanted[i]:
@@ -51,37 +77,38 @@ def draw_wanted(concept: Concept, X: Floats, wanted: Ints) -> bool:
 
 
 @inlined
-def _next(concept: Concept) -> float:
-    concept.counters[0] += 1
-    return uniform(concept.key, concept.counters[0])
+def _uniform(concept: Concept) -> float:
+    concept.counters[_N_DRAWS] += 1
+    return uniform(concept.key, concept.counters[_N_DRAWS])
 
 
 @inlined
-def _next_normal(concept: Concept) -> float:
-    concept.counters[0] += 1
-    return normal(concept.key, concept.counters[0])
+def _normal(concept: Concept) -> float:
+    concept.counters[_N_DRAWS] += 1
+    return normal(concept.key, concept.counters[_N_DRAWS])
 
 
 @inlined
 def _between(concept: Concept, low: float, high: float) -> float:
-    return low + _next(concept) * (high - low)
+    return low + _uniform(concept) * (high - low)
 
 
 @inlined
-def _one_of(concept: Concept, count: int) -> int:
-    return int(_next(concept) * count)
+def _integer_below(concept: Concept, count: int) -> int:
+    return int(_uniform(concept) * count)
 
 
 @inlined
-def _fill(concept: Concept, x: Floats, width: float) -> None:
+def _fill_uniformly(concept: Concept, x: Floats, width: float) -> None:
     for j in range(len(x)):
-        x[j] = width * _next(concept)
+        x[j] = width * _uniform(concept)
 
 
 @inlined
 def _draw_row(concept: Concept, x: Floats) -> int:
+    """Fill `x` and return its label. Noise turns class 0 into 1, and any other class into 0."""
     generator = concept.generator
-    concept.counters[1] += 1
+    concept.counters[_N_ROWS] += 1
     if generator == AGRAWAL:
         return _agrawal(concept, x)
     if generator == ASSETS:
@@ -95,19 +122,20 @@ def _draw_row(concept: Concept, x: Floats) -> int:
     elif generator == TEXT:
         label = _text(concept, x)
     elif generator == SEA:
-        _fill(concept, x, 10.0)
+        _fill_uniformly(concept, x, 10.0)
         label = int(x[0] + x[1] > _SEA_THRESHOLDS[concept.function - 1])
     else:
-        _fill(concept, x, 1.0)
+        _fill_uniformly(concept, x, 1.0)
         is_inverted = concept.function % 2 == 0
         label = int(_meets_sine_or_mixed(concept, x) == is_inverted)
-    if concept.noise > 0.0 and _next(concept) < concept.noise:
+    if concept.noise > 0.0 and _uniform(concept) < concept.noise:
         return int(label == 0)
     return label
 
 
 @inlined
 def _meets_sine_or_mixed(concept: Concept, x: Floats) -> bool:
+    """Return whether the row meets the rule. Mixed first turns two numbers into categories."""
     if concept.generator == MIXED:
         x[0], x[1] = x[0] < 0.5, x[1] < 0.5
         return x[0] + x[1] + _is_under_wave(x[2], x[3]) >= 2.0
@@ -121,13 +149,15 @@ def _is_under_wave(across: float, up: float) -> bool:
 
 @inlined
 def _hyperplane(concept: Concept, x: Floats) -> int:
-    _fill(concept, x, 1.0)
+    """Label a row by its weighted mean, and then move the weights if the hyperplane moves."""
+    _fill_uniformly(concept, x, 1.0)
     weighted, total = 0.0, 0.0
-    for j, own in enumerate(concept.table):
-        weighted, total = weighted + own[WEIGHT] * x[j], total + own[WEIGHT]
-        if concept.function:
-            own[WEIGHT] += _HYPERPLANE_STEP * own[DIRECTION]
-            own[DIRECTION] *= -1.0 if _next(concept) < _CHANCE_OF_TURNING else 1.0
+    is_moving = concept.function == 1
+    for j, feature in enumerate(concept.definition):
+        weighted, total = weighted + feature[WEIGHT] * x[j], total + feature[WEIGHT]
+        if is_moving:
+            feature[WEIGHT] += _HYPERPLANE_STEP * feature[DIRECTION]
+            feature[DIRECTION] *= -1.0 if _uniform(concept) < _CHANCE_OF_TURNING else 1.0
     ratio = weighted / total
     if concept.n_classes == 2:
         return int(ratio >= 0.5)
@@ -135,26 +165,26 @@ def _hyperplane(concept: Concept, x: Floats) -> int:
 
 
 @inlined
-def _by_share(concept: Concept) -> int:
-    """A row of the table, by bisection."""
-    point, low, high = _next(concept), 0, len(concept.table) - 1
+def _pick_by_share(concept: Concept) -> int:
+    """Pick a centroid or a word with the chance of its share, by bisection."""
+    point, low, high = _uniform(concept), 0, len(concept.definition) - 1
     while low < high:
         middle = (low + high) // 2
-        low, high = (
-            (middle + 1, high)
-            if concept.table[middle, CUMULATIVE_SHARE] <= point
-            else (low, middle)
-        )
+        if concept.definition[middle, CUMULATIVE_SHARE] <= point:
+            low = middle + 1
+        else:
+            high = middle
     return low
 
 
 @inlined
 def _rbf(concept: Concept, x: Floats) -> int:
-    centroid, squares = concept.table[_by_share(concept)], 0.0
+    """Step away from a random centroid, in a random direction and by a normal distance."""
+    centroid, squares = concept.definition[_pick_by_share(concept)], 0.0
     for j in range(len(x)):
         x[j] = _between(concept, -1.0, 1.0)
         squares += x[j] * x[j]
-    scale = _next_normal(concept) * centroid[DEVIATION] / math.sqrt(squares)
+    scale = _normal(concept) * centroid[DEVIATION] / math.sqrt(squares)
     for j in range(len(x)):
         x[j] = centroid[CENTRE + j] + scale * x[j]
     return int(centroid[CLASS])
@@ -162,41 +192,47 @@ def _rbf(concept: Concept, x: Floats) -> int:
 
 @inlined
 def _tree(concept: Concept, x: Floats) -> int:
-    _fill(concept, x, 1.0)
-    for j in range(concept.function):
+    """Label a uniform row by the leaf that it reaches. Its first features are the categories."""
+    n_categorical = concept.function
+    _fill_uniformly(concept, x, 1.0)
+    for j in range(n_categorical):
         x[j] = int(x[j] * TREE_VALUES)
-    node = concept.table[0]
+    node = concept.definition[0]
     while node[FEATURE] != LEAF:
         j = int(node[FEATURE])
-        branch = x[j] if j < concept.function else 1.0 * (x[j] >= node[THRESHOLD_OR_CLASS])
-        node = concept.table[int(node[FIRST_CHILD] + branch)]
+        branch = x[j] if j < n_categorical else 1.0 * (x[j] >= node[THRESHOLD_OR_CLASS])
+        node = concept.definition[int(node[FIRST_CHILD] + branch)]
     return int(node[THRESHOLD_OR_CLASS])
 
 
 @inlined
 def _text(concept: Concept, x: Floats) -> int:
-    """A word's CLASS is -1 or 1 if it favours one, and otherwise 0."""
+    """Mark words as present until they favour one class more than the other.
+
+    A word's CLASS is −1 if it favours class 0, 1 if it favours class 1, and otherwise 0.
+    """
     for j in range(len(x)):
         x[j] = 0.0
     balance = 0.0
     while balance == 0.0:
-        for _ in range(max(1, math.floor(15.0 + 15.0 * _next_normal(concept)))):
-            word = _by_share(concept)
+        n_words = math.floor(_TEXT_LENGTH + _TEXT_LENGTH_DEVIATION * _normal(concept))
+        for _ in range(max(1, n_words)):
+            word = _pick_by_share(concept)
             x[word] = 1.0
-            balance += concept.table[word, CLASS]
+            balance += concept.definition[word, CLASS]
     return int(balance > 0.0)
 
 
 @inlined
 def _assets(concept: Concept, x: Floats) -> int:
-    """The table has the patterns, one of which a row of class 0 fits."""
-    label = concept.counters[1] % 2
+    """Draw an offer. The classes take turns, and one of class 0 must fit one of the patterns."""
+    label = concept.counters[_N_ROWS] % 2
     while True:
         for j in range(len(x)):
-            x[j] = _one_of(concept, ASSET_VALUES[j])
-        if label:
+            x[j] = _integer_below(concept, ASSET_VALUES[j])
+        if label == 1:
             return label
-        for pattern in concept.table:
+        for pattern in concept.definition:
             n_misfits = 0
             for j in range(len(x)):
                 n_misfits += pattern[j] != ANY_VALUE and pattern[j] != x[j]
@@ -206,35 +242,39 @@ def _assets(concept: Concept, x: Floats) -> int:
 
 @inlined
 def _agrawal(concept: Concept, x: Floats) -> int:
-    """Money is in thousands until the row is written."""
+    """Draw a loan application, and label it by its values before they are perturbed.
+
+    Money is in thousands until the row is written.
+    """
     salary = _between(concept, 20.0, 150.0)
     commission = 0.0 if salary >= 75.0 else _between(concept, 10.0, 75.0)
-    age, education, zipcode = 20 + _one_of(concept, 61), _one_of(concept, 5), _one_of(concept, 9)
-    house = (9 - zipcode) * 100.0 * _between(concept, 0.5, 1.5)
-    years, loan = 1 + _one_of(concept, 30), _between(concept, 0.0, 500.0)
-    x[0] = 1_000 * _blurred(concept, salary, 130.0, 20.0, 150.0)
-    x[1] = 1_000 * _blurred(concept, commission, 65.0, 10.0, 75.0) if commission else 0.0
-    x[2] = round(_blurred(concept, 1.0 * age, 60.0, 20.0, 80.0))
-    x[3], x[4], x[5] = education, _one_of(concept, 20), zipcode
-    x[6] = 1_000 * _blurred(concept, house, (9 - zipcode) * 100.0, 0.0, 135.0)
-    x[7] = round(_blurred(concept, 1.0 * years, 29.0, 1.0, 30.0))
-    x[8] = 1_000 * _blurred(concept, loan, 500.0, 0.0, 500.0)
-    return int(
-        not _is_in_first_group(concept.function, (age >= 40) + (age >= 60), salary, education, loan)
+    age, education, zipcode = (
+        20 + _integer_below(concept, 61),
+        _integer_below(concept, 5),
+        _integer_below(concept, 9),
     )
+    house = (9 - zipcode) * 100.0 * _between(concept, 0.5, 1.5)
+    years, loan = 1 + _integer_below(concept, 30), _between(concept, 0.0, 500.0)
+    x[0] = 1_000 * _perturbed(concept, salary, 130.0, 20.0, 150.0)
+    x[1] = 1_000 * _perturbed(concept, commission, 65.0, 10.0, 75.0) if commission else 0.0
+    x[2] = round(_perturbed(concept, 1.0 * age, 60.0, 20.0, 80.0))
+    x[3], x[4], x[5] = education, _integer_below(concept, 20), zipcode
+    x[6] = 1_000 * _perturbed(concept, house, (9 - zipcode) * 100.0, 0.0, 135.0)
+    x[7] = round(_perturbed(concept, 1.0 * years, 29.0, 1.0, 30.0))
+    x[8] = 1_000 * _perturbed(concept, loan, 500.0, 0.0, 500.0)
+    age_band = (age >= 40) + (age >= 60)
+    return int(not _is_class_0(concept.function, age_band, salary, education, loan))
 
 
 @inlined
-def _blurred(concept: Concept, value: float, span: float, low: float, high: float) -> float:
-    """The `noise` of Agrawal's generator moves its numbers, and not its labels."""
+def _perturbed(concept: Concept, value: float, span: float, low: float, high: float) -> float:
+    """Move a value by up to `noise` times its span, and keep it from `low` to `high`."""
     return min(max(value + span * concept.noise * _between(concept, -1.0, 1.0), low), high)
 
 
 @inlined
-def _is_in_first_group(
-    function: int, band: int, salary: float, education: int, loan: float
-) -> bool:
-    """`band` is 0 under the age of 40, 1 under 60, and otherwise 2."""
+def _is_class_0(function: int, band: int, salary: float, education: int, loan: float) -> bool:
+    """Apply one of Agrawal's functions. `band` is 0 under the age of 40, 1 under 60, and else 2."""
     lowest_salary = (50.0, 75.0, 25.0)[band]
     fits_salary = lowest_salary <= salary <= lowest_salary + 50.0
     fits_education = band <= education <= (1, 3, 4)[band]

@@ -12,9 +12,12 @@ CORE, BORDER, NEAR = 0.0, 1.0, 2.0
 
 @inlined
 def _inverse_square_reach(x: Floats, centre: Floats, radii: Floats, margin: float) -> float:
-    """1 / R², where R is how far the published shape reaches towards x; NaN where undefined.
+    """Return 1 / R², where R is how far the published shape reaches from its centre towards `x`.
 
-    Past two features this is not an ellipsoid, but it is what the catalogue was made with.
+    With more than two features that shape is no ellipsoid, but the published streams were made with
+    it. In some directions it is undefined, and the result is NaN.
+
+    x, centre, radii : (n_features,)
     """
     inverse = 1.0 / (radii[0] + margin) ** 2
     spread = (x[0] - centre[0]) ** 2 + (x[1] - centre[1]) ** 2
@@ -28,7 +31,7 @@ def _inverse_square_reach(x: Floats, centre: Floats, radii: Floats, margin: floa
 
 @inlined
 def _power_sum(x: Floats, centre: Floats) -> float:
-    """The Minkowski distance of order d, to the power d."""
+    """Return the Minkowski distance of order d to the power d, for d features."""
     total = 0.0
     for j in range(len(x)):
         total += _power(abs(x[j] - centre[j]), len(x))
@@ -45,6 +48,10 @@ def _power(base: float, exponent: int) -> float:
 
 @inlined
 def is_inside(world: World, cluster: int, zone: float, x: Floats) -> bool:
+    """Return whether `x` lies within a cluster's zone, which is CORE, BORDER or NEAR.
+
+    Each zone includes the smaller ones.
+    """
     centre, radii = world.centres[NOW, cluster], world.radii[NOW, cluster]
     margin = zone * world.borders[NOW, cluster]
     if world.settings[0]["ellipsoid"]:
@@ -55,14 +62,17 @@ def is_inside(world: World, cluster: int, zone: float, x: Floats) -> bool:
     farthest, longest = 0.0, 0.0
     for j in range(len(x)):
         farthest, longest = max(farthest, abs(x[j] - centre[j])), max(longest, radii[j])
-    if farthest >= longest + margin:  # Settles most points, as no reach exceeds the longest axis.
+    # This settles most points cheaply, since the shape never reaches beyond its longest half-axis.
+    if farthest >= longest + margin:
         return False
     inverse = _inverse_square_reach(x, centre, radii, margin)
+    # This is "distance < R", with both sides raised to the power 2d so that no root is needed.
     return _power_sum(x, centre) ** 2 * _power(inverse, len(x)) < 1.0
 
 
 @inlined
 def outer_radius(world: World, cluster: int) -> float:
+    """Return the radius of a ball that holds the cluster and its border."""
     longest = 0.0
     for radius in world.radii[NOW, cluster]:
         longest = max(longest, radius)
@@ -70,16 +80,16 @@ def outer_radius(world: World, cluster: int) -> float:
 
 
 @inlined
-def distance(a: Floats, b: Floats) -> float:
+def distance(one: Floats, other: Floats) -> float:
     total = 0.0
-    for j in range(len(a)):
-        total += (a[j] - b[j]) ** 2
+    for j in range(len(one)):
+        total += (one[j] - other[j]) ** 2
     return math.sqrt(total)
 
 
 @tight_kernel
 def would_overlap(world: World, one: int, at: Floats, other: int, other_at: Floats) -> bool:
-    """Whether two clusters, borders included, would overlap with the given centres."""
+    """Return whether two clusters, borders included, would overlap if they had these centres."""
     if world.settings[0]["ellipsoid"]:
         return distance(at, other_at) < outer_radius(world, one) + outer_radius(world, other)
     reach = _inverse_square_reach(other_at, at, world.radii[NOW, one], 0.0) ** -0.5

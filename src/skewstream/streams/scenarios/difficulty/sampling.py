@@ -1,4 +1,7 @@
-"""Drawing examples. In the published geometry the order of draws is part of the behaviour."""
+"""How a row of each class and type is drawn.
+
+The published streams come out row for row only with exactly this order of draws.
+"""
 
 import math
 
@@ -11,6 +14,7 @@ from skewstream.streams.scenarios.difficulty.world import (
     BORDERLINE,
     MAX_ATTEMPTS,
     NOW,
+    OUTLIER,
     RARE,
     SAFE,
     World,
@@ -20,32 +24,44 @@ from skewstream.streams.scenarios.difficulty.world import (
 )
 
 NOT_APPLICABLE = -1
+# Rare examples come in groups of this size, each up to this far from the last in every feature.
 _RARE_RUN, _RARE_STEP = 3, 0.02
+# A normal cluster's deviation, as a part of its half-axis. In many features it must shrink with the
+# root of their number, or hardly any point would fall in the core.
+_DEVIATION, _DEVIATION_TIMES_ROOT = 1.0 / 3.0, 0.75
 
 
 @tight_kernel
 def draw_rows(
     world: World, drifts: Records, first_row: int, X: Floats, types: Ints, clusters: Ints
 ) -> None:
-    """Fill `X`, and each row's type and cluster. Majority rows have neither."""
+    """Fill `X` with the rows from `first_row` on, and note each one's example type and cluster.
+
+    A majority row has neither, and a rare example or an outlier has no cluster.
+
+    drifts : (n_drifts,) of DRIFT_RECORD
+    X : (n_rows, n_features)
+    types, clusters : (n_rows,)
+    """
     for i in range(len(X)):
         apply_drifts(world, drifts, first_row + i)
         mixture, x = world.mixtures[NOW], X[i]
         types[i] = clusters[i] = NOT_APPLICABLE
-        if draw(world.source) >= mixture["share"]:
+        if draw(world.random) >= mixture["share"]:
             _draw_outside(world, CORE, x)
             continue
-        cluster = pick(world.cluster_weights[: mixture["n_clusters"]], world.source)
-        types[i] = kind = pick(mixture["types"], world.source)
-        if kind == RARE:
+        cluster = pick(world.cluster_weights[: mixture["n_clusters"]], world.random)
+        types[i] = example_type = pick(mixture["types"], world.random)
+        is_normal = example_type == SAFE and world.settings[0]["normal"]
+        if example_type == RARE:
             _draw_rare(world, x)
-        elif kind not in (SAFE, BORDERLINE):
+        elif example_type == OUTLIER:
             _draw_outside(world, NEAR, x)
-        elif world.settings[0]["ellipsoid"] and not (kind == SAFE and world.settings[0]["normal"]):
-            _draw_in_ellipsoid(world, cluster, kind, x)
+        elif world.settings[0]["ellipsoid"] and not is_normal:
+            _draw_in_ellipsoid(world, cluster, example_type, x)
         else:
-            _draw_by_rejection(world, cluster, kind, x)
-        clusters[i] = cluster if kind in (SAFE, BORDERLINE) else NOT_APPLICABLE
+            _draw_by_rejection(world, cluster, example_type, x)
+        clusters[i] = cluster if example_type in (SAFE, BORDERLINE) else NOT_APPLICABLE
 
 
 @inlined
@@ -58,9 +74,10 @@ def _is_inside_any(world: World, zone: float, x: Floats) -> bool:
 
 @tight_kernel
 def _draw_outside(world: World, zone: float, x: Floats) -> None:
+    """Draw a uniform point of the cube that lies in no cluster's `zone`."""
     for _ in range(MAX_ATTEMPTS):
         for j in range(len(x)):
-            x[j] = 2.0 * draw(world.source) - 1.0
+            x[j] = 2.0 * draw(world.random) - 1.0
         if not _is_inside_any(world, zone, x):
             return
     raise InputError("the clusters leave no room around them; lower n_clusters or cluster_radius")
@@ -68,10 +85,11 @@ def _draw_outside(world: World, zone: float, x: Floats) -> None:
 
 @inlined
 def _draw_rare(world: World, x: Floats) -> None:
+    """Start a group of rare examples away from the clusters, or add one close to the last."""
     follows = world.rare_run[0] > 0
     if follows:
         for j in range(len(x)):
-            x[j] = world.last_rare[j] + _RARE_STEP * draw(world.source)
+            x[j] = world.last_rare[j] + _RARE_STEP * draw(world.random)
     # A step may end near a cluster. The published streams let it; true ellipsoids start anew.
     if not follows or (world.settings[0]["ellipsoid"] and _is_inside_any(world, NEAR, x)):
         _draw_outside(world, NEAR, x)
@@ -81,35 +99,36 @@ def _draw_rare(world: World, x: Floats) -> None:
 
 
 @inlined
-def _draw_by_rejection(world: World, cluster: int, kind: int, x: Floats) -> None:
+def _draw_by_rejection(world: World, cluster: int, example_type: int, x: Floats) -> None:
+    """Draw points about the centre until one lies in the core or, if borderline, in the border."""
     centre, radii = world.centres[NOW, cluster], world.radii[NOW, cluster]
-    # Three deviations span a half-axis; beyond five features they shrink, or no point would fit.
-    deviation = min(1.0 / 3.0, 0.75 / math.sqrt(len(x)))
+    zone = CORE if example_type == SAFE else BORDER
+    deviation = min(_DEVIATION, _DEVIATION_TIMES_ROOT / math.sqrt(len(x)))
     for _ in range(MAX_ATTEMPTS):
         for j in range(len(x)):
-            if kind == BORDERLINE:
-                x[j] = centre[j] + 2.0 * (draw(world.source) - 0.5)
+            if example_type == BORDERLINE:
+                x[j] = centre[j] + 2.0 * (draw(world.random) - 0.5)
             elif world.settings[0]["normal"]:
-                x[j] = centre[j] + radii[j] * draw_normal(world.source) * deviation
+                x[j] = centre[j] + radii[j] * draw_normal(world.random) * deviation
             else:
-                x[j] = centre[j] + radii[j] * 2.0 * (draw(world.source) - 0.5)
-        if is_inside(world, cluster, CORE if kind == SAFE else BORDER, x) and (
-            kind == SAFE or not is_inside(world, cluster, CORE, x)
+                x[j] = centre[j] + radii[j] * 2.0 * (draw(world.random) - 0.5)
+        if is_inside(world, cluster, zone, x) and (
+            zone == CORE or not is_inside(world, cluster, CORE, x)
         ):
             return
     raise InputError("no point falls in a cluster; use geometry='ellipsoid', or fewer n_features")
 
 
 @inlined
-def _draw_in_ellipsoid(world: World, cluster: int, kind: int, x: Floats) -> None:
-    """A random direction, taken to a uniform point of the core or to a depth in the border."""
+def _draw_in_ellipsoid(world: World, cluster: int, example_type: int, x: Floats) -> None:
+    """Follow a random direction to a uniform point of the core, or to a depth in the border."""
     length = 0.0
     for j in range(len(x)):
-        x[j] = draw_normal(world.source)
+        x[j] = draw_normal(world.random)
         length += x[j] ** 2
-    u = draw(world.source)
-    scale = (u ** (1.0 / len(x)) if kind == SAFE else 1.0) / math.sqrt(length)
-    margin = 0.0 if kind == SAFE else u * world.borders[NOW, cluster]
+    depth = draw(world.random)
+    scale = (depth ** (1.0 / len(x)) if example_type == SAFE else 1.0) / math.sqrt(length)
+    margin = 0.0 if example_type == SAFE else depth * world.borders[NOW, cluster]
     for j in range(len(x)):
         half_axis = world.radii[NOW, cluster, j] + margin
         x[j] = world.centres[NOW, cluster, j] + x[j] * scale * half_axis
