@@ -109,3 +109,9 @@ def test_evaluate_marks_and_scores_alarms():
         result.plot().axes[0].collections[0].get_offsets()[:, 0].tolist()
         == result.alarms["row"].to_list()
     )
+
+
+@pytest.mark.parametrize("scores", [None, [0.1, 0.9, 0.2]])
+def test_labels_and_predictions_of_different_lengths_are_refused(scores):
+    with pytest.raises(ss.InputError, match="do not match in size"):
+        ss.ClassADWIN().update([0, 1, 0], [0, 1], scores)

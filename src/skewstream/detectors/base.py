@@ -13,40 +13,69 @@ from skewstream.schema import POSITIVE, UNLABELLED, Schema
 
 STABLE, WARNING, DRIFT = range(3)
 
-_ROWS_PER_CALL = 4_096  # Each alarm has the rest of a call's rows prepared again.
+# The rows after a drift must be prepared again, so long blocks are cut into parts of this size.
+_ROWS_PER_CALL = 4_096
 
 
 class Outcomes(NamedTuple):
-    """Labelled rows with the prediction made before each was learned. 1 is the positive class."""
+    """Labelled rows, with the answer that each got before it was learned."""
 
-    X: Floats
-    actual: Ints
-    predicted: Ints
-    scores: Floats  # the probability of the positive class
+    X: Floats  # (n_rows, n_features)
+    actual: Ints  # (n_rows,): 1 for the positive class, and 0 for any other
+    predicted: Ints  # (n_rows,): in the same codes
+    scores: Floats  # (n_rows,): the probability of the positive class
 
 
 class Detector(Component):
-    """Watches labelled rows and predictions, and starts afresh after each drift that it declares.
+    """The base class of drift detectors, which watch labels and a model's answers.
 
-    With more than two classes, it sees the positive class against all others.
+    A detector gives each row a signal: 0 if all is stable, 1 for a warning, and 2 for a drift. It
+    starts afresh after each drift. With more than two classes, it sees the positive class against
+    all others.
+
+    Call `update` to use one by itself, or give it to `evaluate` or `ResetOnDrift`. A subclass
+    implements `_new_state` and `_scan`.
+
+    Examples
+    --------
+    >>> from skewstream import ClassADWIN
+    >>> ClassADWIN().update(y=[0, 1, 0], predicted=[0, 1, 1]).tolist()
+    [0, 0, 0]
     """
 
     @abstractmethod
     def _scan(self, outcomes: Outcomes, signals: Ints) -> int:
-        """Set `signals` row by row, stopping after a drift. Returns how many rows were taken in."""
+        """Set `signals` row by row, stop after a drift, and return how many rows were taken in.
+
+        signals : (n_rows,), all STABLE at first
+        """
 
     def until_drift(self, X: Floats, y: Ints, predicted: Ints, scores: Floats) -> Ints:
-        """The signals for encoded rows, cut short after the first drift."""
-        rows = np.flatnonzero(y != UNLABELLED)
-        actual, chosen = ((labels[rows] == POSITIVE).astype(np.int64) for labels in (y, predicted))
-        own, signals = np.zeros(len(rows), np.int64), np.zeros(len(y), np.int64)
-        n_taken = (
-            self._scan(Outcomes(np.ascontiguousarray(X[rows]), actual, chosen, scores[rows]), own)
-            if len(rows)
-            else 0
+        """Take in encoded rows as `process` does, but stop after the first drift.
+
+        Parameters
+        ----------
+        X, y, predicted, scores : ndarray
+            As for `process`.
+
+        Returns
+        -------
+        ndarray of int
+            The signals of the rows that were taken in. Only the last can be a drift.
+        """
+        signals, rows = np.zeros(len(y), np.int64), np.flatnonzero(y != UNLABELLED)
+        if not len(rows):
+            return signals
+        outcomes = Outcomes(
+            X=np.ascontiguousarray(X[rows]),
+            actual=(y[rows] == POSITIVE).astype(np.int64),
+            predicted=(predicted[rows] == POSITIVE).astype(np.int64),
+            scores=scores[rows],
         )
-        signals[rows] = own
-        if DRIFT not in own:
+        labelled_signals = np.zeros(len(rows), np.int64)
+        n_taken = self._scan(outcomes, labelled_signals)
+        signals[rows] = labelled_signals
+        if DRIFT not in labelled_signals:
             return signals
         self.state_ = self._new_state(self.schema_)
         return signals[: rows[n_taken - 1] + 1]
@@ -58,23 +87,56 @@ class Detector(Component):
         scores: ArrayLike | None = None,
         X: ArrayLike | None = None,
     ) -> Ints:
-        """A signal for each row, or for the one row given: 0 stable, 1 warning, 2 drift.
+        """Take in one row or many, and return a signal for each.
 
-        Labels are 1 or True for the positive class. `scores` default to the predicted labels.
+        Parameters
+        ----------
+        y : array-like of shape (n_rows,), or one value
+            The true labels: 1 or True for the positive class, and otherwise 0 or False.
+        predicted : array-like of shape (n_rows,), or one value
+            The labels that the model gave before it learned each row, in the same form.
+        scores : array-like of shape (n_rows,), default=None
+            The model's probabilities of the positive class, for `PAUCPageHinkley`. By default the
+            predicted labels serve.
+        X : array-like of shape (n_rows, n_features), default=None
+            The rows' numeric features, which only `MinorityWatch` needs.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            0 where all is stable, 1 for a warning, and 2 for a drift.
         """
         actual, chosen = np.atleast_1d(y), np.atleast_1d(predicted)
-        if not np.isin([actual, chosen], (0, 1)).all():
+        if not all(np.isin(labels, (0, 1)).all() for labels in (actual, chosen)):
             raise InputError("give a detector its labels as booleans, or as 0 and 1")
         proba = np.atleast_1d(np.asarray(chosen if scores is None else scores, np.float64))
         rows = np.empty((len(actual), 0)) if X is None else np.atleast_2d(np.asarray(X, np.float64))
         if not hasattr(self, "state_"):
             self.start(Schema.numeric(rows.shape[1]))
-        if len(proba) != len(actual) or rows.shape != (len(actual), self.schema_.n_features):
+        n_rows = len(actual)
+        if {len(chosen), len(proba)} != {n_rows} or rows.shape != (n_rows, self.schema_.n_features):
             raise InputError("the labels, scores and rows do not match in size")
         return self.process(rows, actual, chosen, proba)
 
     def process(self, X: Floats, y: Ints, predicted: Ints, scores: Floats) -> Ints:
-        """The signals for encoded rows."""
+        """Take in encoded rows, once `start` has been called, and return a signal for each.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            The encoded rows.
+        y : ndarray of shape (n_rows,)
+            The class codes. A row with −1 has no label, and is skipped.
+        predicted : ndarray of shape (n_rows,)
+            The codes of the predicted classes.
+        scores : ndarray of shape (n_rows,)
+            The probabilities of the positive class.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The signals, as for `update`.
+        """
         parts, done = [np.zeros(0, np.int64)], 0
         while done < len(y):
             rows = slice(done, done + _ROWS_PER_CALL)
