@@ -1,6 +1,8 @@
 """SMOTE (Chawla et al. 2002) among the latest rows of one class.
 
-Numbers are scaled by their range so far. Unequal categories, and missing values, differ by 1.
+A synthetic row lies between a stored row, its seed, and one of the seed's nearest neighbours. For
+the distances, numbers are scaled by their range so far. Unequal categories, and missing values,
+differ by 1.
 """
 
 import math
@@ -17,17 +19,18 @@ from skewstream.schema import Schema
 
 N_NEIGHBOURS = 5
 _MOST_VALUES = 2**23  # 64 MB
+_NARROWEST_RANGE = 1e-300  # The inverse of a narrower one could overflow.
 
 
 class Store(NamedTuple):
-    """A ring. Row number r lies at place r modulo its capacity."""
+    """A ring of one class's rows. Row number r lies at place r modulo the capacity."""
 
-    columns: Floats  # [feature, place]
-    ranges: Floats  # [feature, lowest or highest]
-    span: Ints  # the number of the oldest row that is kept, and that of the next to come
-    is_category: DerivedBools
-    distances: DerivedFloats  # [place]
-    made: DerivedFloats  # room for one new row
+    columns: Floats  # (n_features, capacity)
+    ranges: Floats  # (n_features, 2): the lowest and the highest value so far
+    span: Ints  # (2,): the number of the oldest row that is kept, and that of the next to come
+    is_category: DerivedBools  # (n_features,)
+    distances: DerivedFloats  # (capacity,): scratch space for the squared distances to a seed
+    made: DerivedFloats  # (n_features,): scratch space for a synthetic row
 
     def validate(self, schema: Schema) -> None:
         require_encoded(self.columns.T, np.zeros(0, np.int64), schema)
@@ -36,7 +39,7 @@ class Store(NamedTuple):
 
 
 def new_store(size: int, schema: Schema) -> Store:
-    """It is smaller if the rows are very wide."""
+    """Return an empty ring for `size` rows, or for fewer if they are very wide."""
     n_features = schema.n_features
     size = min(size, _MOST_VALUES // n_features)
     return Store(
@@ -56,12 +59,13 @@ def capacity(store: Store) -> int:
 
 @inlined
 def size_of(store: Store) -> int:
+    """Return the number of rows that are kept."""
     return store.span[1] - store.span[0]
 
 
 @tight_kernel
 def add(store: Store, x: Floats) -> int:
-    """Keep a row, in place of the oldest if need be. Returns its place."""
+    """Keep a row, in place of the oldest if need be, and return its place."""
     place = store.span[1] % capacity(store)
     for j, value in enumerate(x):
         store.columns[j, place] = value
@@ -75,28 +79,35 @@ def add(store: Store, x: Floats) -> int:
 
 
 @inlined
-def _measure(store: Store, seed: int, start: int, end: int) -> None:
-    """Feature by feature, so that the compiler can take several places at once."""
+def _measure_distances(store: Store, seed: int, start: int, end: int) -> None:
+    """Fill `distances` for the places from `start` to `end`.
+
+    It goes feature by feature, so that the compiler can take several places at once.
+    """
     distances = store.distances[start:end]
     for i in range(len(distances)):
         distances[i] = 0.0
     for j in range(len(store.columns)):
-        column, own = store.columns[j, start:end], store.columns[j, seed]
+        column, seed_value = store.columns[j, start:end], store.columns[j, seed]
         width = 1.0 if store.is_category[j] else store.ranges[j, 1] - store.ranges[j, 0]
-        scale = 1.0 / width if width > 1e-300 else 0.0
+        scale = 1.0 / width if width > _NARROWEST_RANGE else 0.0
         for i in range(len(distances)):
-            gap = (column[i] - own) * scale
-            distances[i] += gap * gap if gap * gap < 1.0 else 1.0
+            gap = (column[i] - seed_value) * scale
+            distances[i] += gap * gap if gap * gap < 1.0 else 1.0  # NaN gives 1 too.
 
 
 @tight_kernel
 def find_fellows(store: Store, seed: int, fellows: Ints) -> int:
-    """Put the seed's place first, and then those of its nearest. Returns how many there are."""
+    """Find the seed's nearest neighbours, and return how many entries of `fellows` are filled.
+
+    fellows : (n_neighbours + 1,), which gets the seed's place and then theirs, nearest first
+    """
     first, n_found = store.span[0] % capacity(store), 1
     last, distances, farthest = first + size_of(store), store.distances, math.inf
     fellows[0] = seed
+    # The rows may wrap round the ring's end. `0 * first` is a zero that Numba types like `first`.
     for start, end in ((first, min(last, capacity(store))), (0 * first, last - capacity(store))):
-        _measure(store, seed, start, max(end, start))
+        _measure_distances(store, seed, start, max(end, start))
         for place in range(start, end):
             if distances[place] < farthest and place != seed:
                 n_found = min(n_found + 1, len(fellows))
@@ -112,7 +123,14 @@ def find_fellows(store: Store, seed: int, fellows: Ints) -> int:
 
 @tight_kernel
 def make_row(store: Store, fellows: Ints, key: int, row: Floats) -> None:
-    """Each number goes its own part of the way to one neighbour. Categories take the mode."""
+    """Fill `row` with a synthetic row.
+
+    Each number moves its own random part of the way from the seed to one random neighbour. Each
+    category is the commonest among the seed and its neighbours.
+
+    fellows : (n_neighbours + 1,), from `find_fellows`
+    row : (n_features,)
+    """
     partner = fellows[1 + int(uniform(key, len(row)) * (len(fellows) - 1))]
     for j in range(len(row)):
         column = store.columns[j]
@@ -120,11 +138,12 @@ def make_row(store: Store, fellows: Ints, key: int, row: Floats) -> None:
             row[j] = _mode(column, fellows)
         else:
             step = uniform(key, j) * (column[partner] - column[fellows[0]])
-            row[j] = column[fellows[0]] + (step if step == step else 0.0)
+            row[j] = column[fellows[0]] + (0.0 if math.isnan(step) else step)
 
 
 @inlined
 def _mode(column: Floats, places: Ints) -> float:
+    """Return the commonest value at these places, or NaN if all are missing."""
     mode, most = math.nan, 0
     for place in places:
         count = 0

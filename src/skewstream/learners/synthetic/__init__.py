@@ -1,1 +1,1 @@
-"""Learners that level two classes with made-up rows of the smaller."""
+"""Learners that balance two classes with synthetic rows of the smaller."""

@@ -1,7 +1,9 @@
-"""A Hoeffding adaptive tree (Bifet & Gavaldà 2009), whose leaves summarise rows and make new ones.
+"""The sketch: a Hoeffding adaptive tree whose leaves summarise rows and make synthetic ones.
 
-When the errors under a node rise, an alternative subtree starts there, and may later take over.
-That an alternative has none of its own until then is our reading.
+The tree is that of Bifet & Gavaldà (2009). When the errors under a node rise, an alternative
+subtree starts to learn there, and replaces the node if it proves better. In our reading, an
+alternative gets no alternatives of its own until then. Alternatives take their nodes from the same
+arrays as the tree, which are compacted whenever a subtree is dropped.
 """
 
 import math
@@ -36,25 +38,38 @@ from skewstream.random import normal, poisson, subkey, uniform
 from skewstream.schema import Schema
 
 _MOST_NODES, _MEGABYTES = 256, 32
-_FEWEST_TO_COMPARE, _LOG_INVERSE_RISK = 300, math.log(40)
-_LEAST_WEIGHT_TO_MAKE_FROM = 100
-_NONE = 0  # The root is nobody's alternative.
+# A node and its alternative are compared once both windows have more rows than this.
+_MIN_ROWS_TO_COMPARE = 300
+_LOG_INVERSE_RISK = math.log(40)  # ln(2 / δ), for a risk δ of 5 % that a lead is only chance
+_MIN_LEAF_WEIGHT = 100  # A leaf makes rows of a class once it has seen this much of it.
+_NO_ALTERNATIVE = 0  # The root is nobody's alternative, so its number is free.
+_UNREACHED, _REACHED = -1, 0
+_LARGEST_CONCENTRATION = 1e12  # Beyond it, a Beta distribution is as good as its mean.
 
-_NOTE = np.dtype([("seen", "f8", 2), ("alternative", "i8"), ("is_alternative", "?")], align=True)
+_NOTE = np.dtype(
+    [
+        ("seen", "f8", 2),  # the weight of each class that the node has itself learned
+        ("alternative", "i8"),  # the root of its alternative, or _NO_ALTERNATIVE
+        ("is_alternative", "?"),  # whether it lies within an alternative
+    ],
+    align=True,
+)
 
 
 class Sketch(NamedTuple):
-    """For kernels. Its forest has one tree."""
+    """A `SketchState` in the form that kernels take, with their scratch space."""
 
-    forest: Forest
-    notes: Records  # [node]
-    windows: Records  # [node], of the errors under it
-    moves: DerivedInts  # [node]
-    made: DerivedFloats  # room for one new row
+    forest: Forest  # of one tree
+    notes: Records  # (max_nodes,): a _NOTE for each node
+    windows: Records  # (max_nodes,): an ADWIN window on the errors under each node
+    new_places: DerivedInts  # (max_nodes,): where each node goes when the arrays are compacted
+    made: DerivedFloats  # (n_features,): the latest synthetic row
 
 
 @dataclass
 class SketchState:
+    """The part of a `Sketch` that is saved with a model."""
+
     tree: TreeCommittee
     notes: Records
     windows: Records
@@ -64,7 +79,7 @@ class SketchState:
         n_nodes = self.tree.forest.trees[0]["n_nodes"]
         alternatives = self.notes["alternative"][:n_nodes]
         is_later = (alternatives > np.arange(len(alternatives))) & (alternatives < n_nodes)
-        if n_nodes > len(self.notes) or not (is_later | (alternatives == _NONE)).all():
+        if n_nodes > len(self.notes) or not (is_later | (alternatives == _NO_ALTERNATIVE)).all():
             raise InvalidStateError("the sketch has a broken node")
 
     def for_kernels(self) -> Sketch:
@@ -95,6 +110,10 @@ def _child_of(sketch: Sketch, node: int, x: Floats) -> int:
 
 @entry_kernel
 def learn(sketch: Sketch, x: Floats, y: int, w: float, key: int) -> None:
+    """Learn a row along its path from the root, and start, adopt or drop alternatives on the way.
+
+    x : (n_features,)
+    """
     node, has_lost_nodes = plain_int(0), False
     error = 1.0 * errs(sketch.forest, 0, node, x, y)
     while True:
@@ -103,14 +122,14 @@ def learn(sketch: Sketch, x: Floats, y: int, w: float, key: int) -> None:
             _learn_at_leaf(sketch, node, x, y, w, key)
             break
         if has_risen and _n_nodes(sketch) < len(sketch.notes):
-            has_lost_nodes |= sketch.notes[node]["alternative"] != _NONE
+            has_lost_nodes |= sketch.notes[node]["alternative"] != _NO_ALTERNATIVE
             _start_alternative(sketch, node)
         alternative = sketch.notes[node]["alternative"]
-        if alternative != _NONE:
+        if alternative != _NO_ALTERNATIVE:
             _teach_alternative(sketch, alternative, x, y, w, subkey(key, node + 1))
             lead = _clear_lead(sketch.windows[alternative], sketch.windows[node])
             if lead != 0.0:
-                sketch.notes[node]["alternative"], has_lost_nodes = _NONE, True
+                sketch.notes[node]["alternative"], has_lost_nodes = _NO_ALTERNATIVE, True
             if lead > 0.0:
                 _move_node(sketch, alternative, node, _is_leaf(sketch, alternative))
                 break
@@ -123,7 +142,7 @@ def learn(sketch: Sketch, x: Floats, y: int, w: float, key: int) -> None:
 def _note_new_node(sketch: Sketch, node: int, is_alternative: bool) -> None:
     note = sketch.notes[node]
     note["seen"][0] = note["seen"][1] = 0.0
-    note["alternative"], note["is_alternative"] = _NONE, is_alternative
+    note["alternative"], note["is_alternative"] = _NO_ALTERNATIVE, is_alternative
     restart(sketch.windows[node])
 
 
@@ -147,6 +166,7 @@ def _start_alternative(sketch: Sketch, node: int) -> None:
 
 @inlined
 def _teach_alternative(sketch: Sketch, node: int, x: Floats, y: int, w: float, key: int) -> None:
+    """Learn a row in the alternative whose root is `node`, and note any error along its path."""
     error = 1.0 * errs(sketch.forest, 0, node, x, y)
     change_after(sketch.windows[node], error, DELTA, CHECK_PERIOD)
     while not _is_leaf(sketch, node):
@@ -156,18 +176,19 @@ def _teach_alternative(sketch: Sketch, node: int, x: Floats, y: int, w: float, k
 
 
 @inlined
-def _clear_lead(alternative: np.void, own: np.void) -> float:
-    """How much lower the alternative's error rate is, or 0 if the gap may be chance."""
-    if min(alternative["width"], own["width"]) <= _FEWEST_TO_COMPARE:
+def _clear_lead(alternative: np.void, current: np.void) -> float:
+    """Return how much lower the alternative window's error rate is, or 0 if that may be chance."""
+    if min(alternative["width"], current["width"]) <= _MIN_ROWS_TO_COMPARE:
         return 0.0
-    rate = own["total"] / own["width"]
+    rate = current["total"] / current["width"]
     lead = rate - alternative["total"] / alternative["width"]
-    spread = rate * (1.0 - rate) * (1.0 / alternative["width"] + 1.0 / own["width"])
-    return lead if lead * lead > 2.0 * _LOG_INVERSE_RISK * spread else 0.0
+    variance = rate * (1.0 - rate) * (1.0 / alternative["width"] + 1.0 / current["width"])
+    return lead if lead * lead > 2.0 * _LOG_INVERSE_RISK * variance else 0.0
 
 
 @entry_kernel
 def _move_node(sketch: Sketch, old: int, new: int, is_leaf: bool) -> None:
+    """Move a node and its statistics to another place. Its blocks of category counts go with it."""
     forest = sketch.forest
     forest.nodes[0, new] = forest.nodes[0, old]
     sketch.notes[new], sketch.windows[new] = sketch.notes[old], sketch.windows[old]
@@ -188,30 +209,36 @@ def _move_node(sketch: Sketch, old: int, new: int, is_leaf: bool) -> None:
 
 @entry_kernel
 def _drop_unreachable(sketch: Sketch) -> None:
-    """Children and alternatives lie after their node, so one pass finds all that is in use."""
-    nodes, notes, moves, n_kept = sketch.forest.nodes[0], sketch.notes, sketch.moves, 0
+    """Free the nodes that the root no longer leads to, and close the gaps.
+
+    Children and alternatives lie after their node, so one pass finds all that are in use.
+    """
+    nodes, notes, new_places, n_kept = sketch.forest.nodes[0], sketch.notes, sketch.new_places, 0
     for node in range(_n_nodes(sketch)):
-        moves[node] = -1 if node else 0
+        new_places[node] = _UNREACHED
+    new_places[0] = _REACHED
     notes[0]["is_alternative"] = False
     for node in range(_n_nodes(sketch)):
-        if moves[node] < 0:
+        if new_places[node] == _UNREACHED:
             give_back_blocks(leaf_at(sketch.forest, 0, node))
             continue
-        moves[node], n_kept = n_kept, n_kept + 1
+        new_places[node], n_kept = n_kept, n_kept + 1
         first = np.int64(nodes[node]["first_child"])
         if first != node:
-            for child in range(first, first + (np.int64(nodes[node]["n_categories"]) or 2)):
-                moves[child], notes[child]["is_alternative"] = 0, notes[node]["is_alternative"]
-        if notes[node]["alternative"] != _NONE:
-            moves[notes[node]["alternative"]] = 0
+            n_children = np.int64(nodes[node]["n_categories"]) or 2  # A number splits in two.
+            for child in range(first, first + n_children):
+                new_places[child] = _REACHED
+                notes[child]["is_alternative"] = notes[node]["is_alternative"]
+        if notes[node]["alternative"] != _NO_ALTERNATIVE:
+            new_places[notes[node]["alternative"]] = _REACHED
     for node in range(_n_nodes(sketch)):
-        new = moves[node]
-        if new >= 0:
+        new = new_places[node]
+        if new != _UNREACHED:
             is_leaf = _is_leaf(sketch, node)
             if not is_leaf:
-                nodes[node]["first_child"] = moves[nodes[node]["first_child"]]
-                nodes[node]["heaviest_child"] = moves[nodes[node]["heaviest_child"]]
-                notes[node]["alternative"] = moves[notes[node]["alternative"]]
+                nodes[node]["first_child"] = new_places[nodes[node]["first_child"]]
+                nodes[node]["heaviest_child"] = new_places[nodes[node]["heaviest_child"]]
+                notes[node]["alternative"] = new_places[notes[node]["alternative"]]
             if new < node:
                 _move_node(sketch, node, new, is_leaf)
     sketch.forest.trees[0]["n_nodes"] = n_kept
@@ -221,30 +248,35 @@ def _drop_unreachable(sketch: Sketch) -> None:
 def _weight_to_make_from(sketch: Sketch, node: int, y: int) -> float:
     seen = sketch.notes[node]["seen"][y]
     is_in_use = _is_leaf(sketch, node) and not sketch.notes[node]["is_alternative"]
-    return seen if is_in_use and seen >= _LEAST_WEIGHT_TO_MAKE_FROM else 0.0
+    return seen if is_in_use and seen >= _MIN_LEAF_WEIGHT else 0.0
 
 
 @entry_kernel
 def make_row(sketch: Sketch, y: int, key: int) -> bool:
-    """Fill `made` with a row of class y, from a leaf that has seen enough. False if none has."""
+    """Fill `made` with a row of class `y`, or return False if no leaf has seen enough of it.
+
+    The leaf is picked in proportion to the weight that it has seen, by reservoir sampling.
+    """
     forest, total, leaf = sketch.forest, 0.0, -1
     for node in range(_n_nodes(sketch)):
         weight = _weight_to_make_from(sketch, node, y)
         total += weight
         if weight > 0.0 and uniform(key, node) * total < weight:
             leaf = node
-    for j in range(len(sketch.made) if leaf >= 0 else 0):
+    if leaf < 0:
+        return False
+    for j in range(len(sketch.made)):
         if forest.columns[j]["slots"]:
             sketch.made[j] = _mode(leaf_at(forest, 0, leaf), forest.columns[j], y)
         else:
-            sketch.made[j] = _draw_number(
-                forest.statistics[0, leaf, y], j, subkey(key, _MOST_NODES + j)
-            )
-    return leaf >= 0
+            feature_key = subkey(key, _MOST_NODES + j)
+            sketch.made[j] = _draw_number(forest.statistics[0, leaf, y], j, feature_key)
+    return True
 
 
 @inlined
 def _mode(leaf: Leaf, column: np.void, y: int) -> float:
+    """Return the commonest category of class `y` at the leaf, or NaN if it has seen none."""
     mode, most = math.nan, 0.0
     for category in range(column["slots"]):
         count = count_of(leaf, column, np.uint32(category), y)
@@ -254,23 +286,29 @@ def _mode(leaf: Leaf, column: np.void, y: int) -> float:
 
 
 @inlined
-def _draw_number(known: Floats, j: int, key: int) -> float:
-    """From the Beta distribution on the feature's range that has its mean and its variance."""
-    low, width = known[LOW, j], known[HIGH, j] - known[LOW, j]
+def _draw_number(statistics: Floats, j: int, key: int) -> float:
+    """Draw feature `j` from the Beta distribution with its range, mean and variance.
+
+    If there is no such distribution, the mean itself serves.
+
+    statistics : (n_statistics, n_features), of one class at one leaf
+    """
+    low, width = statistics[LOW, j], statistics[HIGH, j] - statistics[LOW, j]
     if not width > 0.0:
-        return known[MEAN, j] if known[WEIGHT, j] > 0.0 else math.nan
-    mean = (known[MEAN, j] - low) / width
-    variance = known[SQUARES, j] / (known[WEIGHT, j] - 1.0) / width / width
-    size = mean * (1.0 - mean) / variance - 1.0
-    if not (0.0 < size < 1e12 and variance > 0.0):
-        return known[MEAN, j]
-    below, above = _gamma(mean * size, subkey(key, 0)), _gamma((1.0 - mean) * size, subkey(key, 1))
-    return low + width * below / (below + above) if below + above > 0.0 else known[MEAN, j]
+        return statistics[MEAN, j] if statistics[WEIGHT, j] > 0.0 else math.nan
+    mean = (statistics[MEAN, j] - low) / width
+    variance = statistics[SQUARES, j] / (statistics[WEIGHT, j] - 1.0) / width / width
+    concentration = mean * (1.0 - mean) / variance - 1.0
+    if not (0.0 < concentration < _LARGEST_CONCENTRATION and variance > 0.0):
+        return statistics[MEAN, j]
+    below = _draw_gamma(mean * concentration, subkey(key, 0))
+    above = _draw_gamma((1.0 - mean) * concentration, subkey(key, 1))
+    return low + width * below / (below + above) if below + above > 0.0 else statistics[MEAN, j]
 
 
 @tight_kernel
-def _gamma(shape: float, key: int) -> float:
-    """By the method of Marsaglia & Tsang (2000)."""
+def _draw_gamma(shape: float, key: int) -> float:
+    """Draw from a Gamma distribution, by the method of Marsaglia & Tsang (2000), in its letters."""
     factor, counter = 1.0, plain_int(0)
     if shape < 1.0:
         factor, shape = uniform(key, counter) ** (1.0 / shape), shape + 1.0
@@ -279,7 +317,7 @@ def _gamma(shape: float, key: int) -> float:
         counter += 2
         z = normal(key, counter)
         v = (1.0 + z / math.sqrt(9.0 * d)) ** 3
-        if v > 0.0 and math.log(1.0 - uniform(key, counter + 1)) < z * z / 2 + d * (
-            1 - v + math.log(v)
-        ):
-            return factor * d * v
+        if v > 0.0:
+            log_acceptance = z * z / 2 + d * (1 - v + math.log(v))
+            if math.log(1.0 - uniform(key, counter + 1)) < log_acceptance:
+                return factor * d * v

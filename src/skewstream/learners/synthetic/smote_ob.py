@@ -1,4 +1,4 @@
-"""SMOTE with online bagging."""
+"""SMOTE-OB, online bagging whose members also learn synthetic rows."""
 
 from typing import NamedTuple
 
@@ -8,9 +8,9 @@ from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel, inlined, plain_int
 from skewstream.learners.synthetic import sketch
 from skewstream.learners.synthetic.counts import (
-    FEWEST_TO_MAKE_FROM,
-    Counts,
-    count,
+    MIN_REAL_ROWS,
+    ClassCounts,
+    count_row,
     new_counts,
     smaller_class,
 )
@@ -31,39 +31,49 @@ from skewstream.online.voting import best_class
 from skewstream.random import poisson, subkey
 from skewstream.schema import UNLABELLED, Label, Schema
 
-_FIRST_PERCENT = 65
+# The probability that a member must give its likeliest class in order to vote.
+_FIRST_PERCENT, _LOWEST_PERCENT, _HIGHEST_PERCENT = 65, 1, 99
 
 
-class _Own(NamedTuple):
-    counts: Counts
-    percent: Ints  # how sure a member must be in order to vote
+class _Balancing(NamedTuple):
+    """What SMOTE-OB keeps besides its trees and its summary."""
+
+    counts: ClassCounts
+    percent: Ints  # (1,): how sure a member must be in order to vote
 
 
 class _State(NamedTuple):
     trees: TreeCommittee
     watch: Watch
     summary: sketch.SketchState
-    own: _Own
+    own: _Balancing
 
 
 class SMOTEOB(WatchedEnsemble):
-    """SMOTE-OB (Bernardo & Della Valle 2021), for two classes.
+    """SMOTE with online bagging: trees that balance two classes with real and synthetic rows.
 
-    Tree i of n learns the larger class with a Poisson weight of mean i / n. It gets the smaller as
-    often as levels them, in part as rows that are drawn from a summary of the stream. Only trees
-    that are sure enough vote, and how sure that is rises with each mistake of the ensemble.
+    Tree i of n learns a row of the larger class with a Poisson weight of mean i / n. For the
+    smaller class that mean is multiplied by the class ratio, and the first trees also get synthetic
+    rows, which are drawn from a tree that summarises the stream. When any tree's errors rise, the
+    worst is emptied. Only trees that are sure enough vote, and each mistake of the ensemble raises
+    that bar.
 
     Parameters
     ----------
     n_estimators : int, default=10
         The number of trees.
     random_state : int, default=None
-        The seed of its draws.
+        The seed of the Poisson weights and of the synthetic rows.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that matters. By default it is the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the memory of the ensemble's trees. At it, they stop splitting and their leaves
+        go on learning. The summary may take another 32 MB.
+
+    References
+    ----------
+    Bernardo & Della Valle (2021), "SMOTE-OB: combining SMOTE and online bagging for continuous
+    rebalancing of evolving data streams", IEEE International Conference on Big Data.
 
     Examples
     --------
@@ -89,47 +99,58 @@ class SMOTEOB(WatchedEnsemble):
         return False
 
     def _new_state(self, schema: Schema) -> _State:
-        own = _Own(new_counts(), np.array([_FIRST_PERCENT]))
-        return _State(*self._new_members(schema), sketch.new_sketch(schema, self.seed_), own)
+        balancing = _Balancing(new_counts(), np.array([_FIRST_PERCENT]))
+        return _State(*self._new_members(schema), sketch.new_sketch(schema, self.seed_), balancing)
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
-        trees, watch, summary, own = self.state_
-        _bag(trees.forest, watch, summary.for_kernels(), own, self.seed_, Rows(X, y, w, scores))
+        trees, watch, summary, balancing = self.state_
+        rows = Rows(X, y, w, scores)
+        _score_then_learn(trees.forest, watch, summary.for_kernels(), balancing, self.seed_, rows)
 
 
 @entry_kernel
-def _bag(
-    forest: Forest, watch: Watch, summary: sketch.Sketch, own: _Own, key: int, rows: Rows
+def _score_then_learn(
+    forest: Forest,
+    watch: Watch,
+    summary: sketch.Sketch,
+    balancing: _Balancing,
+    key: int,
+    rows: Rows,
 ) -> None:
-    turn, n_members, real = new_turn(forest), len(forest.trees), own.counts.real
+    """Let the sure members vote on each row, and then let all learn it and any synthetic rows."""
+    turn, n_members, real = new_turn(forest), len(forest.trees), balancing.counts.real
     for i in range(len(rows.y)):
         x, y, w = rows.X[i], rows.y[i], rows.w[i]
         ask_members(forest, turn, x)
         for member in range(n_members):
-            is_sure = 100.0 * favourite_of(forest, turn, member)[1] >= own.percent[0]
+            is_sure = 100.0 * favourite_of(forest, turn, member)[1] >= balancing.percent[0]
             add_vote(turn, member, 1.0 * is_sure, rows.scores[i])
         if y == UNLABELLED:
             continue
         step = -1 if best_class(rows.scores[i]) == y else 1
-        own.percent[0] = min(max(own.percent[0] + step, 1), 99)
+        balancing.percent[0] = min(
+            max(balancing.percent[0] + step, _LOWEST_PERCENT), _HIGHEST_PERCENT
+        )
 
         row_key = next_key(watch, key)
         sketch.learn(summary, x, y, w, subkey(row_key, 2 * n_members))
-        count(own.counts, y, errs(summary.forest, 0, 0, x, y))
-        is_smaller = y == smaller_class(own.counts)
+        count_row(balancing.counts, y, errs(summary.forest, 0, 0, x, y))
+        is_smaller = y == smaller_class(balancing.counts)
+        # This is the class ratio for a row of the smaller class, and 1 for one of the larger.
         ratio = max(real[1 - y] / max(real[y], 1.0), 1.0)
         for member in range(n_members):
-            place = (member + 1) / n_members
-            take_turn(forest, turn, member, x, y, w * poisson(place * ratio, row_key, member))
-            if is_smaller and real[y] > FEWEST_TO_MAKE_FROM:
-                rate, own_key = (1.0 - place) * ratio, subkey(row_key, n_members + member)
-                _learn_made_rows(forest, member, summary, y, w, rate, own_key)
+            real_share = (member + 1) / n_members
+            take_turn(forest, turn, member, x, y, w * poisson(real_share * ratio, row_key, member))
+            if is_smaller and real[y] > MIN_REAL_ROWS:
+                rate = (1.0 - real_share) * ratio
+                member_key = subkey(row_key, n_members + member)
+                _learn_synthetic_rows(forest, member, summary, y, w, rate, member_key)
                 turn.errors[member] = errs(forest, member, 0, x, y)
         end_turn(forest, watch, turn)
 
 
 @inlined
-def _learn_made_rows(
+def _learn_synthetic_rows(
     forest: Forest,
     member: int,
     summary: sketch.Sketch,
@@ -138,6 +159,7 @@ def _learn_made_rows(
     rate: float,
     key: int,
 ) -> None:
+    """Teach a member a Poisson(`rate`) number of synthetic rows of class `y`."""
     for number in range(int(poisson(rate, key, plain_int(0)))):
         if not sketch.make_row(summary, y, subkey(key, number + 1)):
             return
