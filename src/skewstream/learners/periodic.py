@@ -11,15 +11,19 @@ from skewstream.online.recent import end_after
 
 
 class PeriodicLearner(Learner):
-    """Its state has a ring of `recent` rows, long enough for a period."""
+    """A learner whose heavy work is due at fixed counts of labelled rows.
+
+    Blocks are cut at those counts, so the results do not depend on their size. A subclass's state
+    must have a field `recent`, with a `RecentRows` that is long enough for a period.
+    """
 
     @abstractmethod
     def _next_update(self, n_learned: int) -> int:
-        """The count of learned rows at which the current period ends."""
+        """Return the count of learned rows at which the current period ends."""
 
     @abstractmethod
     def _within_period(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
-        """As `_score_then_learn`, for rows that are not yet in `recent`."""
+        """Do the work of `_score_then_learn` for rows of one period, before they join `recent`."""
 
     @abstractmethod
     def _end_period(self, X: Floats, y: Ints, w: Floats) -> None:
@@ -33,7 +37,8 @@ class PeriodicLearner(Learner):
         recent, done = self.state_.recent, 0
         while done < len(y):
             due = self._next_update(self._n_learned)
-            rows = slice(done, done := end_after(y, done, due - self._n_learned))
+            rows = slice(done, end_after(y, done, due - self._n_learned))
+            done = rows.stop
             self._within_period(X[rows], y[rows], w[rows], scores[rows])
             recent.add(X[rows], y[rows], w[rows])
             if self._n_learned == due:

@@ -1,6 +1,6 @@
 """A wrapper that starts any model afresh when a drift detector fires."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -11,7 +11,7 @@ from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
 from skewstream.detectors.base import DRIFT, Detector
 from skewstream.online.recent import RecentRows, new_recent_rows
-from skewstream.parameters import require_count
+from skewstream.parameters import Constraints, Count
 from skewstream.random import subkey
 from skewstream.schema import POSITIVE, Label, Schema
 
@@ -19,20 +19,37 @@ from skewstream.schema import POSITIVE, Label, Schema
 class _State(NamedTuple):
     learner: Learner
     detector: Detector
-    recent: RecentRows
-    n_resets: Ints
+    recent: RecentRows  # what the learner is given again after a reset
+    n_resets: Ints  # (1,)
 
 
 class ResetOnDrift(Learner):
-    """At each of `detector`'s alarms, `estimator` forgets all and learns the last `retrain` rows.
+    """Any model, which forgets all and learns the latest rows again when a detector finds a drift.
 
-    Both may be names or instances; the estimator is UOB by default.
+    Parameters
+    ----------
+    estimator : str or classifier, default="uob"
+        The model: one of our names or learners, a scikit-learn classifier with `partial_fit`, or a
+        River classifier.
+    detector : str or Detector, default="adwin"
+        The detector, which sees the model's answers before it learns each row. Warnings are
+        ignored.
+    retrain : int, default=1_000
+        The number of the latest labelled rows that the model learns after a reset.
+    random_state : int, default=None
+        The seed of the model, unless that has its own.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
 
+    Examples
+    --------
     >>> X, y = [[0.0], [1.0]] * 400, [0, 1] * 300 + [1, 0] * 100
     >>> model = ResetOnDrift("vfdt", retrain=20).fit(X, y)
     >>> model.n_resets_, model.predict([[0.0]]).tolist()
     (1, [1])
     """
+
+    _constraints: ClassVar[Constraints] = {"retrain": Count(0, 10**7)}
 
     def __init__(
         self,
@@ -50,15 +67,18 @@ class ResetOnDrift(Learner):
 
     @property
     def n_resets_(self) -> int:
+        """The number of times that the model has been reset."""
         return int(self.state_.n_resets[0])
 
     def require_supported(self, schema: Schema) -> None:
+        """Raise an `InputError` if the wrapped model cannot learn rows of this schema."""
         as_learner(self.estimator).require_supported(schema)
 
     def _new_state(self, schema: Schema) -> _State:
-        require_count(self, retrain=(0, 10**7))
-        named = isinstance(self.detector, str)
-        detector = registry.detector(self.detector) if named else clone(self.detector)
+        if isinstance(self.detector, str):
+            detector = registry.detector(self.detector)
+        else:
+            detector = clone(self.detector)
         return _State(
             as_learner(self.estimator).start(schema, self.seed_),
             detector.start(schema, self.seed_),
@@ -75,7 +95,8 @@ class ResetOnDrift(Learner):
             signals = detector.until_drift(
                 X[done:], y[done:], chosen[done:], scores[done:, POSITIVE]
             )
-            taken = slice(done, done := done + len(signals))
+            taken = slice(done, done + len(signals))
+            done = taken.stop
             recent.add(X[taken], y[taken], w[taken])
             if signals[-1] == DRIFT:
                 n_resets += 1

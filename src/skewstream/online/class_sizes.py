@@ -10,12 +10,16 @@ _SMALLEST = 1e-200
 
 
 def equal_sizes(n_classes: int) -> Floats:
+    """Return the sizes to start from, which add up to 1."""
     return np.full(n_classes, 1.0 / n_classes)
 
 
 @inlined
 def take_in(sizes: Floats, y: int, decay: float) -> tuple[float, float]:
-    """Count an example of class `y`, and return the smallest and the largest size."""
+    """Fade all sizes, count a row of class `y`, and return the smallest and the largest size.
+
+    sizes : (n_classes,)
+    """
     smallest, largest = np.inf, 0.0
     for c in range(len(sizes)):
         sizes[c] = max(decay * sizes[c] + (1.0 - decay) * (c == y), _SMALLEST)

@@ -1,4 +1,4 @@
-"""A ring of the latest labelled rows."""
+"""A ring of the latest labelled rows, and helpers for rings and for stored rows."""
 
 from typing import NamedTuple
 
@@ -11,15 +11,19 @@ from skewstream.schema import UNLABELLED, Schema
 
 
 class RecentRows(NamedTuple):
-    X: Floats
-    y: Ints
-    w: Floats
-    n_added: Ints
+    """The latest labelled rows. Row number r lies at place r modulo the size."""
+
+    X: Floats  # (size, n_features)
+    y: Ints  # (size,)
+    w: Floats  # (size,)
+    n_added: Ints  # (1,): the rows that were ever added
 
     def add(self, X: Floats, y: Ints, w: Floats) -> None:
+        """Keep those of the rows that are labelled, in place of the oldest."""
         _add(self, X, y, w)
 
     def in_order(self) -> tuple[Floats, Ints, Floats]:
+        """Return copies of `X`, `y` and `w`, from the oldest row to the newest."""
         places = latest_places(self.n_added[0], len(self.y))
         return self.X.take(places, axis=0), self.y[places], self.w[places]
 
@@ -44,7 +48,7 @@ def new_recent_rows(size: int, schema: Schema) -> RecentRows:
 
 
 def latest_places(n_added: int, size: int) -> Ints:
-    """The places of a ring that are in use, from the oldest to the newest."""
+    """Return the places of a ring that are in use, from the oldest to the newest."""
     return np.arange(max(n_added - size, 0), n_added) % max(size, 1)
 
 
@@ -64,6 +68,8 @@ def require_encoded(X: Floats | Floats32, y: Ints, schema: Schema) -> None:
 
 
 def end_after(y: Ints, start: int, n_labelled: int) -> int:
-    """Where the next `n_labelled` labelled rows from `start` end, or else all the rows."""
+    """Return the index just past the next `n_labelled` labelled rows, or the end if fewer come."""
     labelled = np.flatnonzero(y[start:] != UNLABELLED)
-    return start + labelled[n_labelled - 1] + 1 if n_labelled <= len(labelled) else len(y)
+    if n_labelled > len(labelled):
+        return len(y)
+    return start + labelled[n_labelled - 1] + 1

@@ -1,7 +1,7 @@
-"""CALMID."""
+"""CALMID, an active learner built on Leveraging Bagging."""
 
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,64 +23,77 @@ from skewstream.learners.watched.by_rows import (
 from skewstream.learners.watched.members import Rows, Watch, WatchedEnsemble
 from skewstream.online.recent import require_encoded
 from skewstream.online.voting import best_class
-from skewstream.parameters import require_range
+from skewstream.parameters import SHARE, Constraints
 from skewstream.random import poisson, subkey
 from skewstream.schema import UNLABELLED, Label, Schema
 
-_RATE, _FIRST_THRESHOLD, _N_REPLAYED = 6.0, 0.5, 50
+_POISSON_RATE = 6.0
+_FIRST_THRESHOLD = 0.5
+_N_REPLAYED = 50  # The classes share these rows equally.
 
 
-class _Buffers(NamedTuple):
-    """A ring of the latest labelled rows of each class."""
+class _ReplayBuffers(NamedTuple):
+    """A ring of the latest labelled rows of each class, for an emptied tree to learn again."""
 
-    X: Floats  # [class, place, feature]
-    difficulties: Floats  # NaN for one of the first rows
-    arrivals: Ints  # counted from 1; 0 is an empty place
-    n_seen: Ints
+    X: Floats  # (n_classes, n_places, n_features)
+    difficulties: Floats  # (n_classes, n_places): NaN for a row of the warm-up
+    arrivals: Ints  # (n_classes, n_places): the row's number from 1, or 0 for an empty place
+    n_seen: Ints  # (n_classes,): the rows that were ever added
 
     def validate(self, schema: Schema) -> None:
         require_encoded(self.X, np.zeros(0, np.int64), schema)
 
 
-class _Own(NamedTuple):
+class _ActiveState(NamedTuple):
+    """What CALMID keeps besides its trees."""
+
     asking: asking.Asking
-    thresholds: Floats  # of the margin, by the likeliest class and the next
-    buffers: _Buffers
+    # (n_classes, n_classes): the margin under which it asks, by the likeliest class and the next
+    thresholds: Floats
+    buffers: _ReplayBuffers
 
 
 class _State(NamedTuple):
     trees: TreeCommittee
     watch: Watch
-    own: _Own
+    own: _ActiveState
 
 
 class CALMID(WatchedEnsemble):
-    """CALMID (Liu et al. 2021): Leveraging Bagging that learns only from labels that it asks for.
+    """Leveraging Bagging that learns only from the labels that it asks for.
 
-    It asks where its two likeliest classes are close, and now and then at random. Hard rows and
+    It asks when its two likeliest classes are close, and now and then at random. Hard rows and
     scarce classes weigh more, and a tree that is emptied learns each class's latest rows again.
-    It is given every label like any model, and passes over those that it would not have asked for.
+    You give it every label, as with any model, and it ignores those that it would not have asked
+    for.
 
     Parameters
     ----------
     n_estimators : int, default=10
         The number of trees.
     label_budget : float, default=0.2
-        The share of the labels that it may ask for.
+        The share of the labels that it may ask for. It asks for the first 499 whatever the budget.
     random_state : int, default=None
-        The seed of its draws.
+        The seed of the Poisson weights and of the decisions to ask.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that matters. By default it is the rarest.
     max_megabytes : float, default=512
-        The bound on all its trees. A tree that has used its part stops splitting, and goes on
-        learning in its leaves.
+        The bound on the memory of all trees together. At it, trees stop splitting and their
+        leaves go on learning.
+
+    References
+    ----------
+    Liu et al. (2021), "A comprehensive active learning method for multiclass imbalanced data
+    streams with concept drift", Knowledge-Based Systems.
 
     Examples
     --------
-    >>> model = CALMID(random_state=1).fit([[0.0], [1.0]] * 9, [0, 1] * 9)
-    >>> model.predict([[1.0]]).tolist()
-    [1]
+    >>> model = CALMID(random_state=1).fit([[0.0], [1.0]] * 2_500, [0, 1] * 2_500)
+    >>> model.predict([[1.0]]).tolist(), model.n_asked_ <= 1_001
+    ([1], True)
     """
+
+    _constraints: ClassVar[Constraints] = {"label_budget": SHARE}
 
     def __init__(
         self,
@@ -98,26 +111,33 @@ class CALMID(WatchedEnsemble):
 
     @property
     def n_asked_(self) -> int:
-        """How many labels it has used."""
+        """The number of labels that it has asked for."""
         return int(self.state_.own.asking.n_asked[0])
 
     def _new_state(self, schema: Schema) -> _State:
-        require_range(self, label_budget=(0, 1))
         n_classes = schema.n_classes
-        ring = n_classes, math.ceil(_N_REPLAYED / n_classes)
-        X, n_seen = np.zeros((*ring, schema.n_features)), np.zeros(n_classes, np.int64)
-        buffers = _Buffers(X, np.zeros(ring), np.zeros(ring, np.int64), n_seen)
+        places = n_classes, math.ceil(_N_REPLAYED / n_classes)
+        buffers = _ReplayBuffers(
+            X=np.zeros((*places, schema.n_features)),
+            difficulties=np.zeros(places),
+            arrivals=np.zeros(places, np.int64),
+            n_seen=np.zeros(n_classes, np.int64),
+        )
         thresholds = np.full((n_classes, n_classes), _FIRST_THRESHOLD)
-        own = _Own(asking.new_asking(n_classes), thresholds, buffers)
-        return _State(*self._new_members(schema), own)
+        active = _ActiveState(asking.new_asking(n_classes), thresholds, buffers)
+        return _State(*self._new_members(schema), active)
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
-        trees, watch, own = self.state_
-        _ask(trees.forest, watch, own, float(self.label_budget), self.seed_, Rows(X, y, w, scores))
+        trees, watch, active = self.state_
+        rows = Rows(X, y, w, scores)
+        _score_then_learn(trees.forest, watch, active, float(self.label_budget), self.seed_, rows)
 
 
 @entry_kernel
-def _ask(forest: Forest, watch: Watch, own: _Own, budget: float, key: int, rows: Rows) -> None:
+def _score_then_learn(
+    forest: Forest, watch: Watch, active: _ActiveState, budget: float, key: int, rows: Rows
+) -> None:
+    """Score each row, and learn it if its label is asked for."""
     turn = new_turn(forest)
     for i in range(len(rows.y)):
         x, y = rows.X[i], rows.y[i]
@@ -127,39 +147,48 @@ def _ask(forest: Forest, watch: Watch, own: _Own, budget: float, key: int, rows:
         if y == UNLABELLED:
             continue
         row_key = next_key(watch, key)
-        is_asked, difficulty = _decide(own, rows.scores[i], y, budget, row_key)
+        is_asked, difficulty = _decide_to_ask(active, rows.scores[i], y, budget, row_key)
         if is_asked:
-            weight = rows.w[i] * (1.0 + _extra_weight(own.asking, y, difficulty))
+            weight = rows.w[i] * (1.0 + _extra_weight(active.asking, y, difficulty))
             for member in range(len(forest.trees)):
-                take_turn(forest, turn, member, x, y, weight * poisson(_RATE, row_key, member))
-            _remember(own.buffers, x, y, difficulty, own.asking.n_rows[0])
+                n_copies = poisson(_POISSON_RATE, row_key, member)
+                take_turn(forest, turn, member, x, y, weight * n_copies)
+            _remember(active.buffers, x, y, difficulty, active.asking.n_rows[0])
             emptied = end_turn(forest, watch, turn)
             if emptied != NOBODY:
-                _replay(forest, emptied, own, subkey(row_key, len(forest.trees)))
+                _replay(forest, emptied, active, subkey(row_key, len(forest.trees)))
 
 
 @inlined
-def _decide(own: _Own, scores: Floats, y: int, budget: float, key: int) -> tuple[bool, float]:
-    """Whether the label is asked for, and how hard the row was."""
-    state = own.asking
+def _decide_to_ask(
+    active: _ActiveState, scores: Floats, y: int, budget: float, key: int
+) -> tuple[bool, float]:
+    """Return whether the label is asked for and how hard the row was, and adapt the threshold.
+
+    scores : (n_classes,)
+    """
+    state = active.asking
     state.n_rows[0] += 1
-    spare, is_starting = asking.spare_budget(state, budget), asking.is_starting(state)
-    if spare <= 0.0 and not is_starting:
+    spare, is_warming_up = asking.spare_budget(state, budget), asking.is_warming_up(state)
+    if spare <= 0.0 and not is_warming_up:
         return False, 0.0
     first, second, margin = _two_likeliest(scores)
-    threshold, is_random = own.thresholds[first, second], asking.asks_at_random(state, key)
+    threshold, is_random = active.thresholds[first, second], asking.asks_at_random(state, key)
     is_asked = is_random or asking.asks_from_doubt(margin, threshold, spare, key)
     asking.move_window(state, y, is_random)
     state.n_asked[0] += is_asked
-    if is_starting:
+    if is_warming_up:
         return True, math.nan
-    if margin < threshold:
-        threshold *= asking.SHRINK if y == first else 1.0
+
+    if margin < threshold:  # Ask less often where the label was no surprise, or of a common class.
+        if y == first:
+            threshold *= asking.THRESHOLD_SHRINK
         if y in (first, second) and _commonness(state, y) > asking.COMMON:
-            threshold *= asking.SHRINK
-    elif is_asked and y == second:
-        threshold = max(_FIRST_THRESHOLD, asking.GROWTH * threshold)
-    own.thresholds[first, second] = threshold
+            threshold *= asking.THRESHOLD_SHRINK
+    elif is_asked and y == second:  # It was sure and wrong, so it should ask more often.
+        threshold = max(_FIRST_THRESHOLD, asking.THRESHOLD_GROWTH * threshold)
+    active.thresholds[first, second] = threshold
+
     if y == first:
         return is_asked, 1.0 - margin
     return is_asked, (1.0 + margin) * (math.e if y == second else math.e**2)
@@ -167,30 +196,33 @@ def _decide(own: _Own, scores: Floats, y: int, budget: float, key: int) -> tuple
 
 @inlined
 def _two_likeliest(scores: Floats) -> tuple[int, int, float]:
+    """Return the likeliest class, the next, and the margin between their probabilities."""
     first = best_class(scores)
-    second = 0 if first else 1
+    second = 1 if first == 0 else 0
     for c in range(len(scores)):
         if c != first and scores[c] > scores[second]:
             second = c
     total = asking.total_of(scores)
-    return first, second, (scores[first] - scores[second]) / total if total > 0.0 else 0.0
+    margin = (scores[first] - scores[second]) / total if total > 0.0 else 0.0
+    return first, second, margin
 
 
 @inlined
 def _commonness(state: asking.Asking, y: int) -> float:
-    """1 for a class with an equal share."""
+    """Return the class's share of the random labels, over an equal share."""
     return len(state.counts) * max(state.counts[y], 1.0) / max(asking.total_of(state.counts), 1.0)
 
 
 @inlined
 def _extra_weight(state: asking.Asking, y: int, difficulty: float) -> float:
+    """Return what a row weighs beyond 1, for being hard and for being of a scarce class."""
     if math.isnan(difficulty):
         return 0.0
     return math.log(1.0 + difficulty + 1.0 / _commonness(state, y))
 
 
 @inlined
-def _remember(buffers: _Buffers, x: Floats, y: int, difficulty: float, arrival: int) -> None:
+def _remember(buffers: _ReplayBuffers, x: Floats, y: int, difficulty: float, arrival: int) -> None:
     place = buffers.n_seen[y] % buffers.arrivals.shape[1]
     for j in range(len(x)):
         buffers.X[y, place, j] = x[j]
@@ -199,18 +231,21 @@ def _remember(buffers: _Buffers, x: Floats, y: int, difficulty: float, arrival: 
 
 
 @inlined
-def _replay(forest: Forest, member: int, own: _Own, key: int) -> None:
-    """In the order in which the rows came. The older a row, the less extra weight it has."""
-    buffers, now, last = own.buffers, own.asking.n_rows[0], 0
-    while last < now:
+def _replay(forest: Forest, member: int, active: _ActiveState, key: int) -> None:
+    """Teach an emptied tree the buffered rows, in the order in which they came.
+
+    The older a row is, the less extra weight it has.
+    """
+    buffers, now, arrival = active.buffers, active.asking.n_rows[0], 0
+    while arrival < now:  # The present row is in the buffers, so it ends the loop.
         y, place, earliest = plain_int(0), plain_int(0), now + 1
         for c in range(len(buffers.arrivals)):
-            for at, arrival in enumerate(buffers.arrivals[c]):
-                if last < arrival < earliest:
-                    y, place, earliest = c, at, arrival
-        last = earliest
-        extra = _extra_weight(own.asking, y, buffers.difficulties[y, place])
-        extra *= math.exp((last - now) / asking.WINDOW_ROWS)
-        weight = poisson(_RATE, key, last) * (1.0 + extra)
+            for at, candidate in enumerate(buffers.arrivals[c]):
+                if arrival < candidate < earliest:
+                    y, place, earliest = c, at, candidate
+        arrival = earliest
+        extra = _extra_weight(active.asking, y, buffers.difficulties[y, place])
+        extra *= math.exp((arrival - now) / asking.WINDOW_ROWS)
+        weight = poisson(_POISSON_RATE, key, arrival) * (1.0 + extra)
         if weight > 0.0:
             teach(forest, member, 0, buffers.X[y, place], y, weight)

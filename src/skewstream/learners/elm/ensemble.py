@@ -1,47 +1,83 @@
-"""ESOS-ELM."""
+"""ESOS-ELM, an ensemble of ELMs that each learn a balanced part of the stream."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from skewstream.arrays import Bools, Floats, Ints
 from skewstream.jit import entry_kernel
 from skewstream.learners.elm.base import ELM
+from skewstream.learners.elm.class_sums import ClassSums, new_class_sums
 from skewstream.learners.elm.networks import Networks, as_scores
-from skewstream.learners.elm.store import Store, new_store
 from skewstream.online.dense import Densifier, new_densifier
 from skewstream.online.recent import RecentRows, new_recent_rows
 from skewstream.online.voting import add_votes, count_hits
-from skewstream.parameters import MAX_MEMBERS, require_count, require_range
+from skewstream.parameters import N_MEMBERS, SHARE, Constraints
 from skewstream.schema import UNLABELLED, Label, Schema
+
+_SMALLER, _LARGER = range(2)
 
 
 class _State(NamedTuple):
     members: Networks
-    weights: Floats
-    may_vote: Bools
-    class_counts: Ints
-    turns: Ints  # who is next for a row of the smaller class, and of the larger
-    hits: Floats  # [member, or last the ensemble; class] in this period
-    last_gmean: Floats
-    store: Store
-    archive: Networks
-    n_archived: Ints
+    weights: Floats  # (n_members,): the weights of their votes, of which the largest is 1
+    may_vote: Bools  # (n_members,): a drift silences members until they are good again
+    class_counts: Ints  # (2,): the labelled rows so far
+    turns: Ints  # (2,): the copies dealt so far of rows of the _SMALLER class, and of the _LARGER
+    hits: Floats  # (n_members + 1, 2): this period's right answers by class, the ensemble's last
+    last_gmean: Floats  # (1,): the ensemble's, in the period before
+    store: ClassSums  # of the rows since the last drift
+    archive: Networks  # a ring with a network for each of the latest concepts
+    n_archived: Ints  # (1,): the networks that were ever archived
     densifier: Densifier
     recent: RecentRows
 
 
 class ESOSELM(ELM):
-    """The ensemble of subset online sequential ELMs (Mirza, Lin & Liu 2015), for two classes.
+    """The ensemble of subset online sequential ELMs, for two classes.
 
-    Rows are dealt out so that each member sees the classes about equally. Every `period` rows the
-    members are weighed by G-mean. If the ensemble's has fallen under `drift_ratio` times the last,
-    a class-weighted ELM of the rows since the last drift takes over, and joins an archive of the
-    latest `archive_size`, whose best replaces the worst member whenever it beats it.
+    Rows are dealt out so that each member sees the classes about equally often. At the end of each
+    period, every member's vote is multiplied by its G-mean. A fall in the ensemble's G-mean counts
+    as a drift: the members are silenced until they catch up, and a class-weighted ELM of the rows
+    since the last drift replaces the worst of them. That ELM is also archived, and comes back when
+    it beats the worst member again.
 
+    Parameters
+    ----------
+    n_estimators : int, default=15
+        The number of members.
+    n_hidden : int, default=70
+        The number of hidden units in each member.
+    n_initial : int, default=1_500
+        The number of rows for the first fit, which also fix the scale of the features. Until it
+        has them, the model abstains.
+    period : int, default=1_000
+        The number of labelled rows over which G-means are taken.
+    drift_ratio : float, default=0.9
+        A G-mean under this multiple of the one before is a drift. With 0 there is none.
+    archive_size : int, default=4
+        The number of past concepts that are kept.
+    random_state : int, default=None
+        The seed of the hidden layers.
+    positive : label, default=None
+        The class that matters. By default it is the rarest.
+
+    References
+    ----------
+    Mirza, Lin & Liu (2015), "Ensemble of subset online sequential extreme learning machine for
+    class imbalance and concept drift", Neurocomputing 149.
+
+    Examples
+    --------
     >>> ESOSELM(random_state=1).fit([[0.0], [1.0]] * 800, [0, 1] * 800).predict([[0.9]]).tolist()
     [1]
     """
+
+    _constraints: ClassVar[Constraints] = {
+        "n_estimators": N_MEMBERS,
+        "drift_ratio": SHARE,
+        "archive_size": N_MEMBERS,
+    }
 
     def __init__(
         self,
@@ -68,92 +104,119 @@ class ESOSELM(ELM):
         return False
 
     def _new_state(self, schema: Schema) -> _State:
-        require_count(self, n_estimators=(1, MAX_MEMBERS), archive_size=(1, MAX_MEMBERS))
-        require_range(self, drift_ratio=(0, 1))
-        n, densifier = self.n_estimators, new_densifier(schema)
+        n_members, densifier = self.n_estimators, new_densifier(schema)
         return _State(
-            members=self._networks(n, densifier, schema, 0),
-            weights=np.ones(n),
-            may_vote=np.ones(n, bool),
+            members=self._new_networks(n_members, densifier, schema),
+            weights=np.ones(n_members),
+            may_vote=np.ones(n_members, bool),
             class_counts=np.zeros(2, np.int64),
             turns=np.zeros(2, np.int64),
-            hits=np.zeros((n + 1, 2)),
+            hits=np.zeros((n_members + 1, 2)),
             last_gmean=np.zeros(1),
-            store=new_store(self._networks(1, densifier, schema, 1)),
-            archive=self._networks(self.archive_size, densifier, schema, 2),
+            store=new_class_sums(self._new_networks(1, densifier, schema, subseed=1)),
+            archive=self._new_networks(self.archive_size, densifier, schema, subseed=2),
             n_archived=np.zeros(1, np.int64),
             densifier=densifier,
             recent=new_recent_rows(max(self.n_initial, self.period), schema),
         )
 
-    def _first_fit(self, Z: Floats, y: Ints, w: Floats) -> None:
+    def _first_fit(self, dense: Floats, y: Ints, w: Floats) -> None:
         state = self.state_
         state.class_counts[:] = np.bincount(y, minlength=2)
-        shares = np.zeros((self.n_estimators, len(y)))
-        _deal(y, w, state.class_counts, state.turns, True, shares)
-        for member, share in enumerate(shares):
-            state.members.fit(member, Z[share > 0], y[share > 0], share[share > 0])
-        state.store.add(Z, y, w)
+        dealt = np.zeros((self.n_estimators, len(y)))
+        _deal_rows(y, w, state.class_counts, state.turns, True, dealt)
+        for member, weights in enumerate(dealt):
+            rows = weights > 0
+            state.members.fit(member, dense[rows], y[rows], weights[rows])
+        state.store.add(dense, y, w)
 
-    def _run(self, Z: Floats, y: Ints, w: Floats, scores: Floats) -> None:
-        state, shares = self.state_, np.zeros((self.n_estimators, len(y)))
-        _deal(y, w, state.class_counts, state.turns, False, shares)
-        outputs, votes = state.members.run(Z, y, shares), state.weights * state.may_vote
+    def _run(self, dense: Floats, y: Ints, w: Floats, scores: Floats) -> None:
+        state, dealt = self.state_, np.zeros((self.n_estimators, len(y)))
+        _deal_rows(y, w, state.class_counts, state.turns, False, dealt)
+        outputs, votes = state.members.run(dense, y, dealt), state.weights * state.may_vote
         add_votes(outputs, votes / votes.sum(), scores)
         count_hits(outputs, y, w, state.hits[:-1])
         count_hits(scores[None], y, w, state.hits[-1:])
         scores[:] = as_scores(scores)
 
-    def _review(self, Z: Floats, y: Ints, w: Floats) -> None:
+    def _review(self, dense: Floats, y: Ints, w: Floats) -> None:
         state, totals = self.state_, np.bincount(y, w, minlength=2)
-        state.store.add(Z, y, w)
+        state.store.add(dense, y, w)
         hits = state.hits.copy()
         state.hits.fill(0.0)
-        if not totals.all():  # G-mean is undefined, so nobody is judged.
+        if not totals.all():  # With a class absent, there is no G-mean to judge by.
             return
-        gmeans = np.sqrt((hits / totals).prod(axis=1))
-        own, worst = gmeans[:-1], gmeans[:-1].argmin()
-        state.may_vote[:] |= own >= own[state.may_vote].min()
-        state.weights[:] *= own
-        if not state.weights[state.may_vote].any():
-            state.weights.fill(1.0)
-        state.weights[:] /= state.weights.max()
+        all_gmeans = _gmeans(hits, totals)
+        gmeans, ensemble_gmean = all_gmeans[:-1], all_gmeans[-1]
+        self._reweigh(gmeans)
 
-        if gmeans[-1] < self.drift_ratio * state.last_gmean[0]:
-            self._start_anew(worst, best=own.argmax())
+        worst = int(gmeans.argmin())
+        if ensemble_gmean < self.drift_ratio * state.last_gmean[0]:
+            self._react_to_drift(worst, best=int(gmeans.argmax()))
         elif n_archived := min(state.n_archived[0], self.archive_size):
             hits = np.zeros((n_archived, 2))
-            count_hits(Networks(*(part[:n_archived] for part in state.archive)).run(Z), y, w, hits)
-            archived = np.sqrt((hits / totals).prod(axis=1))
-            if archived.max() > own[worst]:
-                self._seat(state.archive, int(archived.argmax()), worst)
-        state.last_gmean[0] = gmeans[-1]
+            count_hits(state.archive.first(n_archived).run(dense), y, w, hits)
+            archived_gmeans = _gmeans(hits, totals)
+            if archived_gmeans.max() > gmeans[worst]:
+                self._replace_from_archive(worst, int(archived_gmeans.argmax()))
+        state.last_gmean[0] = ensemble_gmean
 
-    def _start_anew(self, worst: int, best: int) -> None:
+    def _reweigh(self, gmeans: Floats) -> None:
+        """Scale the votes by G-mean. A member that equals the worst voter may vote again."""
+        weights, may_vote = self.state_.weights, self.state_.may_vote
+        may_vote |= gmeans >= gmeans[may_vote].min()
+        weights *= gmeans
+        if not weights[may_vote].any():
+            weights.fill(1.0)
+        weights /= weights.max()
+
+    def _react_to_drift(self, worst: int, best: int) -> None:
+        """Archive the stored ELM, let it alone vote, and start new sums on the best member."""
         state, place = self.state_, self.state_.n_archived[0] % self.archive_size
         state.store.solve()
-        state.archive.copy(state.store.network, 0, to=place)
+        state.archive.assign(place, state.store.network, 0)
         state.n_archived[0] += 1
-        state.store.network.copy(state.members, best, to=0)
+        state.store.network.assign(0, state.members, best)
         state.store.clear()
         state.may_vote.fill(False)
-        self._seat(state.archive, place, worst)
+        self._replace_from_archive(worst, place)
 
-    def _seat(self, source: Networks, network: int, member: int) -> None:
-        self.state_.members.copy(source, network, to=member)
-        self.state_.weights[member], self.state_.may_vote[member] = 1.0, True
+    def _replace_from_archive(self, member: int, place: int) -> None:
+        state = self.state_
+        state.members.assign(member, state.archive, place)
+        state.weights[member], state.may_vote[member] = 1.0, True
+
+
+def _gmeans(hits: Floats, class_totals: Floats) -> Floats:
+    return np.sqrt((hits / class_totals).prod(axis=1))
 
 
 @entry_kernel
-def _deal(y: Ints, w: Floats, counts: Ints, turns: Ints, is_first: bool, shares: Floats) -> None:
-    """A row of the larger class goes to one member, one of the smaller to as many as the ratio."""
+def _deal_rows(
+    y: Ints, w: Floats, class_counts: Ints, turns: Ints, is_first_fit: bool, dealt: Floats
+) -> None:
+    """Deal each row of the larger class to the next member, and of the smaller to the next few.
+
+    Their number is the class ratio. In the first fit, the counts already include all the rows, and
+    a member may get a row more than once.
+
+    y, w : (n_rows,)
+    class_counts, turns : (2,)
+    dealt : (n_members, n_rows), to which the weights are added
+    """
     for i in range(len(y)):
         if y[i] == UNLABELLED:
             continue
-        counts[y[i]] += not is_first
-        smaller = 0 if counts[0] <= counts[1] else 1
-        ratio = counts[1 - smaller] // max(counts[smaller], 1)
-        side = 0 if y[i] == smaller else 1
-        for _ in range(1 if side else ratio if is_first else min(ratio, len(shares))):
-            shares[turns[side] % len(shares), i] += w[i]
+        if not is_first_fit:
+            class_counts[y[i]] += 1
+        smaller = 0 if class_counts[0] <= class_counts[1] else 1
+        ratio = class_counts[1 - smaller] // max(class_counts[smaller], 1)
+        if y[i] != smaller:
+            side, n_copies = _LARGER, 1
+        elif is_first_fit:
+            side, n_copies = _SMALLER, ratio
+        else:
+            side, n_copies = _SMALLER, min(ratio, len(dealt))
+        for _ in range(n_copies):
+            dealt[turns[side] % len(dealt), i] += w[i]
             turns[side] += 1
