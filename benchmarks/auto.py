@@ -22,20 +22,22 @@ WITHOUT = {
 }
 
 
-def gmeans(streams, models, out, measure="gmean", **options):
+def mean_scores(streams, models, out, measure="gmean", **options):
+    """Run a study, and return each model's mean of the measure on each stream."""
     summary = ss.run_study(ss.Study(streams, models, **options), out).summary
     table = summary.pivot("model", index="stream", values=measure, aggregate_function="mean")
     return table.select("stream", *models)
 
 
 def mean_row(title, table):
-    wins = (table["auto"] > table[:, 2]).sum()
-    return {"streams": title, "count": len(table), "auto wins": wins} | table.drop(
-        "stream"
-    ).mean().row(0, named=True)
+    """Sum up a table of `auto` and one rival, whose column is the last."""
+    wins = (table["auto"] > table[:, -1]).sum()
+    means = table.drop("stream").mean().row(0, named=True)
+    return {"streams": title, "count": len(table), "auto wins": wins} | means
 
 
 def shuffled(name):
+    """The scenario shuffled within each 5,000 rows, which breaks up its bursts of rare rows."""
     X, y = ss.scenario(name).to_numpy()
     order = np.random.default_rng(0).permuted(np.arange(len(y)).reshape(-1, 5_000), axis=1).ravel()
     stream = ss.read(X[order], y[order], positive=1)
@@ -44,7 +46,7 @@ def shuffled(name):
 
 
 def generated(options):
-    catalogue = gmeans(ss.CATALOGUE, ["auto", "uob"], options.out)
+    catalogue = mean_scores(ss.CATALOGUE, ["auto", "uob"], options.out)
     noisy = [ss.scenario(name, n_features=20, n_noise=10, seed=11) for name in PANEL]
     reseeded = [ss.scenario(name, seed=11) for name in PANEL]
     in_panel = pl.col("stream").is_in(PANEL)
@@ -53,23 +55,27 @@ def generated(options):
         "the panel": catalogue.filter(in_panel),
         "the catalogue without the panel": catalogue.filter(~in_panel),
         "those without rare examples": catalogue.filter(~pl.col("stream").str.contains("Rare")),
-        "the panel with another seed": gmeans(reseeded, ["auto", "uob"], options.out),
-        "the panel as ellipsoids in 20 features, half of them noise": gmeans(
+        "the panel with another seed": mean_scores(reseeded, ["auto", "uob"], options.out),
+        "the panel as ellipsoids in 20 features, half of them noise": mean_scores(
             noisy, ["auto", "uob"], options.out
         ),
-        "the panel shuffled within 5,000 rows": gmeans(
+        "the panel shuffled within 5,000 rows": mean_scores(
             list(map(shuffled, PANEL)), ["auto", "uob"], options.out
         ),
     }
     print(markdown([mean_row(*item) for item in rows.items()], 4))
     print(markdown(catalogue.filter(pl.col("auto") < pl.col("uob"))))
-    chunks = gmeans(ss.Study.load("chunk").streams, ["auto", "o-aue-f"], options.out, chunk=500)
+    chunks = mean_scores(
+        ss.Study.load("chunk").streams, ["auto", "o-aue-f"], options.out, chunk=500
+    )
     print(markdown([mean_row("the chunk study", chunks)], 4))
 
 
 def real(options):
     models = ["auto", "csarf", "oob", "uob"]
-    table = gmeans([real_stream(options.data, name) for name in REAL_PANEL], models, options.out)
+    table = mean_scores(
+        [real_stream(options.data, name) for name in REAL_PANEL], models, options.out
+    )
     peers = (
         pl.read_csv(options.data / "reference/peers-measured.csv")
         .group_by("stream")
@@ -78,12 +84,12 @@ def real(options):
     table = table.join(peers, on="stream", maintain_order="left")
     print(markdown(pl.concat([table, table.drop("stream").mean()], how="diagonal")))
     unseen = [real_stream(options.data, name) for name in UNSEEN_FILES]
-    print(markdown(gmeans(unseen, models, options.out, "overall_gmean")))
+    print(markdown(mean_scores(unseen, models, options.out, "overall_gmean")))
     timing = {"time": "committed_at", "label_time": "label_at"}
     late = [
         real_stream(options.data, name, **timing) for name in REAL_PANEL if name.startswith("jit")
     ]
-    print(markdown(gmeans(late, models, options.out)))
+    print(markdown(mean_scores(late, models, options.out)))
 
 
 def ablation(options):
@@ -96,7 +102,10 @@ def ablation(options):
         ("the real panel, PR AUC", files, "pr_auc", [1, 2, 3]),
     ):
         columns[title] = (
-            gmeans(streams, models, options.out, measure, seeds=seeds).drop("stream").mean().row(0)
+            mean_scores(streams, models, options.out, measure, seeds=seeds)
+            .drop("stream")
+            .mean()
+            .row(0)
         )
     for name, roles in LOGS.items():
         stream = ss.read(options.data / "data/streams" / name, **roles)
@@ -116,10 +125,8 @@ def calibration(options):
     figure, panels = new_figure(columns=2, height=3.8)
     rows = []
     for stream, axes in zip(streams, panels, strict=True):
-        predictions, lines = (
-            ss.evaluate(stream, ["auto", "uob", "calibrated"], predictions=True).predictions,
-            {},
-        )
+        models, lines = ["auto", "uob", "calibrated"], {}
+        predictions = ss.evaluate(stream, models, predictions=True).predictions
         for i, ((name,), own) in enumerate(predictions.group_by("model", maintain_order=True)):
             y, p = own["label"] == str(stream.schema.positive), own["probability"]
             observed, stated = calibration_curve(y, p, n_bins=10)

@@ -7,8 +7,8 @@ import pytest
 from sklearn.metrics import brier_score_loss, f1_score, recall_score
 
 import skewstream as ss
-from skewstream.learners.memory.layers import CURRENT, N_UNITS, add_gradient, new_layers
-from skewstream.learners.memory.stack import Experts
+from skewstream.learners.memory.layers import CURRENT, GRADIENT, N_UNITS, add_gradient, new_layers
+from skewstream.learners.memory.scorer import Experts
 from tests.helpers import blobs, gmean, payments
 
 
@@ -48,7 +48,7 @@ def test_the_networks_gradient_is_that_of_its_loss():
             own[place] += 1e-7
             slopes[place] = (loss() - before) / 1e-7
             own[place] -= 1e-7
-        np.testing.assert_allclose(-layer[2], slopes, atol=1e-5)
+        np.testing.assert_allclose(-layer[GRADIENT], slopes, atol=1e-5)
 
 
 X, Y = blobs(60_000, share=0.02, gap=1)
@@ -57,6 +57,7 @@ LATE = slice(20_000, None)
 
 
 def outcome(name, X=X, y=Y):
+    """The positive class's probabilities and the chosen classes, once the model has settled."""
     proba, chosen = ss.model(name).start(ss.Schema.numeric(3), 1).process(X, y)
     return proba[LATE, 1], chosen[LATE]
 
@@ -104,12 +105,13 @@ def boxes(n_rows, n_features):
 
 
 def count_calls(monkeypatch):
+    """A counter of the turns that each expert is given from now on."""
     calls = Counter()
     for name, kind in Experts.__annotations__.items():
 
-        def counted(self, lesson, *rest, name=name, method=kind.opine_then_learn):
-            calls[name] += len(lesson.Z)
-            method(self, lesson, *rest)
+        def counted(self, batch, *rest, name=name, method=kind.opine_then_learn):
+            calls[name] += len(batch.Z)
+            method(self, batch, *rest)
 
         monkeypatch.setattr(kind, "opine_then_learn", counted)
     return calls
@@ -150,6 +152,7 @@ def test_a_class_is_recognised_after_its_first_few_rows():
 
 
 def with_new_classes(n_rows, seed):
+    """Payments among which two further classes have unusual amounts."""
     frame, number = payments(n_rows, seed), pl.int_range(n_rows)
     kind = (
         pl.when(number % 20 == 7).then(pl.lit("abuse")).when(number % 50 == 49).then(pl.lit("test"))
@@ -176,8 +179,9 @@ def test_new_classes_may_appear_at_any_time(way, tmp_path):
         model = ss.model("auto", random_state=1).fit(first[features], first["outcome"])
         if way == "partial_fit":
             model.partial_fit(later[features], later["outcome"])
-        for row in later.to_dicts() if way == "learn_one" else ():
-            model.learn_one({name: row[name] for name in features}, row["outcome"])
+        else:
+            for row in later.to_dicts():
+                model.learn_one({name: row[name] for name in features}, row["outcome"])
         model.save(tmp_path / "saved")
     chosen = ss.load(tmp_path / "saved").predict(last[features])
     np.testing.assert_array_equal(chosen, model.predict(last[features]))

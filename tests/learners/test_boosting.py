@@ -14,12 +14,12 @@ from skewstream.learners.boosting import growing
 SCHEMA = ss.Schema((ss.Feature("a"), ss.Feature("b"), ss.Feature("kind", ()), ss.Feature("blank")))
 
 
-def best_gain(bins, slopes, is_categorical):
-    """Of every way to split these rows on one feature."""
+def best_gain(bins, derivatives, is_categorical):
+    """The best gain of all ways to split the rows on one feature, and the merit of one side."""
 
     def merit(rows):
-        excess = slopes[rows, 0].sum() - slopes[:, 0].sum() * rows.mean()
-        return excess**2 / (slopes[rows, 1].sum() + growing.SHRINKAGE)
+        excess = derivatives[rows, 0].sum() - derivatives[:, 0].sum() * rows.mean()
+        return excess**2 / (derivatives[rows, 1].sum() + growing.SHRINKAGE)
 
     present = sorted(set(bins) - {growing.MISSING_BIN})
     lefts = [present[:n] for n in range(len(present) + 1)]
@@ -39,10 +39,12 @@ def test_a_stump_makes_the_best_of_all_splits(seed, is_categorical):
     bins = np.where(codes == 5, growing.MISSING_BIN, codes).astype(np.uint8)
     effects = random.normal(size=(2, 6))
     gradients = effects[0, codes[0]] + effects[1, codes[1]] + random.normal(size=3_000)
-    slopes = np.c_[gradients, np.full(3_000, 50.0)].astype(np.float32)
-    sample = growing.Sample(np.arange(2), bins, slopes)
+    derivatives = np.c_[gradients, np.full(3_000, 50.0)].astype(np.float32)
+    sample = growing.Sample(np.arange(2), bins, derivatives)
     (feature,), (to_right,) = growing.find_splits(sample, np.full(2, is_categorical), 1, 0, 0.0)
-    gain, merit = max((best_gain(own, slopes, is_categorical) for own in bins), key=lambda r: r[0])
+    gain, merit = max(
+        (best_gain(own, derivatives, is_categorical) for own in bins), key=lambda r: r[0]
+    )
     is_right = to_right[bins[feature]]
     assert merit(is_right) + merit(~is_right) == pytest.approx(gain, rel=1e-4)
 

@@ -11,6 +11,7 @@ DAY, SHARE = 10_000, 0.05
 
 
 def day(number, n_rows=DAY, shift=0.0):
+    """One day's rows. `shift` moves the frauds, which makes them a new kind."""
     X, y = blobs(n_rows, share=SHARE, gap=1, seed=number)
     X[:, 0] -= shift * y
     return pl.DataFrame(X, ["a", "b", "c"]).with_columns(
@@ -34,6 +35,9 @@ def served(live, labels_of, n_days=4, **options):
         if len(labels := labels_of(days)):
             live.learn(labels["id", "y"])
     return days
+
+
+# Each habit takes the days so far, and returns the rows whose labels come tonight.
 
 
 def oks_first(days):
@@ -113,7 +117,8 @@ def test_the_order_of_a_nights_labels_hardly_changes_an_answer():
         pl.concat(served(started("auto(cost_ratio=10)"), habit, n_days=3))["flagged"]
         for habit in (lambda days: days[-1], frauds_first, oks_first)
     )
-    assert (first == mixed).mean() > 0.97 < (last == mixed).mean()
+    assert (first == mixed).mean() > 0.97
+    assert (last == mixed).mean() > 0.97
 
 
 @pytest.mark.parametrize("habit", [none, oks_first, only_frauds, only_flagged])

@@ -1,4 +1,7 @@
-"""Growing one tree on the gradients of binned rows."""
+"""Growing one regression tree from histograms of the loss's derivatives.
+
+Here the gradient is that of the log likelihood, so a node's step has the same sign as its gradient.
+"""
 
 import math
 from typing import NamedTuple
@@ -14,109 +17,128 @@ from skewstream.random import normal
 # codes together. A missing value has the bin after those.
 N_BINS = MISSING_BIN = 255
 
-# A node's value is drawn towards its parent's as if it had this much more curvature, and its
-# gradient loses this many of its own standard deviations.
+# A node's value is drawn towards its parent's in two ways. It counts with `SHRINKAGE` more
+# curvature than it has, and its gradient loses `_SOFT_THRESHOLD` of its standard deviations.
 SHRINKAGE, _SOFT_THRESHOLD = 20.0, 0.5
-_LEAST_CURVATURE_TO_SPLIT, _LEAST_CURVATURE_OF_A_SIDE = 1.0, 0.5
-GRADIENT, CURVATURE = range(2)
+_MIN_CURVATURE_TO_SPLIT, _MIN_CURVATURE_OF_A_SIDE = 1.0, 0.5
+GRADIENT, CURVATURE = range(2)  # the last axis of derivatives, and of their histogram
 
 
 class Sample(NamedTuple):
     """The rows and features on which splits are searched."""
 
-    features: Ints
-    bins: np.ndarray  # of shape (len(features), n_sampled)
-    slopes: Floats32  # of shape (n_sampled, 2): the gradient and the curvature of the loss
+    features: Ints  # (n_sampled_features,)
+    bins: np.ndarray  # (n_sampled_features, n_sampled_rows)
+    derivatives: Floats32  # (n_sampled_rows, 2)
 
 
 class Splits(NamedTuple):
-    features: Ints  # of shape (n_nodes,): places among the sample's features
-    bins_to_right: Bools  # of shape (n_nodes, N_BINS + 1)
+    """The split of each inner node of a tree."""
+
+    features: Ints  # (n_nodes,): places among the sample's features
+    bins_to_right: Bools  # (n_nodes, N_BINS + 1): all False for a node that does not split
 
 
 @kernel
 def find_splits(
     sample: Sample, is_categorical: Bools, n_nodes: int, key: int, jitter: float
 ) -> Splits:
-    """Grow a tree level by level. Each gain is blurred by `jitter` times a normal draw."""
+    """Grow a tree level by level. Normal noise with the deviation `jitter` is added to each gain.
+
+    is_categorical : (n_features,)
+    """
     splits = Splits(np.zeros(n_nodes, np.int64), np.zeros((n_nodes, N_BINS + 1), np.bool_))
-    places, gains = np.zeros(len(sample.slopes), np.uint8), np.zeros(n_nodes)
-    sums = np.empty(((n_nodes + 1) // 2, N_BINS + 1, 2), np.float32)
-    order = np.empty(N_BINS, np.uint8)  # scratch space
-    totals, width = np.empty((n_nodes, 2)), 1
-    while width <= n_nodes:
+    places = np.zeros(len(sample.derivatives), np.uint8)  # of each row's node within the level
+    gains, totals = np.zeros(n_nodes), np.empty((n_nodes, 2))
+    histograms = np.empty(((n_nodes + 1) // 2, N_BINS + 1, 2), np.float32)
+    order = np.empty(N_BINS, np.uint8)
+    level_size = 1
+    while level_size <= n_nodes:
         for k, feature in enumerate(sample.features):
-            sums[:width], bins = 0.0, sample.bins[k]
+            histograms[:level_size] = 0.0
+            bins = sample.bins[k]
             for i in range(len(places)):
-                sums[places[i], bins[i], GRADIENT] += sample.slopes[i, GRADIENT]
-                sums[places[i], bins[i], CURVATURE] += sample.slopes[i, CURVATURE]
-            for place in range(width):
-                node = width - 1 + place
-                if not k:
+                histograms[places[i], bins[i], GRADIENT] += sample.derivatives[i, GRADIENT]
+                histograms[places[i], bins[i], CURVATURE] += sample.derivatives[i, CURVATURE]
+            for place in range(level_size):
+                node = level_size - 1 + place
+                if k == 0:  # Every feature's histogram has the same totals.
                     for part in (GRADIENT, CURVATURE):
-                        totals[node, part] = sums[place, :, part].sum()
-                if totals[node, CURVATURE] < _LEAST_CURVATURE_TO_SPLIT:
+                        totals[node, part] = histograms[place, :, part].sum()
+                if totals[node, CURVATURE] < _MIN_CURVATURE_TO_SPLIT:
                     continue
-                blur = jitter * normal(key, k * n_nodes + node)
+                noise = jitter * normal(key, k * n_nodes + node)
                 gain = _best_split(
-                    sums[place],
+                    histograms[place],
                     totals[node],
                     is_categorical[feature],
-                    max(gains[node] - blur, 0.0),
+                    max(gains[node] - noise, 0.0),
                     order,
                     splits.bins_to_right[node],
                 )
                 if gain > 0.0:
-                    gains[node], splits.features[node] = gain + blur, k
+                    gains[node], splits.features[node] = gain + noise, k
         for i in range(len(places)):
-            node = width - 1 + places[i]
-            own_bin = sample.bins[splits.features[node], i]
-            places[i] = 2 * places[i] + splits.bins_to_right[node, own_bin]
-        width *= 2
+            node = level_size - 1 + places[i]
+            row_bin = sample.bins[splits.features[node], i]
+            places[i] = 2 * places[i] + splits.bins_to_right[node, row_bin]
+        level_size *= 2
     return splits
 
 
 @kernel
 def _best_split(
-    sums: Floats32,
+    histogram: Floats32,
     totals: Floats,
     is_categorical: bool,
     to_beat: float,
     order: np.ndarray,
     bins_to_right: Bools,
 ) -> float:
-    """If a split of the bins' `sums` beats `to_beat`, note it and return its gain; or else 0."""
-    curvature, own_step = totals[CURVATURE], totals[GRADIENT] / totals[CURVATURE]
+    """Return the gain of a node's best split on one feature, or 0 unless it exceeds `to_beat`.
+
+    histogram : (N_BINS + 1, 2), the histogram of the derivatives in each bin
+    totals : (2,), their histogram over all bins
+    order : (N_BINS,), scratch space for the bins that have rows
+    bins_to_right : (N_BINS + 1,), overwritten only if a gain is returned
+    """
+    curvature, node_step = totals[CURVATURE], totals[GRADIENT] / totals[CURVATURE]
     n_used = np.uint64(0)
-    for own_bin in range(N_BINS):
-        order[n_used] = own_bin
-        n_used += np.uint64(sums[own_bin, CURVATURE] > 0.0)
+    for k in range(N_BINS):
+        order[n_used] = k
+        n_used += np.uint64(histogram[k, CURVATURE] > 0.0)
     if is_categorical:  # The best split is among those of the categories in order of their steps.
         used = order[:n_used].copy()
-        excess = sums[used, GRADIENT] - own_step * sums[used, CURVATURE]
-        order[:n_used] = used[
-            np.argsort(excess / (sums[used, CURVATURE] + SHRINKAGE / 2), kind="mergesort")
-        ]
+        excess = histogram[used, GRADIENT] - node_step * histogram[used, CURVATURE]
+        steps = excess / (histogram[used, CURVATURE] + SHRINKAGE / 2)
+        order[:n_used] = used[np.argsort(steps, kind="mergesort")]
 
-    # With the node's own step taken out, the two sides' gradients are equal and opposite.
-    best, n_left, missing_go_right, both = to_beat, 0, False, curvature + 2 * SHRINKAGE
-    for are_right in range(2 if sums[MISSING_BIN, CURVATURE] > 0.0 else 1):
-        left_gradient = float(sums[MISSING_BIN, GRADIENT]) * (1 - are_right)
-        left = float(sums[MISSING_BIN, CURVATURE]) * (1 - are_right)
+    # With the node's own step taken out, the two sides' gradients are equal and opposite. So their
+    # gains add up to one fraction, which can be compared with the best without a division.
+    best, n_left, missing_go_right = to_beat, 0, False
+    shrunk_curvature = curvature + 2 * SHRINKAGE
+    has_missing = histogram[MISSING_BIN, CURVATURE] > 0.0
+    for missing_side in range(2 if has_missing else 1):  # first the left, and then the right
+        left_gradient = left_curvature = 0.0
+        if missing_side == 0:
+            left_gradient += histogram[MISSING_BIN, GRADIENT]
+            left_curvature += histogram[MISSING_BIN, CURVATURE]
         for k in range(np.int64(n_used)):
-            left_gradient += sums[order[k], GRADIENT]
-            left += sums[order[k], CURVATURE]
-            squared = (left_gradient - own_step * left) ** 2 * both
-            product = (left + SHRINKAGE) * (curvature - left + SHRINKAGE)
+            left_gradient += histogram[order[k], GRADIENT]
+            left_curvature += histogram[order[k], CURVATURE]
+            right_curvature = curvature - left_curvature
+            numerator = (left_gradient - node_step * left_curvature) ** 2 * shrunk_curvature
+            denominator = (left_curvature + SHRINKAGE) * (right_curvature + SHRINKAGE)
             if (
-                squared > best * product
-                and min(left, curvature - left) >= _LEAST_CURVATURE_OF_A_SIDE
+                numerator > best * denominator
+                and min(left_curvature, right_curvature) >= _MIN_CURVATURE_OF_A_SIDE
             ):
-                best, n_left, missing_go_right = squared / product, k + 1, are_right == 1
+                best, n_left, missing_go_right = numerator / denominator, k + 1, missing_side == 1
     if not n_left:
         return 0.0
-    for own_bin in range(N_BINS):
-        bins_to_right[own_bin] = not is_categorical and own_bin > order[n_left - 1]
+    # A bin without rows goes by its value if it is a number's, and to the left if a category's.
+    for k in range(N_BINS):
+        bins_to_right[k] = not is_categorical and k > order[n_left - 1]
     for k in range(n_left, np.int64(n_used)):
         bins_to_right[order[k]] = True
     bins_to_right[MISSING_BIN] = missing_go_right
@@ -124,8 +146,15 @@ def _best_split(
 
 
 @kernel
-def plant(trees: Trees, tree: int, features: Ints, bins_to_right: Bools, edges: Floats32) -> None:
-    """Write each node's split into a tree. `edges` has the highest value of each bin."""
+def write_splits(
+    trees: Trees, tree: int, features: Ints, bins_to_right: Bools, edges: Floats32
+) -> None:
+    """Write splits into a tree in terms of values, so that they stay valid when the bins move.
+
+    features : (n_nodes,)
+    bins_to_right : (n_nodes, N_BINS + 1)
+    edges : (n_features, N_BINS), the highest value of each bin
+    """
     for place, feature in enumerate(features):
         node, to_right = trees.nodes[tree, place], bins_to_right[place]
         node["feature"], node["missing_go_right"] = feature, to_right[MISSING_BIN]
@@ -139,13 +168,17 @@ def plant(trees: Trees, tree: int, features: Ints, bins_to_right: Bools, edges: 
 
 
 @kernel
-def leaf_steps(leaves: np.ndarray, slopes: Floats32, n_leaves: int) -> Floats:
-    """A Newton step for each leaf, which stays near its parent's unless it has many rows."""
+def leaf_steps(leaves: np.ndarray, derivatives: Floats32, n_leaves: int) -> Floats:
+    """Return a Newton step for each leaf, which stays near its parent's unless it has many rows.
+
+    leaves : (n_rows,), each row's leaf
+    derivatives : (n_rows, 2)
+    """
     totals, steps = np.zeros((2 * n_leaves - 1, 2)), np.zeros(2 * n_leaves - 1)
     of_leaves = totals[n_leaves - 1 :]
     for i in range(len(leaves)):
-        of_leaves[leaves[i], GRADIENT] += slopes[i, GRADIENT]
-        of_leaves[leaves[i], CURVATURE] += slopes[i, CURVATURE]
+        of_leaves[leaves[i], GRADIENT] += derivatives[i, GRADIENT]
+        of_leaves[leaves[i], CURVATURE] += derivatives[i, CURVATURE]
     for node in range(n_leaves - 2, -1, -1):
         for part in (GRADIENT, CURVATURE):
             totals[node, part] = totals[2 * node + 1, part] + totals[2 * node + 2, part]
@@ -155,7 +188,8 @@ def leaf_steps(leaves: np.ndarray, slopes: Floats32, n_leaves: int) -> Floats:
 
 
 @inlined
-def _step(totals: Floats, parents: float) -> float:
-    excess = totals[GRADIENT] - parents * totals[CURVATURE]
+def _step(totals: Floats, parent_step: float) -> float:
+    """Return the step of a node whose rows' derivatives add up to `totals`."""
+    excess = totals[GRADIENT] - parent_step * totals[CURVATURE]
     size = max(abs(excess) - _SOFT_THRESHOLD * math.sqrt(totals[CURVATURE]), 0.0)
-    return parents + math.copysign(size, excess) / (totals[CURVATURE] + SHRINKAGE)
+    return parent_step + math.copysign(size, excess) / (totals[CURVATURE] + SHRINKAGE)

@@ -1,7 +1,7 @@
-"""Telling a run of one class that is too long for chance.
+"""Noticing a run of labels of one class that is too long to be chance.
 
 Rows that are given to `partial_fit` may be grouped by class, or all be positives, and nothing says
-in which order they arrived. The parts of a model that follow the class shares sit such a run out.
+in which order they arrived. The parts of a model that follow the class shares skip such a run.
 """
 
 from typing import NamedTuple
@@ -16,16 +16,19 @@ from skewstream.schema import UNLABELLED
 # A run's length is measured by how many rows of other classes would usually have come within it.
 # Cutting the runs of all classes at the same such length leaves their shares as they were.
 LONG_RUN = 10.0
-# The trees have a long memory, and bear far longer ones.
+# The boosted trees have a long memory, so only far longer runs mislead them.
 ENDLESS_RUN = 100.0
 
 _ROWS_IN_SHARES = 20_000.0
+_MIN_COUNT = 1e-9  # keeps the total above zero, and decayed counts out of the subnormal range
 _CLASS, _LENGTH = range(2)
 
 
 class Runs(NamedTuple):
-    counts: Floats  # of each class, decayed, without the rows of long runs
-    current: Ints
+    """The usual class shares, and the run of labels that is going on."""
+
+    counts: Floats  # (n_classes,): the decayed number of labels, without those of long runs
+    current: Ints  # (2,): the run's class, and its number of rows
 
 
 def new_runs(n_classes: int) -> Runs:
@@ -33,29 +36,33 @@ def new_runs(n_classes: int) -> Runs:
 
 
 @inlined
-def teaches(turns: Turns, i: int) -> bool:
-    """Whether this turn has a label, and is not part of a long run."""
+def has_usable_label(turns: Turns, i: int) -> bool:
+    """Return whether the turn has a label that is not part of a long run."""
     return turns.y[i] != UNLABELLED and turns.runs[i] <= LONG_RUN
 
 
 @entry_kernel
 def measure_runs(runs: Runs, y: Ints, remembered: Ints, lengths: Floats) -> int:
-    """Fill in the length of the run that each labelled row ends.
+    """Measure the run that each label ends, and return how many turns have either kind of label.
 
-    Returns how many rows have a label, to be learned or just `remembered`.
+    y, remembered : (n_turns,), as in `Turns`
+    lengths : (n_turns,), filled with the lengths, or with 0 where there is no label
     """
-    (counts, current), n_labels = runs, 0
+    counts, current = runs
+    n_labels = 0
     for i in range(len(y)):
         lengths[i] = 0.0
         n_labels += y[i] != UNLABELLED or remembered[i] != UNLABELLED
         if y[i] == UNLABELLED:
             continue
         current[_LENGTH] = current[_LENGTH] + 1 if current[_CLASS] == y[i] else 1
-        current[_CLASS], total = y[i], 1e-9
+        current[_CLASS] = y[i]
+        total = _MIN_COUNT
         for count in counts:
             total += count
         lengths[i] = current[_LENGTH] * (1.0 - counts[y[i]] / total)
         if lengths[i] <= LONG_RUN:
             for c in range(len(counts)):
-                counts[c] = max(counts[c] * (1.0 - 1.0 / _ROWS_IN_SHARES), 1e-9) + (c == y[i])
+                counts[c] = max(counts[c] * (1.0 - 1.0 / _ROWS_IN_SHARES), _MIN_COUNT)
+            counts[y[i]] += 1.0
     return n_labels
