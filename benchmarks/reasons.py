@@ -22,14 +22,18 @@ def planted(n_rows, seed):
 
 
 def faithfulness(data):
-    """To neutralise a feature is to give it the value of a random negative row."""
+    """How often the planted cause is the first reason, and how much the reasons carry the score.
+
+    For the latter, the stated features get the values of a random negative row. The fall in the
+    score is compared with that for as many random features.
+    """
     (past, labels, _), (X, y, causes) = planted(30_000, 100), planted(10_000, 101)
     for name in (name for name in MODELS if name != "no-change"):
         model, random = ss.model(name, random_state=1).fit(past, labels), np.random.default_rng(0)
         is_caught = y & model.predict(X)
         alerts = X[is_caught]
-        told = ss.explain(model, alerts, past[-1_000:])["reasons"].to_list()
-        stated = [[int(reason["feature"][1:]) for reason in own] for own in told]
+        explained = ss.explain(model, alerts, past[-1_000:])["reasons"].to_list()
+        stated = [[int(reason["feature"][1:]) for reason in own] for own in explained]
         at_random = [random.permutation(N_FEATURES)[: len(own)] for own in stated]
         usual, falls = random.permutation(past[~labels])[: len(alerts)], []
         for chosen in (stated, at_random):

@@ -26,11 +26,10 @@ def planted(n_rows, seed):
 @pytest.mark.parametrize("name", [*NAMES, "o-aue-f"])
 def test_the_planted_cause_is_the_first_reason(name):
     (past, labels, _), (rows, y, causes) = planted(6_000, 0), planted(1_000, 1)
-    model = ss.model("arf(n_estimators=5)" if name == "arf" else name, random_state=1).fit(
-        past, labels
-    )
-    told = ss.explain(model, rows.filter(y), past).with_columns(cause=causes[y])
-    alerts = told.filter("prediction")
+    model = ss.model("arf(n_estimators=5)" if name == "arf" else name, random_state=1)
+    model.fit(past, labels)
+    explained = ss.explain(model, rows.filter(y), past).with_columns(cause=causes[y])
+    alerts = explained.filter("prediction")
     first = alerts["reasons"].list.first().struct.field("feature")
     assert len(alerts) > 20 and first.eq_missing(alerts["cause"]).mean() >= 0.9
 
@@ -46,11 +45,11 @@ def test_history_features_are_told_in_words_and_explaining_leaves_no_trace():
     for live in models:
         live.learn(log[:7_000])
     new, later = log[7_000:7_500].drop("fraud"), log[7_500:].drop("fraud")
-    told = models[0].predict(new, explain=True).filter(is_fraud[7_000:7_500])
-    for reasons in told["reasons"]:
+    explained = models[0].predict(new, explain=True).filter(is_fraud[7_000:7_500])
+    for reasons in explained["reasons"]:
         pattern = r"amount against this customer's own mean over \w+ is [2-7](\.\d)? times"
         assert re.match(pattern, reasons[0]["text"])
-    assert len(told) > 5
+    assert len(explained) > 5
     models[1].predict(new)
     assert models[0].predict(later).equals(models[1].predict(later))
 

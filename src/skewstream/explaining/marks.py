@@ -1,4 +1,9 @@
-"""Which features mark the minority, and how that changes along a stream. No model has a part."""
+"""Which features mark the minority, and how that changes along a stream.
+
+This looks at the data alone, and at no model. The stream is cut into equal slices, and a sample of
+the minority and of the others is kept from each. Adjacent slices are then joined into as many
+periods as there are enough rows for, and each feature's strength is measured in each period.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,18 +15,22 @@ from skewstream.arrays import Floats, Ints
 from skewstream.charts import Axis, Chart, Line, along_stream
 from skewstream.encoding.entities import scrambled
 from skewstream.explaining.quantities import Quantity, quantities_of, topics_of
+from skewstream.explaining.signs import sign_of
 from skewstream.schema import NEGATIVE, Schema
 from skewstream.streams.history_plan import HistoryPlan
 from skewstream.streams.separation import Binned, binned
-from skewstream.wording import listed, percent
+from skewstream.wording import percent
 
 _N_SLICES = 24
-_MOST_KEPT, _FEWEST_KEPT, _MOST_VALUES = 400, 4, 2**22  # of each side, in each slice
-_ROWS_PER_PERIOD, _FEWEST_ROWS = 150, 10  # of each side
-_MOST_COLUMNS_FOLLOWED, _MOST_SHOWN, _MOST_CATEGORIES_NAMED = 200, 6, 3
-# A strength counts if it is at least this, and so many times what chance would give.
-_LEAST_STRENGTH, _CLEAR_DEVIATIONS = 0.03, 3.0
-_GREAT_CHANGE = 0.2
+_PERIOD_COUNTS = (1, 2, 3, 4, 6, 8, 12)  # Each of these divides the slices evenly.
+# The number of rows that are kept of each side in each slice, and the bound on all their values.
+_MAX_KEPT, _MIN_KEPT, _MAX_KEPT_VALUES = 400, 4, 2**22
+# The number of rows of each side that a period should have, and the fewest that give a strength.
+_ROWS_PER_PERIOD, _MIN_ROWS = 150, 10
+_MAX_COLUMNS_FOLLOWED, _MAX_SHOWN = 200, 6
+# A strength counts if it is at least this, and this many deviations above what chance would give.
+_MIN_STRENGTH, _CLEAR_DEVIATIONS = 0.03, 3.0
+_GREAT_CHANGE = 0.2  # A change of strength is worth a sentence from this size on.
 
 _COLUMNS = {
     "topic": str,
@@ -42,19 +51,20 @@ class Marks(NamedTuple):
     minority is commoner. It is measured on rows that had no part in choosing those values.
     """
 
-    table: pl.DataFrame
-    strengths: Floats  # of shape (n_features, n_periods)
-    middles: Floats  # of the periods, in rows
-    dates: Floats
-    has_enough_rows: bool
+    table: pl.DataFrame  # a row for each feature, with `_COLUMNS`
+    strengths: Floats  # (n_features, n_periods)
+    middles: Floats  # (n_periods,): the row number at the middle of each period
+    dates: Floats  # (n_periods,): the date there, or NaN
+    has_enough_rows: bool  # whether a strong mark would have been found, had there been one
 
     def chart(self) -> Chart:
         axis, x = along_stream(self.middles, self.dates)
         lines = zip(self.table["topic"], self.strengths, strict=True)
         strength = Axis("Strength", limits=(0, None))
-        return Chart(axis, strength, [Line(topic, x, own) for topic, own in lines])
+        return Chart(axis, strength, [Line(topic, x, values) for topic, values in lines])
 
     def sentences(self) -> Iterator[str]:
+        """Describe the clearest mark, and every mark whose strength has changed a lot."""
         if not len(self.table):
             if self.has_enough_rows:
                 yield "No feature marks the minority by itself."
@@ -73,23 +83,43 @@ class Marks(NamedTuple):
 
 
 class _Kept(NamedTuple):
-    keys: Ints
-    X: Floats
+    """The rows that are kept of one side in one slice: those with the lowest random keys."""
+
+    keys: Ints  # (n_rows,)
+    X: Floats  # (n_rows, n_features)
+
+
+class _Sample(NamedTuple):
+    """The kept rows of some slices."""
+
+    minority: Floats
+    others: Floats
+
+    @property
+    def size(self) -> int:
+        """The number of rows of the side that has fewer."""
+        return min(len(self.minority), len(self.others))
+
+    def bins(self, column: int, quantity: Quantity) -> Binned:
+        return binned(self.minority[:, column], self.others[:, column], quantity.is_category)
+
+    def strength(self, column: int, quantity: Quantity) -> float:
+        return self.bins(column, quantity).separation() if self.size >= _MIN_ROWS else np.nan
 
 
 class MarkSampler:
-    """Keeps a bounded sample of each side from each slice of the stream."""
+    """Keeps a bounded sample of a stream of `n_rows` as it goes by, and finds its `Marks`."""
 
     def __init__(self, schema: Schema, history: HistoryPlan | None, n_rows: int) -> None:
         self._schema, self._history, self._n_rows = schema, history, n_rows
-        n_fitting = _MOST_VALUES // (2 * _N_SLICES * schema.n_features)
-        self._quota = min(max(n_fitting, _FEWEST_KEPT), _MOST_KEPT)
+        n_fitting = _MAX_KEPT_VALUES // (2 * _N_SLICES * schema.n_features)
+        self._quota = min(max(n_fitting, _MIN_KEPT), _MAX_KEPT)
         nothing = _Kept(np.empty(0, np.int64), np.empty((0, schema.n_features)))
         self._kept = [[nothing] * _N_SLICES for _ in range(2)]  # the minority's, and the others'
         self._dates = np.full((_N_SLICES, 2), np.nan)  # the first and last of each slice
 
     def add(self, first_row: int, X: Floats, y: Ints, dates: Floats) -> None:
-        """Consecutive rows. All classes but the commonest are the minority."""
+        """Take in consecutive rows. All classes but the commonest count as the minority."""
         rows = first_row + np.arange(len(y))
         slices, keys = rows * _N_SLICES // self._n_rows, scrambled(rows)
         for number in range(slices[0], slices[-1] + 1):
@@ -98,115 +128,78 @@ class MarkSampler:
                 continue
             self._dates[number] = np.fmin(self._dates[number, 0], dates[start]), dates[end - 1]
             sides = y[start:end] > NEGATIVE, y[start:end] == NEGATIVE
-            for kept, is_own in zip(self._kept, sides, strict=True):
-                own = start + np.flatnonzero(is_own)
-                own = own[self._lowest(keys[own])]
-                both = _Kept(np.r_[kept[number].keys, keys[own]], np.r_[kept[number].X, X[own]])
+            for kept, is_of_side in zip(self._kept, sides, strict=True):
+                new = start + np.flatnonzero(is_of_side)
+                new = new[self._lowest(keys[new])]
+                both = _Kept(np.r_[kept[number].keys, keys[new]], np.r_[kept[number].X, X[new]])
                 lowest = self._lowest(both.keys)
                 kept[number] = _Kept(both.keys[lowest], both.X[lowest])
 
     def _lowest(self, keys: Ints) -> Ints:
-        """In the order of the keys, so that the blocks' size has no effect."""
-        few = keys.argpartition(self._quota)[: self._quota] if len(keys) > self._quota else None
-        return keys.argsort() if few is None else few[keys[few].argsort()]
+        """Return the places of the lowest keys, in order, so that block size has no effect."""
+        if len(keys) <= self._quota:
+            return keys.argsort()
+        lowest = keys.argpartition(self._quota)[: self._quota]
+        return lowest[keys[lowest].argsort()]
 
-    def _rows(self, slices: Ints) -> list[Floats]:
-        return [np.concatenate([kept[number].X for number in slices]) for kept in self._kept]
+    def _sample_of(self, slices: Ints) -> _Sample:
+        return _Sample(*(np.concatenate([kept[k].X for k in slices]) for kept in self._kept))
+
+    def _split_into_periods(self, whole: _Sample) -> tuple[Ints, list[_Sample]]:
+        """Return the slices of each period, of shape (n_periods, n_slices), and its sample."""
+        n_periods = max(n for n in _PERIOD_COUNTS if n == 1 or n * _ROWS_PER_PERIOD <= whole.size)
+        periods = np.arange(_N_SLICES).reshape(n_periods, -1)
+        samples = [self._sample_of(slices) for slices in periods]
+        if all(sample.size < _MIN_ROWS for sample in samples):  # The rows are sorted by class.
+            return periods.reshape(1, -1), [whole]
+        return periods, samples
 
     def marks(self) -> Marks:
+        """Find the strongest features in the rows so far, with at most one of each topic."""
         quantities = quantities_of(self._schema, self._history)
-        n_scarcer = min(sum(len(own.keys) for own in kept) for kept in self._kept)
-        n_periods = max(
-            n for n in (1, 2, 3, 4, 6, 8, 12) if n == 1 or n * _ROWS_PER_PERIOD <= n_scarcer
-        )
-        periods = np.arange(_N_SLICES).reshape(n_periods, -1)
-        whole, samples = self._rows(periods.ravel()), [self._rows(own) for own in periods]
-        sizes = np.array([min(map(len, sample)) for sample in samples])
-        if sizes.max() < _FEWEST_ROWS:  # The classes are sorted, so no period has both.
-            periods, samples, sizes = periods.reshape(1, -1), [whole], np.array([n_scarcer])
-        sizes[sizes < _FEWEST_ROWS] = 0
+        whole = self._sample_of(np.arange(_N_SLICES))
+        periods, samples = self._split_into_periods(whole)
+        sizes = np.array([sample.size if sample.size >= _MIN_ROWS else 0 for sample in samples])
+        n_rows = max(sizes.sum(), 1)
 
-        def strength(sample: list[Floats], column: int) -> float:
-            if min(map(len, sample)) < _FEWEST_ROWS:
-                return np.nan
-            return _binned(sample, column, quantities[column]).separation()
+        strengths = {
+            j: np.array([sample.strength(j, quantities[j]) for sample in samples])
+            for j in _columns_to_follow(quantities, whole)
+        }
+        means = {j: np.nansum(by_period * sizes) / n_rows for j, by_period in strengths.items()}
+        # By chance, the difference between two shares has a variance of at most 0.5 / n_rows.
+        min_strength = max(_MIN_STRENGTH, _CLEAR_DEVIATIONS * np.sqrt(0.5 / n_rows))
+        best_of_topic: dict[str | None, int] = {}
+        for j in sorted(means, key=lambda j: -means[j]):
+            if means[j] >= min_strength:
+                best_of_topic.setdefault(quantities[j].topic, j)
+        shown = list(best_of_topic.values())[:_MAX_SHOWN]
 
-        columns = [column for own in topics_of(quantities).values() for column in own]
-        if len(columns) > _MOST_COLUMNS_FOLLOWED:
-            columns = sorted(columns, key=lambda j: -strength(whole, j))[:_MOST_COLUMNS_FOLLOWED]
-        strengths = {j: np.array([strength(sample, j) for sample in samples]) for j in columns}
-        means = {j: np.nansum(own * sizes) / max(sizes.sum(), 1) for j, own in strengths.items()}
-        least = max(_LEAST_STRENGTH, _CLEAR_DEVIATIONS * np.sqrt(0.5 / max(sizes.sum(), 1)))
-        best: dict[str | None, int] = {}
-        for column in sorted(columns, key=lambda j: -means[j]):
-            if means[column] >= least:
-                best.setdefault(quantities[column].topic, column)
-        shown = list(best.values())[:_MOST_SHOWN]
         lines = np.array([strengths[j].clip(0) for j in shown]).reshape(len(shown), len(periods))
-        rows = [
-            (
-                quantities[j].topic,
-                quantities[j].feature,
-                means[j],
-                *_first_and_last(line),
-                *_sign(_binned(whole, j, quantities[j]), quantities[j]),
-            )
-            for j, line in zip(shown, lines, strict=True)
-        ]
-        dates = (self._dates[periods[:, 0], 0] + self._dates[periods[:, -1], 1]) / 2
-        middles = (periods.mean(axis=1) + 0.5) * self._n_rows / _N_SLICES
-        table = pl.DataFrame(rows, _COLUMNS, orient="row")
-        return Marks(table, lines, middles, dates, has_enough_rows=least < _GREAT_CHANGE)
+        rows = []
+        for j, line in zip(shown, lines, strict=True):
+            quantity = quantities[j]
+            sign = sign_of(whole.bins(j, quantity), quantity)
+            rows.append((quantity.topic, quantity.feature, means[j], *_first_and_last(line), *sign))
+        return Marks(
+            table=pl.DataFrame(rows, _COLUMNS, orient="row"),
+            strengths=lines,
+            middles=(periods.mean(axis=1) + 0.5) * self._n_rows / _N_SLICES,
+            dates=(self._dates[periods[:, 0], 0] + self._dates[periods[:, -1], 1]) / 2,
+            has_enough_rows=min_strength < _GREAT_CHANGE,
+        )
 
 
-def _binned(sample: list[Floats], column: int, quantity: Quantity) -> Binned:
-    minority, others = sample
-    return binned(minority[:, column], others[:, column], quantity.is_category)
+def _columns_to_follow(quantities: list[Quantity], whole: _Sample) -> list[int]:
+    """Return the columns that have a topic or, if those are too many, the strongest overall."""
+    columns = [column for of_topic in topics_of(quantities).values() for column in of_topic]
+    if len(columns) > _MAX_COLUMNS_FOLLOWED:
+        columns.sort(key=lambda j: -whole.strength(j, quantities[j]))
+    return columns[:_MAX_COLUMNS_FOLLOWED]
 
 
 def _first_and_last(strengths: Floats) -> tuple[float, float]:
-    """Over the first and the last quarter of the periods that have one."""
-    known = strengths[strengths == strengths]
+    """Return the mean strength over the first and the last quarter of the periods that have one."""
+    known = strengths[~np.isnan(strengths)]
     n_periods = max(len(known) // 4, 1)
     return float(known[:n_periods].mean()), float(known[-n_periods:].mean())
-
-
-def _sign(bins: Binned, quantity: Quantity) -> tuple[str, float, float]:
-    """The values at which the minority stands out most, and each side's share of rows there."""
-    own, others = bins.shares()
-    excess, edges = own - others, [np.nan, *bins.edges.tolist()]
-    if quantity.is_category:
-        chosen = np.argsort(-excess)[:_MOST_CATEGORIES_NAMED]
-        chosen = chosen[excess[chosen] >= excess.max() / 4]
-        values = listed([quantity.shown(edges[k]) for k in chosen], "or")
-    else:
-        totals = np.r_[0.0, 0.0, excess[1:].cumsum()]  # up to each bin, without missing values
-        gains = np.triu(totals - totals[:, None])[1:]
-        start, end = np.unravel_index(gains.argmax(), gains.shape)
-        chosen = np.arange(start + 1, end) if gains.max() > excess[0] else np.array([0])
-        values = _range_text(bins, chosen, quantity)
-    return f"{quantity.phrase} is {values}", own[chosen].sum(), others[chosen].sum()
-
-
-def _range_text(bins: Binned, chosen: Ints, quantity: Quantity) -> str:
-    if not chosen.any():
-        return "missing"
-    edges, (own, others) = bins.edges, bins.shares()
-    first, end = chosen[0] - 1, chosen[-1]
-
-    def is_just_above(k: int) -> bool:
-        return k > 0 and edges[k] == np.nextafter(edges[k - 1], np.inf)
-
-    # A bound that next to no row lies beyond would only distract.
-    beyond = own + others
-    has_low, has_high = beyond[1 : chosen[0]].sum() > 0.01, beyond[end + 1 :].sum() > 0.01
-    low = quantity.as_bound(edges[first - is_just_above(first)])
-    rounds_to_lowest = first > 0 and low == quantity.as_bound(edges[0])
-    from_low = f"over {low}" if is_just_above(first) or rounds_to_lowest else f"at least {low}"
-    if not has_high:
-        return from_low
-    high = quantity.as_bound(edges[end - is_just_above(end)])
-    if end == first + 1 and is_just_above(end):
-        return high
-    up_to_high = f"at most {high}" if is_just_above(end) else f"under {high}"
-    return f"{from_low} and {up_to_high}" if has_low else up_to_high

@@ -14,7 +14,11 @@ _WIDEST_GAP = 4_099
 
 
 class UsualRows:
-    """Some of the rows that were not flagged, from about the later half of those that have come."""
+    """A ring of rows that were not flagged.
+
+    The gap between them grows with the stream, so that they come from about its later half, until
+    it reaches `_WIDEST_GAP`.
+    """
 
     def __init__(self, n_features: int) -> None:
         self._ring = np.zeros((N_USUAL_ROWS, n_features))
@@ -25,7 +29,9 @@ class UsualRows:
         return self._ring[: self._n_kept]
 
     def add(self, served: Floats, chosen: Ints) -> None:
-        first, self._n_seen = self._n_seen, self._n_seen + len(served)
+        """Take in the next rows of the stream, as the model got them, with its answers."""
+        first = self._n_seen
+        self._n_seen += len(served)
         while self._next_row < self._n_seen:
             if chosen[self._next_row - first] == NEGATIVE:
                 self._ring[self._n_kept % N_USUAL_ROWS] = served[self._next_row - first]
