@@ -49,11 +49,8 @@ def test_a_scikit_learn_model_scores_here_as_in_a_plain_loop():
     model, expected = SGDClassifier(loss="log_loss", random_state=0), [0.5]
     here = ss.evaluate((X[:99], Y[:99]), model, predictions=True).predictions["probability"]
     for i in range(98):
-        expected.append(
-            model.partial_fit(X[i : i + 1], Y[i : i + 1], [0, 1]).predict_proba(X[i + 1 : i + 2])[
-                0, 1
-            ]
-        )
+        model.partial_fit(X[i : i + 1], Y[i : i + 1], [0, 1])
+        expected.append(model.predict_proba(X[i + 1 : i + 2])[0, 1])
     np.testing.assert_allclose(here, expected)
 
 
@@ -63,10 +60,8 @@ def test_a_scikit_learn_model_scores_here_as_in_a_plain_loop():
     ids=lambda member: type(member).__name__,
 )
 def test_as_members_on_categories_and_blanks(member):
-    assert (
-        ss.evaluate(payments(400), ss.OOB(member, n_estimators=2), window=200).windows["gmean"][-1]
-        > 0.75
-    )
+    result = ss.evaluate(payments(400), ss.OOB(member, n_estimators=2), window=200)
+    assert result.windows["gmean"][-1] > 0.75
 
 
 def test_the_common_checks_take_other_peoples_models():

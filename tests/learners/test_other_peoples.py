@@ -26,6 +26,8 @@ class Guessing:
 
 
 class Forgetful(Guessing):
+    """It does not keep `share` under that name, and so cannot be made again with a seed."""
+
     def __init__(self, share=0.5, seed=None):
         super().__init__(share, seed)
 
@@ -62,6 +64,7 @@ def test_a_two_class_river_model_is_refused_on_three(is_pipeline):
 
 
 def sampled(sampler, n_minority=40):
+    """The class sizes after resampling 400 rows, and the number of distinct minority rows."""
     X, y = blobs(400, gap=0)[0], (np.arange(400) < n_minority).astype(int)
     X[:, 2] = np.arange(400) % 3
     table = pl.DataFrame(X).with_columns(label=np.where(y, "fraud", "ok"))

@@ -1,4 +1,4 @@
-"""From whatever users give as a model to a learner."""
+"""Making a `Learner` of whatever a user gives as a model."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -15,7 +15,10 @@ from skewstream.schema import Label
 
 
 def as_learner(model: Any, incremental: bool = True) -> Learner:
-    """An unstarted copy of any classifier, so that the caller's own is never changed."""
+    """Return an unstarted learner for a name or a classifier. The caller's own never changes.
+
+    Unless `incremental`, a classifier with only `fit` is accepted, to be trained by `learn_chunk`.
+    """
     model = registry.model(model) if isinstance(model, str) else model
     if isinstance(model, Learner):
         return clone(model)
@@ -30,14 +33,15 @@ def as_learner(model: Any, incremental: bool = True) -> Learner:
 
 
 def is_foreign(learner: Learner) -> bool:
-    """Whether any code but ours runs in it."""
+    """Return whether the learner, or any model among its parameters, is not one of ours."""
     parts = [learner, *learner.get_params().values()]
-    is_model = (
-        part for part in parts if hasattr(part, "learn_one") or hasattr(part, "partial_fit")
-    )
-    return any(not type(part).__module__.startswith("skewstream.") for part in is_model)
+    models = [part for part in parts if hasattr(part, "learn_one") or hasattr(part, "partial_fit")]
+    return any(not type(model).__module__.startswith("skewstream.") for model in models)
 
 
 def agreed_positive(models: Iterable[Any]) -> Label | None:
-    """The positive class that any of the models was given. One that differs will not start."""
+    """Return the first positive class that any of the models was given, or None.
+
+    A model that was given another one raises an error when it is started.
+    """
     return next((label for label in map(named_positive, models) if label is not None), None)

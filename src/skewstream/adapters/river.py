@@ -1,11 +1,13 @@
-"""River's classifiers, and users' own of that kind."""
+"""The adapter for River's classifiers, and for any class with the same methods."""
 
 import math
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from skewstream.adapters.seeding import seeded_copy
-from skewstream.adapters.weights import repeats_for, takes
+from skewstream.adapters.weights import has_parameter, repeats_for
 from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
 from skewstream.online.dense import Densifier, column_names, densified, new_densifier
@@ -13,10 +15,10 @@ from skewstream.schema import UNLABELLED, Schema
 
 
 class _RiverState(NamedTuple):
-    model: Any
+    model: Any  # a seeded copy of the estimator
     densifier: Densifier
-    names: list[str]
-    takes_weights: bool
+    names: list[str]  # the dict key of each dense column
+    takes_weights: bool  # If not, a row is shown to the model as often as its weight says.
 
 
 class FromRiver(Learner):
@@ -40,16 +42,14 @@ class FromRiver(Learner):
     def _new_state(self, schema: Schema) -> _RiverState:
         densifier = new_densifier(schema, standardise=False, fill=False)
         model = seeded_copy(self.estimator, self.seed_)
-        return _RiverState(
-            model, densifier, column_names(densifier, schema), takes(model.learn_one, "w")
-        )
+        names = column_names(densifier, schema)
+        return _RiverState(model, densifier, names, has_parameter(model.learn_one, "w"))
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         model, densifier, names, takes_weights = self.state_
-        repeats = None if takes_weights else repeats_for(w * (y != UNLABELLED), model)
-        for i, (row, label) in enumerate(
-            zip(densified(densifier, X).tolist(), y.tolist(), strict=True)
-        ):
+        repeats = None if takes_weights else repeats_for(np.where(y == UNLABELLED, 0, w), model)
+        rows = densified(densifier, X).tolist()
+        for i, (row, label) in enumerate(zip(rows, y.tolist(), strict=True)):
             x = {name: value for name, value in zip(names, row, strict=True) if value == value}
             for code, probability in self._proba(x).items():
                 scores[i, int(code)] = 0.0 if math.isnan(probability) else probability
@@ -60,6 +60,7 @@ class FromRiver(Learner):
                 model.learn_one(x, label, w=float(w[i]))
 
     def _proba(self, x: dict[str, Any]) -> dict[int, float]:
+        """Return the model's probabilities or, if it gives none, 1 for the class it predicts."""
         model = self.state_.model
         with suppress(NotImplementedError):
             if hasattr(model, "predict_proba_one"):

@@ -1,4 +1,4 @@
-"""scikit-learn's classifiers, and users' own of that kind."""
+"""The adapter for scikit-learn's classifiers, and for any class with the same methods."""
 
 import copy
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.utils import get_tags
 
 from skewstream.adapters.seeding import seeded_copy
-from skewstream.adapters.weights import repeats_for, takes
+from skewstream.adapters.weights import has_parameter, repeats_for
 from skewstream.arrays import Floats, Ints
 from skewstream.base.learner import Learner
 from skewstream.online.dense import Densifier, densified, new_densifier
@@ -19,9 +19,9 @@ from skewstream.schema import UNLABELLED, Schema
 
 @dataclass
 class _SklearnState:
-    model: Any
+    model: Any  # a seeded copy of the estimator
     densifier: Densifier
-    takes_weights: bool
+    takes_weights: bool  # If not, a row is repeated as often as its weight says.
     codes: Ints | None = None  # the classes that the model knows, once it has learned
 
 
@@ -40,7 +40,7 @@ class FromSklearn(Learner):
         allows_nan = hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.allow_nan
         densifier = new_densifier(schema, standardise=False, fill=not allows_nan)
         method = model.partial_fit if self.incremental else model.fit
-        return _SklearnState(model, densifier, takes(method, "sample_weight"))
+        return _SklearnState(model, densifier, has_parameter(method, "sample_weight"))
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         rows, start = densified(self.state_.densifier, X, y), 0
@@ -70,6 +70,7 @@ class FromSklearn(Learner):
             state.model.fit(rows, state.codes.searchsorted(y), **options)
 
     def _score(self, rows: Floats, scores: Floats) -> None:
+        """Fill `scores` by the most informative method that the model has, if it has learned."""
         model, codes = self.state_.model, self.state_.codes
         if codes is None or not len(rows):
             return
@@ -84,7 +85,8 @@ class FromSklearn(Learner):
             scores[:, codes] = np.nan_to_num(model.predict_proba(rows))
         elif hasattr(model, "decision_function"):
             margins = model.decision_function(rows)
-            margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
+            if margins.ndim == 1:  # With two classes, there is only the second one's margin.
+                margins = np.column_stack([0 * margins, margins])
             scores[:, codes] = np.nan_to_num(softmax(margins, axis=1))
         else:
             scores[np.arange(len(rows)), codes[np.asarray(model.predict(rows), int)]] = 1.0

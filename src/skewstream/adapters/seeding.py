@@ -14,7 +14,8 @@ _SEED_NAMES = ("seed", "random_state")
 
 
 def seeded_copy(model: Any, seed: int) -> Any:
-    seed %= 2**32
+    """Return a copy of a scikit-learn model, a River model or a plain object, with this seed."""
+    seed %= 2**32  # scikit-learn takes no larger seed.
     if hasattr(model, "get_params"):
         model, parameters = clone(model, safe=False), model.get_params()
         unseeded = [
@@ -33,7 +34,10 @@ def _is_of_river(part: Any) -> bool:
 
 
 def _seeded_river_copy(part: Any, seed: int) -> Any:
-    """Each member of a list gets another seed, so that no two are the same."""
+    """Clone a River model, and seed it and all models within it.
+
+    Each member of a list gets another seed, so that no two members of an ensemble are the same.
+    """
     if isinstance(part, list):
         seeds = np.random.default_rng(seed).integers(2**32, size=len(part)).tolist()
         return list(map(_seeded_river_copy, part, seeds, strict=True))
@@ -41,35 +45,42 @@ def _seeded_river_copy(part: Any, seed: int) -> Any:
         return part
     # Pipelines and unions are cloned by the names of their steps, and all else by its parameters.
     steps = getattr(part, "steps", None) or getattr(part, "transformers", None)
-    names = part._get_params()
-    given = steps if isinstance(steps, Mapping) else {n: getattr(part, n, 0) for n in names}
-    changed = {
-        name: _seeded_river_copy(own, seed)
-        for name, own in given.items()
-        if any(map(_is_of_river, own if isinstance(own, list) else [own]))
-    }
-    return part.clone(changed | {name: seed for name in _SEED_NAMES if given.get(name, 0) is None})
+    if isinstance(steps, Mapping):
+        given = steps
+    else:
+        given = {name: getattr(part, name) for name in part._get_params() if hasattr(part, name)}
+    changes = {}
+    for name, value in given.items():
+        if any(map(_is_of_river, value if isinstance(value, list) else [value])):
+            changes[name] = _seeded_river_copy(value, seed)
+        elif name in _SEED_NAMES and value is None:
+            changes[name] = seed
+    return part.clone(changes)
 
 
 def _seeded_plain_copy(model: Any, seed: int) -> Any:
-    """A class's constructor may use its seed at once, so it is called again."""
+    """Seed an object whose seed is None or its default.
+
+    Its constructor may use the seed at once, so the object is made again and not just copied.
+    """
     parameters = inspect.signature(type(model).__init__).parameters
+    defaults = {name: parameters[name].default for name in _SEED_NAMES if name in parameters}
     unseeded = [
         name
-        for name in _SEED_NAMES
-        if name in parameters
-        and getattr(model, name, parameters[name].default) in (None, parameters[name].default)
+        for name, default in defaults.items()
+        if getattr(model, name, default) in (None, default)
     ]
     return remade(model, dict.fromkeys(unseeded, seed)) if unseeded else copy.deepcopy(model)
 
 
 def remade(model: Any, changes: dict[str, Any]) -> Any:
-    """A new instance of a plain class, with the parameters that this one keeps, but for some."""
+    """Call a plain object's constructor again, with its present parameters and these changes."""
     parameters = list(inspect.signature(type(model).__init__).parameters.values())[1:]
     kept = [
-        own.name
-        for own in parameters
-        if own.kind not in (own.VAR_POSITIONAL, own.VAR_KEYWORD) and own.name not in changes
+        parameter.name
+        for parameter in parameters
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        and parameter.name not in changes
     ]
     if lost := [name for name in kept if not (hasattr(model, name) or name in _SEED_NAMES)]:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Weights for models that may not take any."""
+"""Passing sample weights to models of other libraries, which may not take any."""
 
 import inspect
 from typing import Any
@@ -10,11 +10,11 @@ from skewstream.errors import InputError
 
 
 def repeats_for(w: Floats, model: object) -> Ints:
-    """For a model that takes no weights, how often to show it each row instead."""
+    """Return how often to show each row to a model that takes no weights."""
     if (w != np.round(w)).any():
         raise InputError(f"{type(model).__name__} takes no weights, so they must be whole numbers")
     return w.astype(np.int64)
 
 
-def takes(method: Any, parameter: str) -> bool:
+def has_parameter(method: Any, parameter: str) -> bool:
     return parameter in inspect.signature(method).parameters

@@ -26,14 +26,19 @@ _ROWS_PER_CALL = 4096
 
 
 class Predictions(NamedTuple):
-    """A probability per row and encoded class, and the encoded class chosen for each row."""
+    """A model's answers to some rows, with the classes as codes."""
 
-    proba: Floats
-    labels: Ints
+    proba: Floats  # (n_rows, n_classes)
+    labels: Ints  # (n_rows,): the chosen classes
 
 
 @entry_kernel
 def _normalise_and_choose(scores: Floats, labels: Ints) -> None:
+    """Turn scores into probabilities in place. A row of zeros gives all classes the same.
+
+    scores : (n_rows, n_classes)
+    labels : (n_rows,), filled with the class of the highest score
+    """
     n_classes = scores.shape[1]
     for i in range(len(scores)):
         labels[i], total = best_class(scores[i]), 0.0
@@ -44,7 +49,7 @@ def _normalise_and_choose(scores: Floats, labels: Ints) -> None:
 
 
 def named_positive(model: Any) -> Label | None:
-    """The positive class that one of our models, or a model within it, has been given."""
+    """Return the positive class that one of our models, or a model within it, has been given."""
     if not isinstance(model, EncodedLearner):
         return None
     parameters = vars(model)
@@ -54,6 +59,8 @@ def named_positive(model: Any) -> Label | None:
 
 
 class EncodedLearner(Component):
+    """The part of `Learner` that works on encoded rows, and keeps the encoder that made them."""
+
     encoder_: Encoder
 
     @property
@@ -63,6 +70,7 @@ class EncodedLearner(Component):
 
     @property
     def _method_name(self) -> str:
+        """What error messages call the method."""
         return type(self).__name__
 
     # A learner that can go on with one more class sets this, and overrides `_add_classes`.
@@ -74,11 +82,27 @@ class EncodedLearner(Component):
 
     @abstractmethod
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> Ints | None:
-        """For each encoded row in turn: add its class scores to `scores`, then learn it.
+        """For each encoded row in order, write its class scores and then learn it.
 
-        `scores` arrives zeroed, and must stay non-negative; a row left at zero is an abstention.
-        A row labelled `UNLABELLED` is scored only and changes nothing; other rows have w > 0.
-        Return the chosen classes only if they are not simply those with the highest score.
+        Every public method is built on this one. The results must not depend on how the rows are
+        cut into calls.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            The rows, with categories as codes and missing values as NaN. Do not change it.
+        y : ndarray of shape (n_rows,)
+            The class codes. A row labelled -1, `UNLABELLED`, is only scored and changes nothing.
+        w : ndarray of shape (n_rows,)
+            The sample weights. Those of labelled rows are above 0.
+        scores : ndarray of shape (n_rows, n_classes)
+            It arrives zeroed, and must stay non-negative. It is normalised afterwards, and a row
+            that is left at zero gives all classes the same probability.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or None
+            The chosen classes, or None if they are simply those with the highest score.
         """
 
     # A learner that learns from the opinions that rows were served overrides the next three.
@@ -94,18 +118,32 @@ class EncodedLearner(Component):
         return False
 
     def _take_turns(self, turns: Turns, kept: Floats32 | None, scores: Floats) -> Ints:
-        """As `_score_then_learn`. `kept` has a row of opinions for each waiting place."""
+        """Do as `_score_then_learn` does, for turns. See `take_turns`."""
         raise NotImplementedError
 
     def start(self, schema: Schema, seed: int | None = None) -> Self:
         """Forget everything, and prepare for rows of `schema`.
+
+        `fit`, `partial_fit` and `learn_one` work out a schema from their first rows. Call this to
+        declare it instead, or before `process`.
 
         Parameters
         ----------
         schema : Schema
             The features and the classes.
         seed : int, default=None
-            Serves if the model has no `random_state`.
+            The seed to use if `random_state` is None. Without either, a fresh one is drawn.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from skewstream import Feature, NoChange, Schema
+        >>> schema = Schema((Feature("amount"), Feature("country", ("DE", "FR"))), ("ok", "fraud"))
+        >>> NoChange().start(schema).classes_.tolist()
+        ['fraud', 'ok']
         """
         positive = named_positive(self)
         if positive is not None and len(schema.classes) > POSITIVE:
@@ -122,7 +160,16 @@ class EncodedLearner(Component):
         return self
 
     def start_with(self, encoder: Encoder, seed: int | None = None) -> Self:
-        """As `start`, with an encoder that the first rows have settled as far as they could."""
+        """Do as `start` does, with an encoder that was made from the first rows.
+
+        Parameters
+        ----------
+        encoder : Encoder
+            It becomes the model's own. If the first rows have left something open, the model keeps
+            them, so that it can learn them again once that is settled.
+        seed : int, default=None
+            As in `start`.
+        """
         self.start(encoder.schema, seed)
         if encoder.is_provisional:
             encoder.first_rows = FirstRows(encoder.schema.n_features)
@@ -130,10 +177,12 @@ class EncodedLearner(Component):
         return self
 
     def _note_highest_codes(self) -> None:
+        """Work out the bounds for `_within_slots`, which are None if there are no categories."""
         slots = self.schema_.slots
         self._highest_codes = np.where(slots > 0, slots - 1, np.inf) if slots.any() else None
 
     def require_supported(self, schema: Schema) -> None:
+        """Raise an `InputError` if this model cannot learn rows of `schema`."""
         if not schema.features:
             raise InputError("there are no features to learn from")
         if schema.n_classes > 2 and not self.multiclass:
@@ -143,7 +192,33 @@ class EncodedLearner(Component):
             )
 
     def process(self, X: Floats, y: Ints, w: Floats | None = None) -> Predictions:
-        """Predict, then learn, each encoded row of the schema given to `start`."""
+        """Predict and then learn each row in order, where the rows are already encoded.
+
+        This is the quickest way through a model. It needs `start` first, and trusts the codes.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            The rows, with categories as codes from 0 and missing values as NaN.
+        y : ndarray of shape (n_rows,)
+            Each label's place in `schema_.classes`, or -1 for a row that is only to be predicted.
+        w : ndarray of shape (n_rows,), default=None
+            How much each row counts. A row of weight 0 is only predicted. By default all count 1.
+
+        Returns
+        -------
+        proba : ndarray of shape (n_rows, n_classes)
+            Each row's probabilities from just before it was learned, by class code.
+        labels : ndarray of shape (n_rows,)
+            The code of the class that was chosen for each row.
+
+        Examples
+        --------
+        >>> from skewstream import NoChange, Schema
+        >>> model = NoChange().start(Schema.numeric(1))
+        >>> model.process([[0.5], [0.7], [0.2], [0.1]], [1, -1, 0, 0]).labels.tolist()
+        [0, 1, 1, 0]
+        """
         X, y = np.require(X, np.float64, ["C", "W"]), np.require(y, np.int64, ["C", "W"])
         n_classes = self.schema_.n_classes
         if X.shape != (len(y), self.schema_.n_features) or y.max(initial=0) >= n_classes:
@@ -160,19 +235,35 @@ class EncodedLearner(Component):
     def process_events(
         self, X: Floats, y: Ints, is_arrival: Bools, seconds: Floats | None
     ) -> Predictions:
-        """As `process`, in a pipeline, which reads only the answers of the rows that arrive.
+        """Do as `process` does, for the pipeline. A learner that goes by the clock overrides this.
 
-        A learner that goes by the clock overrides this. `seconds` has the arrivals' times, if any.
+        Parameters
+        ----------
+        X, y : ndarray
+            As in `process`. A row whose label is late comes twice: without it, and then with it.
+        is_arrival : ndarray of shape (n_rows,)
+            Which rows are new. Only their answers are read.
+        seconds : ndarray of shape (n_arrivals,) or None
+            The times of the new rows, if the stream has times.
         """
         return self.process(X, y)
 
     @staticmethod
     def _predictions_from(scores: Floats) -> Predictions:
-        _normalise_and_choose(scores, labels := np.empty(len(scores), np.int64))
+        labels = np.empty(len(scores), np.int64)
+        _normalise_and_choose(scores, labels)
         return Predictions(scores, labels)
 
     def take_turns(self, turns: Turns, kept: Floats32) -> Predictions:
-        """As `process`, for a learner with `n_opinions`, which it keeps in `kept`."""
+        """Do as `process` does, for the pipeline, if the learner has `n_opinions`.
+
+        Parameters
+        ----------
+        turns : Turns
+            The rows, and what to do with each.
+        kept : ndarray of shape (n_places, n_opinions)
+            The opinions of the rows that wait for their labels. It is read and written.
+        """
         if self._highest_codes is not None:
             turns = turns._replace(X=self._within_slots(turns.X))
         return self._in_parts(
@@ -183,15 +274,18 @@ class EncodedLearner(Component):
         )
 
     def _within_slots(self, X: Floats) -> Floats:
+        """Give each category that the model has no room for the last code of its feature."""
         return X if self._highest_codes is None else np.minimum(X, self._highest_codes)
 
     def _in_parts(
         self, take: Callable[[slice, Floats], Ints | None], X: Floats, y: Ints, w: Floats
     ) -> Predictions:
+        """Call `take(rows, scores)` on a few thousand rows at a time, and gather the answers."""
         proba, labels = np.zeros((len(y), self.schema_.n_classes)), np.empty(len(y), np.int64)
         for start in range(0, len(y), _ROWS_PER_CALL):
             rows = slice(start, min(start + _ROWS_PER_CALL, len(y)))
-            chosen = take(rows, scores := proba[rows])
+            scores = proba[rows]
+            chosen = take(rows, scores)
             _normalise_and_choose(scores, labels[rows])
             if chosen is not None:
                 labels[rows] = chosen
@@ -200,18 +294,53 @@ class EncodedLearner(Component):
         return Predictions(proba, labels)
 
     def learn_chunk(self, X: Floats, y: Ints, w: Floats) -> None:
-        """Learn encoded rows whose predictions nobody needs."""
+        """Learn encoded rows whose predictions nobody needs. The parameters are as in `process`.
+
+        Chunk ensembles train their members by this, so a batch learner overrides it.
+        """
         self.process(X, y, w)
 
     def save(self, path: AnyPath) -> None:
-        """Write the model to the file at `path`, all or nothing, for `skewstream.load`."""
+        """Write the model to a file that `skewstream.load` reads.
+
+        The file holds only plain values and arrays. A model of another library, or one that
+        contains such a model, must be pickled instead.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file. One that exists is replaced only once the new one is complete.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from skewstream import NoChange, load
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     NoChange().fit([[1], [2], [3]], ["ok", "ok", "fraud"]).save(f"{folder}/model.skew")
+        ...     load(f"{folder}/model.skew").predict([[4]]).tolist()
+        ['fraud']
+        """
         save(self, path)
 
     # The first rows may leave a blank column's kind open, or which class is the rarest. When later
     # rows show it, the model learns the first ones again, as if it had been known all along.
 
     def settle_blank_features(self, kinds: Mapping[str, Kind | None]) -> list[str]:
-        """Take up features that now have values. Returns those for which that is too late."""
+        """Take up features that were blank so far, and now have values.
+
+        A blank feature is treated as a number. To make it categorical, the model must learn its
+        first rows again, which it can do only while it still has all of them.
+
+        Parameters
+        ----------
+        kinds : dict
+            The kind of values that each such feature now has, or None if it is still blank.
+
+        Returns
+        -------
+        list of str
+            The features that have turned out to be categorical too late.
+        """
         encoder = self.encoder_
         categorical = [name for name, kind in kinds.items() if kind is Kind.CATEGORY]
         too_late = categorical if encoder.first_rows is None else []
@@ -223,13 +352,16 @@ class EncodedLearner(Component):
         return too_late
 
     def _take_up_blank_features(self, kinds: Mapping[str, Kind | None], is_learning: bool) -> None:
-        if (too_late := self.settle_blank_features(kinds)) and is_learning:
+        """Settle blank features. Where that is too late, learning fails but predicting goes on."""
+        too_late = self.settle_blank_features(kinds)
+        if too_late and is_learning:
             raise InputError(
                 f"the feature {too_late[0]!r} was blank for so long that it was taken for numbers, "
                 "and now has categories; declare it with `start(schema)`"
             )
 
     def _encode_label(self, label: Any) -> int:
+        """Return a label's code, and adapt the model if it is the first of its class."""
         encoder = self.encoder_
         n_known = len(encoder.classes.codes)
         code = encoder.encode_label(label, self.takes_new_classes)
@@ -255,6 +387,7 @@ class EncodedLearner(Component):
         self.schema_ = encoder.schema = schema
 
     def _keep_first_rows(self, X: Floats, y: Ints, w: Floats) -> None:
+        """Keep rows that were just learned, and start over if the other class proves rarer."""
         encoder = self.encoder_
         assert encoder.first_rows is not None
         has_room = encoder.first_rows.add(X, y, w)
@@ -272,6 +405,6 @@ class EncodedLearner(Component):
         assert first_rows is not None
         self.schema_, self.state_ = encoder.schema, self._new_state(encoder.schema)
         self._note_highest_codes()
-        encoder.first_rows = None
+        encoder.first_rows = None  # Otherwise `process` would keep them a second time.
         self.process(*first_rows.in_order())
         encoder.first_rows = first_rows

@@ -1,4 +1,12 @@
-"""The `X` and `y` of scikit-learn's methods, on their way to the encoder."""
+"""Checking the `X`, `y` and weights that users pass, and handing them to the encoder.
+
+`X` becomes a `NumericRows` or a `MixedRows`. Both have the same methods:
+
+- `kinds()` says whether each column holds numbers or categories, for making a new encoder;
+- `kinds_of_blanks(encoder)` says the same of the columns that were blank until now;
+- `encoded(encoder, arriving)` yields the rows as blocks of floats. Only the rows that are
+  `arriving`, unlike those that are just asked about, may add categories to the encoder.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -22,8 +30,8 @@ from skewstream.schema import rows_per_block
 _NO_OPTIONS = ReadOptions()
 
 
-class Matrix:
-    """Numbers, dense or sparse, whose columns go by position."""
+class NumericRows:
+    """A dense or sparse matrix of numbers, whose columns go by position."""
 
     has_names = False
 
@@ -37,10 +45,10 @@ class Matrix:
         return {f"x{j}": Kind.NUMBER for j in range(self.n_columns)}
 
     def kinds_of_blanks(self, encoder: Encoder) -> Kinds:
-        filled = {name: self.X[:, [encoder.names.index(name)]] for name in encoder.blank}
+        columns = {name: self.X[:, [encoder.names.index(name)]] for name in encoder.blank}
         return {
             name: Kind.NUMBER
-            for name, column in filled.items()
+            for name, column in columns.items()
             if sparse.issparse(column) or not np.isnan(column).all()
         }
 
@@ -53,7 +61,7 @@ class Matrix:
             yield encoder.encode_array(self.X[first : first + size].toarray())
 
 
-class Frame:
+class MixedRows:
     """A data frame, a list of dicts, or a matrix with text in it."""
 
     def __init__(self, X: Any, encoder: Encoder | None) -> None:
@@ -68,6 +76,7 @@ class Frame:
         self.n_rows, self.n_columns = table.n_rows, len(table.columns)
 
     def _goes_by_position(self, names: list[str], encoder: Encoder) -> bool:
+        """Return whether the columns must be matched by position, since either side lacks names."""
         if len(names) != len(encoder.names):
             return False
         if not self.has_names:
@@ -90,35 +99,31 @@ class Frame:
         return {name: kinds[column] for name, column in present.items()}
 
     def encoded(self, encoder: Encoder, arriving: Bools | bool) -> Iterator[Floats]:
-        """All parts are encoded at once, so that nothing is learned if any row is bad."""
+        """Encode all parts before any is handed on, so that nothing is learned if a row is bad."""
         encoder.require_columns(self.reader.table)
-        return iter(
-            [
-                encoder.encode_cells(
-                    self.reader,
-                    cells,
-                    arriving if isinstance(arriving, bool) else arriving[cells.lines - 1],
-                )
-                for cells in self.parts
-            ]
-        )
+        blocks = []
+        for cells in self.parts:
+            arrives = arriving if isinstance(arriving, bool) else arriving[cells.lines - 1]
+            blocks.append(encoder.encode_cells(self.reader, cells, arrives))
+        return iter(blocks)
 
 
 def _absent_columns(columns: list[tuple[str, Any]], encoder: Encoder, n_rows: int) -> Iterator:
+    """Yield a column of missing values for each of the encoder's features that is not there."""
     present = encoder.by_feature({name: True for name, _ in columns})
     return ((name, [None] * n_rows) for name in encoder.names if name not in present)
 
 
-def as_rows(X: Any, encoder: Encoder | None, model_name: str) -> Matrix | Frame:
-    """`encoder` is the model's, if it has been fitted."""
+def as_rows(X: Any, encoder: Encoder | None, model_name: str) -> NumericRows | MixedRows:
+    """Wrap whatever was passed as `X`. `encoder` is the model's, or None before it has learned."""
     if is_frame(X):
-        return Frame(X, encoder)
+        return MixedRows(X, encoder)
     try:
-        rows: Matrix | Frame = Matrix(X)
+        rows: NumericRows | MixedRows = NumericRows(X)
     except ValueError:
         if not any(isinstance(value, str) for value in np.asarray(X, object).flat):
             raise
-        rows = Frame(X, encoder)
+        rows = MixedRows(X, encoder)
     if encoder and rows.n_columns != len(encoder.names):
         raise InputError(
             f"X has {rows.n_columns} features, but {model_name} is expecting "
@@ -128,6 +133,7 @@ def as_rows(X: Any, encoder: Encoder | None, model_name: str) -> Matrix | Frame:
 
 
 def distinct_labels(y: ArrayLike) -> Distinct:
+    """Return the distinct labels as plain Python values, with each row's place among them."""
     # NumPy would turn a list's NaN into the text "nan", and its numbers into text beside text.
     is_mixed = isinstance(y, list) and len(set(map(type, y))) > 1
     labels = column_or_1d(np.array(y, object) if is_mixed else y, warn=True)
@@ -135,9 +141,8 @@ def distinct_labels(y: ArrayLike) -> Distinct:
         values, places = np.unique(labels, return_inverse=True)
         return Distinct(values.tolist(), places)
     found = distinct_in(labels.tolist())
-    return found._replace(
-        values=[v.item() if isinstance(v, np.generic) else v for v in found.values]
-    )
+    plain = [value.item() if isinstance(value, np.generic) else value for value in found.values]
+    return found._replace(values=plain)
 
 
 def checked_weights(weights: ArrayLike, n_rows: int) -> Floats:

@@ -15,6 +15,21 @@ from skewstream.schema import Schema
 
 
 class Component(BaseEstimator, ABC):
+    """The base class of learners and detectors.
+
+    As in scikit-learn, `__init__` only stores the parameters. `start` checks them against the
+    class's `_constraints`, and makes the state.
+
+    Attributes
+    ----------
+    schema_ : Schema
+        The features and the classes that it was started on.
+    seed_ : int
+        The key of all its random draws.
+    state_ : object
+        All that it has learned.
+    """
+
     schema_: Schema
     seed_: int
     state_: Any
@@ -22,17 +37,35 @@ class Component(BaseEstimator, ABC):
 
     @abstractmethod
     def _new_state(self, schema: Schema) -> Any:
-        """Return all that will be learned, as yet empty.
+        """Return the state before any row has been learned. It is kept as `self.state_`.
 
-        To be saved, this must nest only NamedTuples, dataclasses, lists, components and arrays.
-        Random draws are keyed by `self.seed_`.
+        For a model file to hold it, it must nest only NamedTuples, dataclasses, lists, components
+        and arrays. Random draws should follow from `self.seed_`, which is already set.
+
+        Parameters
+        ----------
+        schema : Schema
+            The features and the classes of the rows that will come.
         """
 
     def start(self, schema: Schema, seed: int | None = None) -> Self:
-        """Forget everything and prepare for `schema`. `seed` serves if `random_state` is None."""
+        """Forget everything, and prepare for rows of `schema`.
+
+        Parameters
+        ----------
+        schema : Schema
+            The features and the classes.
+        seed : int, default=None
+            The seed to use if `random_state` is None. Without either, a fresh one is drawn.
+
+        Returns
+        -------
+        self
+        """
         check_parameters(self)
-        seeds = (getattr(self, "random_state", None), seed, secrets.randbits(62))
-        chosen = next(seed for seed in seeds if seed is not None)
+        chosen = getattr(self, "random_state", None)
+        if chosen is None:
+            chosen = secrets.randbits(62) if seed is None else seed
         if isinstance(chosen, np.random.RandomState | np.random.Generator):
             chosen = int.from_bytes(chosen.bytes(8))
         if not isinstance(chosen, Integral):

@@ -1,1 +1,1 @@
-"""What a learner must beat to be worth its while."""
+"""The baselines that a learner must beat to be of any use."""

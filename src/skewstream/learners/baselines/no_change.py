@@ -12,7 +12,7 @@ from skewstream.schema import NEGATIVE, UNLABELLED, Label, Schema
 
 
 class _State(NamedTuple):
-    last_label: Ints  # of shape (1,)
+    last_label: Ints  # (1,)
 
     def validate(self, schema: Schema) -> None:
         if self.last_label[0] >= schema.n_classes:
@@ -20,7 +20,7 @@ class _State(NamedTuple):
 
 
 class NoChange(Learner):
-    """`no-change`: it answers the last label that it has been given.
+    """The baseline `no-change`, which answers the last label that it has been given.
 
     Where rows are sorted by label, or labels come in runs, this scores well without looking at any
     feature, and so does every model that follows drift. A model is of use only if it does better.
@@ -28,7 +28,12 @@ class NoChange(Learner):
     Parameters
     ----------
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that probabilities are about. By default it is the rarest.
+
+    References
+    ----------
+    Bifet, Read, Žliobaitė, Pfahringer & Holmes (2013), "Pitfalls in benchmarking data stream
+    classification and how to avoid them", ECML PKDD.
 
     Examples
     --------
@@ -52,7 +57,10 @@ class NoChange(Learner):
 
 
 def labels_before(y: Ints, last_label: Ints) -> Ints:
-    """The last label before each of `y`. `last_label`, of shape (1,), carries it between calls."""
+    """Return the last known label before each row.
+
+    `last_label`, of shape (1,), carries the latest one from call to call, and is updated.
+    """
     is_known = y != UNLABELLED
     known = np.concatenate([last_label, y[is_known]])
     last_label[0] = known[-1]

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
@@ -19,20 +20,21 @@ from skewstream.durations import AnyDuration, Duration, parse_duration
 from skewstream.errors import InputError
 from skewstream.jit import kernel
 from skewstream.online.recent import RecentRows, end_after, new_recent_rows
-from skewstream.parameters import require_count, require_range
+from skewstream.parameters import Constraints, Count, Number
 from skewstream.random import subkey, uniform
 from skewstream.schema import NEGATIVE, UNLABELLED, Label, Schema
 
 _LABELS_FOR_FIRST_FIT = 100
-# Without a schedule, it is refitted when its labels have grown by this part, and by so many.
-_GROWTH, _LEAST_GROWTH = 0.1, 1_000
-_MOST_VALUES = 2**26  # 512 MB
-# An estimator that cross-validates may refuse fewer rows of a class. It is tried again later.
-_FEWEST_OF_A_CLASS = 10
+# Without a schedule, a fit is due once the labels have grown by this fraction, and by this many.
+_GROWTH, _MIN_GROWTH = 0.1, 1_000
+_MAX_KEPT_VALUES = 2**26  # 512 MB
+# An estimator that cross-validates may refuse a class with fewer rows. It is tried again later.
+_MIN_ROWS_OF_A_CLASS = 10
 
 
 @kernel
 def _uniforms(key: int, counters: Ints) -> Floats:
+    """Return the uniform draw of each of the `counters`, of shape (n_draws,)."""
     draws = np.empty(len(counters))
     for i in range(len(counters)):
         draws[i] = uniform(key, counters[i])
@@ -41,43 +43,51 @@ def _uniforms(key: int, counters: Ints) -> Floats:
 
 @dataclass
 class _State:
-    recent: RecentRows
-    class_counts: Floats
-    period: Duration | None
+    recent: RecentRows  # the rows for the next fit
+    class_counts: Floats  # (n_classes,): the scores until there is a fitted model
+    period: Duration | None  # the parameter `every`, parsed
     fitted: Learner | None = None
     n_labels: int = 0
-    n_labels_at_fit: int = 0
+    n_labels_at_fit: int = 0  # at the latest attempt, even if it failed
     n_fits: int = 0
-    first_second: float = math.nan
-    n_periods: int = 0  # how many had ended at the latest row
+    first_second: float = math.nan  # the time of the first row, from which periods are counted
+    n_periods: int = 0  # how many periods had ended at the latest row
 
     def stored_parts(self) -> dict[str, Any]:
         raise InputError("`retrained` has no model file; pickle it instead")
 
 
 class Retrained(Learner):
-    """`retrained`: any batch classifier, fitted afresh on the latest rows whose labels are known.
+    """The baseline `retrained`: a batch classifier, fitted afresh on the latest labelled rows.
 
-    It gets the same features and labels as every other model, with categories one-hot. So that it
-    is not left idle at the start, it is also refitted whenever its labels have doubled.
+    It gets the same features and labels as every other model, with categories one-hot. Beside its
+    schedule, it is fitted after 100 labels and whenever they have doubled since the last fit, so
+    that it is not left idle at the start. Until the first fit, it answers by the class counts.
+
+    It cannot be saved as a model file, but it can be pickled.
 
     Parameters
     ----------
-    estimator : str or estimator, default=None
+    estimator : str or classifier, default=None
         Anything with scikit-learn's `fit`, such as "lightgbm:LGBMClassifier(n_estimators=120)".
-        By default, scikit-learn's histogram gradient boosting.
+        None stands for scikit-learn's histogram gradient boosting, with 15 leaves.
     every : int, str or timedelta, default=None
-        How many labels come between two fits or, in a backtest with times, how long it is, such
-        as "7d". By default, a tenth of the labels so far, and at least 1,000.
+        The number of labels between two fits or, in a backtest with times, the time between them,
+        such as "7d". By default it is a tenth of the labels so far, and at least 1,000.
     max_rows : int, default=200_000
-        How many of the latest rows it is fitted on; fewer if they would take over 512 MB.
+        How many of the latest rows it is fitted on. It is lowered if they would take over 512 MB.
     negative_share : float, default=1.0
         The share of the commonest class's rows that are kept, so that the others reach further
         back. The probabilities are corrected for that.
     random_state : int, default=None
-        Seeds the sampling, and the estimator unless it has a seed of its own.
+        The seed of the sampling, and of the estimator unless that has one of its own.
     positive : label, default=None
-        The class that probabilities are about. By default, the rarest.
+        The class that probabilities are about. By default it is the rarest.
+
+    Attributes
+    ----------
+    n_fits_ : int
+        How often the estimator has been fitted.
 
     Examples
     --------
@@ -87,6 +97,11 @@ class Retrained(Learner):
     >>> model.n_fits_
     5
     """
+
+    _constraints: ClassVar[Constraints] = {
+        "max_rows": Count(2, 10**8),
+        "negative_share": Number(1e-6, 1),
+    }
 
     def __init__(
         self,
@@ -109,29 +124,30 @@ class Retrained(Learner):
         return self.state_.n_fits
 
     def _new_state(self, schema: Schema) -> _State:
-        require_count(self, max_rows=(2, 10**8))
-        require_range(self, negative_share=(1e-6, 1))
         period = None if self.every is None else parse_duration(self.every, "every")
         if period and not period.amount:
             raise InputError("Retrained: every must be above 0")
         self._unfitted().require_supported(schema)
-        size = min(self.max_rows, _MOST_VALUES // schema.n_features)
+        size = min(self.max_rows, _MAX_KEPT_VALUES // schema.n_features)
         return _State(new_recent_rows(size, schema), np.zeros(schema.n_classes), period)
 
     def _unfitted(self) -> Learner:
-        """It is quiet, and keeps to one thread as our models do, unless it is told otherwise."""
+        """Return a fresh estimator that, unless told otherwise, is quiet and uses one thread."""
         given = self.estimator
         model = registry.model(given) if isinstance(given, str) else given
         if model is None:
-            # Its own defaults let the leaves of a scarce class run wild.
+            # With its own defaults, leaves with few rows of a scarce class get extreme values.
             model = HistGradientBoostingClassifier(
                 max_leaf_nodes=15, min_samples_leaf=30, l2_regularization=5, early_stopping=False
             )
         if hasattr(model, "get_params"):
-            own, model = model.get_params(), clone(model)
-            if own.get("n_jobs", 1) is None and type(model).__module__.split(".")[0] != "sklearn":
+            parameters, model = model.get_params(), clone(model)
+            # In scikit-learn, `n_jobs=None` means one thread. Elsewhere it may mean all of them.
+            is_sklearns = type(model).__module__.split(".")[0] == "sklearn"
+            if parameters.get("n_jobs", 1) is None and not is_sklearns:
                 model.set_params(n_jobs=1)
-            if type(model).__name__ == "LGBMClassifier" and not {"verbose", "verbosity"} & set(own):
+            has_verbosity = "verbose" in parameters or "verbosity" in parameters
+            if type(model).__name__ == "LGBMClassifier" and not has_verbosity:
                 model.set_params(verbose=-1)
         return as_learner(model, incremental=False)
 
@@ -144,21 +160,27 @@ class Retrained(Learner):
         self, X: Floats, y: Ints, is_arrival: Bools, seconds: Floats | None
     ) -> Predictions:
         state, X, w = self.state_, self._within_slots(X), np.ones(len(y))
-        starts = np.empty(0, np.int64)
-        if (period := self._seconds_between_fits) and is_arrival.any():
-            if seconds is None:
-                raise self._lacks_times()
-            state.first_second = np.fmin(state.first_second, seconds[0])
-            periods = np.r_[state.n_periods, (seconds - state.first_second) // period]
-            periods = np.maximum.accumulate(periods)
-            starts, state.n_periods = np.flatnonzero(is_arrival)[np.diff(periods) > 0], periods[-1]
+        bounds = [0, *self._advance_clock(is_arrival, seconds), len(y)]
         scores = np.zeros((len(y), self.schema_.n_classes))
-        for number, (start, end) in enumerate(zip([0, *starts], [*starts, len(y)], strict=True)):
-            if number and state.n_labels > state.n_labels_at_fit:
+        for number, (start, end) in enumerate(pairwise(bounds)):
+            if number > 0 and state.n_labels > state.n_labels_at_fit:
                 self._refit()
-            own = slice(start, end)
-            self._answer_then_keep(X[own], y[own], w[own], is_arrival[own], scores[own])
+            rows = slice(start, end)
+            self._answer_then_keep(X[rows], y[rows], w[rows], is_arrival[rows], scores[rows])
         return self._predictions_from(scores)
+
+    def _advance_clock(self, is_arrival: Bools, seconds: Floats | None) -> Ints:
+        """Return the events at which a new period of time starts, if fits go by the clock."""
+        state, period = self.state_, self._seconds_between_fits
+        if not (period and is_arrival.any()):
+            return np.empty(0, np.int64)
+        if seconds is None:
+            raise self._lacks_times()
+        state.first_second = np.fmin(state.first_second, seconds[0])
+        n_ended = np.r_[state.n_periods, (seconds - state.first_second) // period]
+        n_ended = np.maximum.accumulate(n_ended)  # A row that is out of order starts no period.
+        state.n_periods = n_ended[-1]
+        return np.flatnonzero(is_arrival)[np.diff(n_ended) > 0]
 
     def _lacks_times(self) -> InputError:
         return InputError(
@@ -175,33 +197,43 @@ class Retrained(Learner):
     def _answer_then_keep(
         self, X: Floats, y: Ints, w: Floats, is_asked: Bools, scores: Floats
     ) -> None:
-        state, done = self.state_, 0
-        while done < len(y):
+        """Score the rows and keep the labelled ones, with a fit whenever enough have come."""
+        state, start = self.state_, 0
+        while start < len(y):
             due = self._labels_at_next_fit()
-            rows = slice(done, done := end_after(y, done, due - state.n_labels))
+            end = end_after(y, start, due - state.n_labels)
+            rows = slice(start, end)
             if state.fitted is None:
-                seen = np.eye(len(state.class_counts) + 1)[y[rows], :-1].cumsum(axis=0)
-                counts = state.class_counts + np.r_[np.zeros_like(seen[:1]), seen]
-                scores[rows], state.class_counts = counts[:-1], counts[-1]
-            elif len(asked := rows.start + np.flatnonzero(is_asked[rows])):
-                scores[asked] = state.fitted.process(
-                    X[asked], np.full(len(asked), UNLABELLED)
-                ).proba
+                scores[rows] = self._count_classes(y[rows])
+            elif is_asked[rows].any():
+                asked = start + np.flatnonzero(is_asked[rows])
+                no_labels = np.full(len(asked), UNLABELLED)
+                scores[asked] = state.fitted.process(X[asked], no_labels).proba
                 scores[asked, NEGATIVE] /= self.negative_share
             self._keep(X[rows], y[rows], w[rows])
             if state.n_labels == due:
                 self._refit()
+            start = end
+
+    def _count_classes(self, y: Ints) -> Floats:
+        """Add these labels to the class counts, and return the counts from just before each row."""
+        state = self.state_
+        is_of_class = y[:, None] == np.arange(len(state.class_counts))
+        counts_after = state.class_counts + is_of_class.cumsum(axis=0)
+        state.class_counts = counts_after[-1]
+        return counts_after - is_of_class
 
     def _labels_at_next_fit(self) -> int:
         period, n_labels = self.state_.period, self.state_.n_labels_at_fit
         doubled = max(2 * n_labels, _LABELS_FOR_FIRST_FIT)
         if period is None:
-            return min(doubled, n_labels + max(int(_GROWTH * n_labels), _LEAST_GROWTH))
+            return min(doubled, n_labels + max(int(_GROWTH * n_labels), _MIN_GROWTH))
         if period.counts_rows:
             return min(doubled, int((n_labels // period.amount + 1) * period.amount))
         return doubled
 
     def _keep(self, X: Floats, y: Ints, w: Floats) -> None:
+        """Keep the labelled rows for the next fit, but only `negative_share` of the negatives."""
         state, is_labelled = self.state_, y != UNLABELLED
         draws = _uniforms(subkey(self.seed_, 1), state.n_labels + is_labelled.cumsum())
         is_dropped = (y == NEGATIVE) & (draws >= self.negative_share)
@@ -213,17 +245,20 @@ class Retrained(Learner):
         state = self.state_
         X, y, w = state.recent.in_order()
         state.n_labels_at_fit = state.n_labels
-        if len(np.unique(y)) > 1:
-            fitted = self._unfitted().start(self.schema_, self.seed_)
-            # Some estimators fail on a column that is all missing, though they allow NaN.
-            X = np.where(np.isnan(X).all(axis=0), 0.0, X)
-            try:
-                fitted.learn_chunk(X, y, w)
-            except ValueError as error:
-                if np.bincount(y)[np.unique(y)].min() < _FEWEST_OF_A_CLASS:
-                    return
-                raise InputError(f"the estimator of `retrained` failed: {error}") from error
-            state.fitted, state.n_fits = fitted, state.n_fits + 1
+        _, class_sizes = np.unique(y, return_counts=True)
+        if len(class_sizes) < 2:
+            return
+        fitted = self._unfitted().start(self.schema_, self.seed_)
+        # Some estimators fail on a column that is all missing, though they allow NaN.
+        X = np.where(np.isnan(X).all(axis=0), 0.0, X)
+        try:
+            fitted.learn_chunk(X, y, w)
+        except ValueError as error:
+            if class_sizes.min() < _MIN_ROWS_OF_A_CLASS:
+                return
+            raise InputError(f"the estimator of `retrained` failed: {error}") from error
+        state.fitted = fitted
+        state.n_fits += 1
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

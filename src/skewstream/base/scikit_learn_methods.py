@@ -10,18 +10,40 @@ from sklearn.utils import Tags, assert_all_finite
 
 from skewstream.arrays import Bools, Floats, Ints
 from skewstream.base.encoded import EncodedLearner, Predictions, named_positive
-from skewstream.base.inputs import Frame, Matrix, as_rows, checked_weights, distinct_labels
+from skewstream.base.inputs import MixedRows, NumericRows, as_rows, checked_weights, distinct_labels
 from skewstream.encoding.first_sight import first_encoder
 from skewstream.errors import InputError
 from skewstream.schema import UNLABELLED
 
 
-class ScikitLearnHabits(ClassifierMixin, EncodedLearner):
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Forget everything, then learn the rows in order.
+class ScikitLearnMethods(ClassifierMixin, EncodedLearner):
+    """The part of `Learner` that takes many rows at a time."""
 
-        The parameters are those of `test_then_train`. Unless the model has been given a `positive`
-        class, that is the rarest in `y`.
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Forget everything, and then learn the rows once, in order.
+
+        Unless the model has been given a `positive` class, that is the rarest in `y`.
+
+        Parameters
+        ----------
+        X : data frame, list of dicts, array-like or sparse matrix
+            The rows. Text and booleans in named columns are categories. Values may be missing.
+        y : array-like of shape (n_rows,)
+            The labels.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default all count 1.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from skewstream import OOB
+        >>> X = [{"amount": 20}, {"amount": 35}, {"amount": 50}, {"amount": 900}] * 20
+        >>> model = OOB(random_state=1).fit(X, ["ok", "ok", "ok", "fraud"] * 20)
+        >>> model.predict([{"amount": 30}, {"amount": 900}]).tolist()
+        ['ok', 'fraud']
         """
         if y is not None and (labels := np.asarray(y)).dtype.kind == "f":
             assert_all_finite(labels, input_name="y")
@@ -38,7 +60,30 @@ class ScikitLearnHabits(ClassifierMixin, EncodedLearner):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Learn the rows in order. The parameters are those of `test_then_train`."""
+        """Learn the rows in order, on top of what has been learned before.
+
+        Parameters
+        ----------
+        X : data frame, list of dicts, array-like or sparse matrix
+            The rows. Named columns are matched by name, and their text and booleans are categories.
+        y : array-like of shape (n_rows,)
+            The labels. A row whose label is None or NaN is not learned.
+        classes : array-like, default=None
+            All classes. Only the first call needs them, and only if a third comes in later.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default all count 1.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from skewstream import NoChange
+        >>> model = NoChange().partial_fit([[1], [2]], [0, 0], classes=[0, 1, 2])
+        >>> model.partial_fit([[3]], [2]).predict([[4]]).tolist()
+        [2]
+        """
         self.test_then_train(X, y, classes, sample_weight)
         return self
 
@@ -49,7 +94,7 @@ class ScikitLearnHabits(ClassifierMixin, EncodedLearner):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Floats:
-        """Each row's probabilities from just before it is learned, with columns as in `classes_`.
+        """Predict each row and then learn it, in order, as in a prequential evaluation.
 
         Parameters
         ----------
@@ -60,7 +105,20 @@ class ScikitLearnHabits(ClassifierMixin, EncodedLearner):
         classes : array-like, default=None
             All classes. Only the first call needs them, and only if a third comes in later.
         sample_weight : array-like of shape (n_rows,), default=None
-            How much each row counts. By default, all count once.
+            How much each row counts. By default all count 1.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            Each row's probabilities from just before it was learned, with columns as in `classes_`.
+
+        Examples
+        --------
+        `NoChange` is sure of the label before, so the third row's own label shows in the fourth:
+
+        >>> from skewstream import NoChange
+        >>> NoChange().test_then_train([[1], [2], [3], [4]], [0, 0, 1, 0])[:, 1].tolist()
+        [0.0, 0.0, 0.0, 1.0]
         """
         return self._test_then_train(X, y, classes, sample_weight, more_to_come=True)
 
@@ -88,14 +146,38 @@ class ScikitLearnHabits(ClassifierMixin, EncodedLearner):
             encoder.has_names = rows.has_names
             self.start_with(encoder)
         codes = labels.spread([self._encode_label(label) for label in labels.values], np.int64)
-        return self._encode_and_process(rows, codes, w, True if w is None else w > 0).proba
+        return self._encode_and_process(rows, codes, w, arriving=True if w is None else w > 0).proba
 
     def predict_proba(self, X: Any) -> Floats:
-        """The class probabilities of the rows in `X`, with columns as in `classes_`."""
+        """Return the class probabilities of the rows, without changing what has been learned.
+
+        Parameters
+        ----------
+        X : data frame, list of dicts, array-like or sparse matrix
+            The rows, with the features that the model has learned.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The probabilities, with columns as in `classes_`.
+        """
         return self._predict(X).proba
 
     def predict(self, X: Any) -> NDArray:
-        """The class chosen for each row of `X`."""
+        """Return the class chosen for each row, without changing what has been learned.
+
+        That is the likeliest class, unless the model has an operating point, as `MemoryStack` has.
+
+        Parameters
+        ----------
+        X : data frame, list of dicts, array-like or sparse matrix
+            The rows, with the features that the model has learned.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The labels.
+        """
         positions = self._predict(X).labels
         return self.classes_[positions]
 
@@ -103,26 +185,27 @@ class ScikitLearnHabits(ClassifierMixin, EncodedLearner):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} has not learned any row yet")
         rows = as_rows(X, self.encoder_, type(self).__name__)
-        return self._encode_and_process(
-            rows, np.full(rows.n_rows, UNLABELLED), None, arriving=False
-        )
+        no_labels = np.full(rows.n_rows, UNLABELLED)
+        return self._encode_and_process(rows, no_labels, None, arriving=False)
 
     def _encode_and_process(
-        self, rows: Matrix | Frame, y: Ints, w: Floats | None, arriving: Bools | bool
+        self, rows: NumericRows | MixedRows, y: Ints, w: Floats | None, arriving: Bools | bool
     ) -> Predictions:
         """Predict and learn the rows. In the result, classes go by their places in `classes_`."""
         encoder = self.encoder_
         if encoder.blank:
             self._take_up_blank_features(rows.kinds_of_blanks(encoder), arriving is not False)
         # Learning may swap the two classes' codes, so each part is encoded and read in its turn.
-        labels = encoder.classes.labels
-        parts, done = [], 0
+        labels_at_start = encoder.classes.labels
+        parts, start = [], 0
         for X in rows.encoded(encoder, arriving):
-            own = slice(done, done := done + len(X))
-            is_swapped, codes = encoder.classes.labels != labels, encoder.classes.sorted_codes
-            targets = np.where(y[own] == UNLABELLED, y[own], 1 - y[own]) if is_swapped else y[own]
-            answers = self.process(X, targets, None if w is None else w[own])
-            parts.append(_by_sorted_class(answers, codes))
+            block = slice(start, start + len(X))
+            codes, sorted_codes = y[block], encoder.classes.sorted_codes
+            if encoder.classes.labels != labels_at_start:
+                codes = np.where(codes == UNLABELLED, UNLABELLED, 1 - codes)
+            answers = self.process(X, codes, None if w is None else w[block])
+            parts.append(_by_sorted_class(answers, sorted_codes))
+            start = block.stop
         if len(parts) == 1:
             return parts[0]
         nothing = Predictions(np.empty((0, len(self.classes_))), np.empty(0, np.int64))
@@ -130,14 +213,17 @@ class ScikitLearnHabits(ClassifierMixin, EncodedLearner):
 
     @property
     def classes_(self) -> NDArray:
+        """The labels, sorted. The columns of `predict_proba` are in this order."""
         return np.array(self.encoder_.classes.sorted_labels)
 
     @property
     def n_features_in_(self) -> int:
+        """The number of features."""
         return len(self.encoder_.names)
 
     @property
     def feature_names_in_(self) -> NDArray:
+        """The names of the features. A model that was fitted on an array lacks this attribute."""
         if not self.encoder_.has_names:
             raise AttributeError("a model that was fitted on an array has no feature_names_in_")
         return np.array(self.encoder_.names, object)
@@ -153,6 +239,7 @@ class ScikitLearnHabits(ClassifierMixin, EncodedLearner):
 
 
 def _by_sorted_class(answers: Predictions, sorted_codes: list[int]) -> Predictions:
+    """Go from class codes to places in `classes_`, which has only the classes seen so far."""
     proba, chosen = answers
     if len(sorted_codes) < 2:
         return Predictions(np.ones((len(proba), len(sorted_codes))), np.zeros_like(chosen))
