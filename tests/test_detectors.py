@@ -115,3 +115,8 @@ def test_evaluate_marks_and_scores_alarms():
 def test_labels_and_predictions_of_different_lengths_are_refused(scores):
     with pytest.raises(ss.InputError, match="do not match in size"):
         ss.ClassADWIN().update([0, 1, 0], [0, 1], scores)
+
+
+def test_a_missing_score_is_refused():
+    with pytest.raises(ss.InputError, match="must not be missing"):
+        ss.PAUCPageHinkley().update([0, 1], [0, 1], [0.2, np.nan])

@@ -110,6 +110,8 @@ class Detector(Component):
         if not all(np.isin(labels, (0, 1)).all() for labels in (actual, chosen)):
             raise InputError("give a detector its labels as booleans, or as 0 and 1")
         proba = np.atleast_1d(np.asarray(chosen if scores is None else scores, np.float64))
+        if np.isnan(proba).any():
+            raise InputError("a detector's scores must not be missing")
         rows = np.empty((len(actual), 0)) if X is None else np.atleast_2d(np.asarray(X, np.float64))
         if not hasattr(self, "state_"):
             self.start(Schema.numeric(rows.shape[1]))
