@@ -7,60 +7,20 @@ each distinct spelling.
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Floats
+from skewstream.encoding.distinct import Distinct, distinct
+from skewstream.encoding.distinct import distinct_in as distinct_in
 from skewstream.encoding.kinds import kind_of, stripped
+from skewstream.encoding.parsed import ParsedCells
 from skewstream.encoding.values import NUMBER_PATTERNS, Marks, plain_text
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Cells, Kind, Table
 from skewstream.schema import LARGEST_NUMBER
-
-# For this many rows, Python is done before Polars has set up its work.
-FEW_ROWS = 2_000
-
-
-class Distinct(NamedTuple):
-    """A column as its distinct values, in the order of their first rows, and each row's place."""
-
-    values: list[Any]
-    places: Ints
-
-    def spread(self, results: Sequence[Any], dtype: Any) -> np.ndarray:
-        """From a result for each distinct value to one for each row."""
-        return np.array(results, dtype)[self.places]
-
-    def as_text(self) -> pl.Series:
-        return pl.Series(self.values, dtype=pl.String).gather(self.places)
-
-    def counts(self) -> dict[Any, int]:
-        counts = np.bincount(self.places, minlength=len(self.values)).tolist()
-        return dict(zip(self.values, counts, strict=True))
-
-
-def distinct_in(values: Sequence[Any]) -> Distinct:
-    place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    places = np.fromiter(map(place_of.__getitem__, values), np.int64, len(values))
-    return Distinct(list(place_of), places)
-
-
-def distinct(column: pl.Series) -> Distinct:
-    """The values are text or, from a column of floats, floats. None stands for null."""
-    text = column if column.dtype == pl.String else column.cast(pl.String)
-    if len(text) <= FEW_ROWS:
-        found = distinct_in(text.to_list())
-    else:
-        values = text.unique(maintain_order=True).drop_nulls()
-        places = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64)
-        found = Distinct(values.to_list(), places.fill_null(len(values)).to_numpy())
-        if places.has_nulls():
-            found.values.append(None)
-    if column.dtype.is_float():
-        return found._replace(values=[value and float(value) for value in found.values])
-    return found
 
 
 class ColumnReader:
@@ -80,11 +40,15 @@ class ColumnReader:
     def kind(self, cells: Cells, name: str) -> Kind | None:
         return kind_of(cells[name], self.table.columns[name], self.marks)
 
-    def numbers(self, cells: Cells, names: Sequence[str]) -> Floats:
-        """A row of floats for each row, with NaN for what is missing or infinite."""
+    def numbers(
+        self, cells: Cells, names: Sequence[str], order: Literal["c", "fortran"] = "c"
+    ) -> Floats:
+        """These columns as floats of shape (n_rows, n_names), with NaN if missing or infinite."""
         if not names:
             return np.empty((len(cells), 0))
-        X = self._as_floats(cells, names).to_numpy(order="c", writable=True)
+        if isinstance(cells, ParsedCells) and (known := cells.known_numbers(names)) is not None:
+            return known
+        X = self._as_floats(cells, names).to_numpy(order=order, writable=True)
         if self.marks.missing_numbers:
             X[np.isin(X, self.marks.missing_numbers)] = np.nan
         if max(np.fmax.reduce(X, None), -np.fmin.reduce(X, None)) > LARGEST_NUMBER:
@@ -98,7 +62,15 @@ class ColumnReader:
                 cells.reject(name, pl.Series(np.abs(column) > LARGEST_NUMBER), problem)
         return X
 
+    def may_take_points(self, table: Table) -> bool:
+        """Whether a number such as 1.234 needs no second look, so that Polars may parse it."""
+        if known := table.decimal or self.marks.decimal:
+            return known == "."
+        return table.separator != ";" and self._usual_decimal != ","
+
     def _as_floats(self, cells: Cells, names: Sequence[str]) -> pl.DataFrame:
+        if not self.may_take_points(cells.table):
+            cells = cells.as_written()
         raw = cells.select(names)
         types = set(raw.dtypes)
         if types == {pl.Float64}:
@@ -110,36 +82,40 @@ class ColumnReader:
         texts = {name: column for name, column in columns if column.dtype == pl.String}
         n_nulls = dict(zip(names, floats.null_count().row(0), strict=True)) if texts else {}
         odd = {name: text for name, text in texts.items() if n_nulls[name] > text.null_count()}
-        decimal = self._decimal_mark(cells, texts, odd)
-        again = texts if decimal == "," else odd
-        if not again:
+        decimal = cells.table.decimal or self.marks.decimal
+        if decimal is None and self.may_take_points(cells.table) and not _have_commas(odd.values()):
+            decimal = "."
+        elif decimal is None:
+            if cells.read_as_text:  # Every column has a say in the mark.
+                return self._as_floats(cells.as_written(), names)
+            decimal = self._find_decimal_mark(cells, texts)
+        left_to_parse = texts if decimal == "," else odd
+        if not left_to_parse:
             return floats
-        return floats.with_columns(self._parsed(cells, *pair, decimal) for pair in again.items())
+        return floats.with_columns(
+            self._parsed(cells, name, text, decimal) for name, text in left_to_parse.items()
+        )
 
-    def _decimal_mark(
-        self, cells: Cells, texts: dict[str, pl.Series], odd: dict[str, pl.Series]
-    ) -> str:
-        """`odd` has those of the `texts` in which not every cell is a plain number."""
-        if known := cells.table.decimal or self.marks.decimal:
-            return known
-        has_commas = any(text.str.contains(",", literal=True).any() for text in odd.values())
-        if not (has_commas or cells.table.separator == ";" or self._usual_decimal == ","):
-            return "."
+    def _find_decimal_mark(self, cells: Cells, texts: dict[str, pl.Series]) -> str:
+        """The mark that most of these numbers need, which then holds for the rest of the table."""
         texts = {name: stripped(text) for name, text in texts.items()}
         n_only_with: Counter[str] = Counter()
         for text in texts.values():
             point, comma = (text.str.contains(NUMBER_PATTERNS[mark]) for mark in ".,")
             n_only_with += {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
         if n_only_with:
-            self.marks = replace(self.marks, decimal=(shown := n_only_with.most_common(1)[0][0]))
-            return shown
-        for name, text in texts.items() if self._usual_decimal is None else ():
+            commonest = n_only_with.most_common(1)[0][0]
+            self.marks = replace(self.marks, decimal=commonest)
+            return commonest
+        if self._usual_decimal is not None:
+            return self._usual_decimal
+        for name, text in texts.items():
             # Such as 1,234; or 1.234 among whole numbers, in a file that may come from abroad.
             marks = "[,.]" if text.str.contains(r"^[+-]?\d+$").any() else ","
             ambiguous = text.str.contains(NUMBER_PATTERNS[","]) & text.str.contains(marks)
             problem = "may have a decimal mark or a thousands mark; pass --decimal , or --decimal ."
             cells.reject(name, ambiguous, problem)
-        return self._usual_decimal or "."
+        return "."
 
     def _parsed(self, cells: Cells, name: str, text: pl.Series, decimal: str) -> pl.Series:
         plain = text.str.strip_chars()
@@ -158,6 +134,8 @@ class ColumnReader:
 
     def texts(self, cells: Cells, name: str) -> Distinct:
         """A column's values as they are spelled. A header's list of them must be complete."""
+        if isinstance(cells, ParsedCells) and name in cells.spellings:
+            return cells.spellings[name]
         column = cells[name]
         if column.dtype.is_nested() or column.dtype == pl.Duration:
             raise self.table.error("it holds neither numbers nor categories", column=name)
@@ -175,10 +153,15 @@ class ColumnReader:
 
         A value that is `known`, or that only its spelling sets apart in a header, stays as it is.
         """
-        found, kept = self.texts(cells, name), self._kept_spellings(cells, name)
-        category = self.marks.category
-        values = [v if v in known or v in kept else category(v) for v in found.values]
-        return found._replace(values=values)
+        return self.categories_of(self.texts(cells, name), cells, name, known)
+
+    def categories_of(
+        self, spellings: Distinct, cells: Cells, name: str, known: Container[str] = ()
+    ) -> Distinct:
+        """As `categories`, for a column whose `texts` are at hand."""
+        kept, category = self._kept_spellings(cells, name), self.marks.category
+        values = [v if v in known or v in kept else category(v) for v in spellings.values]
+        return spellings._replace(values=values)
 
     def _kept_spellings(self, cells: Cells, name: str) -> set[str]:
         declared = self.table.columns[name].categories or ()
@@ -199,6 +182,10 @@ class ColumnReader:
             is_blank = pl.Series([text in (None, "?") for text in ids])
             cells.reject(name, is_blank, "is no id; each row needs one")
         return ids
+
+
+def _have_commas(texts: Iterable[pl.Series]) -> bool:
+    return any(text.str.contains(",", literal=True).any() for text in texts)
 
 
 def _castable(cells: Cells, name: str) -> pl.Series:
@@ -222,9 +209,11 @@ def _not_a_number(decimal: str) -> str:
     )
 
 
-def whole_rows(table: Table, last_column_values: Iterable[Any]) -> Iterator[Cells]:
+def whole_rows(
+    table: Table, last_column_values: Iterable[Any], numeric: Container[str] = ()
+) -> Iterator[Cells]:
     """The table's parts, without a last line that ends midway through a value that is known."""
-    for cells in table.parts():
+    for cells in table.parts_with_numbers(numeric):
         if cells.unterminated:
             last = (cells.frame[-1, -1] or "").strip().casefold()
             values = {str(value).strip().casefold() for value in last_column_values}

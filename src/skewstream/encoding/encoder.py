@@ -15,7 +15,8 @@ from numpy import frombuffer
 from skewstream.arrays import Bools, Floats, Ints
 from skewstream.durations import SECONDS_IN
 from skewstream.encoding.classes import Classes
-from skewstream.encoding.columns import ColumnReader, Distinct
+from skewstream.encoding.columns import ColumnReader
+from skewstream.encoding.distinct import Distinct
 from skewstream.encoding.first_rows import FirstRows
 from skewstream.encoding.times import TimeReader, TimeStyle
 from skewstream.encoding.values import Marks

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from skewstream.arrays import Floats, Ints
-from skewstream.encoding.columns import ColumnReader, distinct
+from skewstream.encoding.columns import ColumnReader
+from skewstream.encoding.distinct import distinct
 from skewstream.encoding.values import Marks
 from skewstream.formats.table import Cells
 

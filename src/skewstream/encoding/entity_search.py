@@ -110,6 +110,10 @@ class EntitySearch:
             if name in self._repetitions:
                 self._repetitions[name].add(cells[name])
 
+    def is_watching(self, name: str) -> bool:
+        """Whether this column's values are being sampled, as it may yet prove to be an entity."""
+        return name in self._repetitions
+
     def add_categories(
         self, cells: Cells, name: str, profile: CategoryProfile, n_earlier_rows: int
     ) -> None:

@@ -1,5 +1,8 @@
 """Telling whether a column holds numbers, categories or times."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import polars as pl
 
 from skewstream.encoding.values import Marks
@@ -15,6 +18,7 @@ _TIME_LIKE = (
     r"|\d{8}T\d+Z?)([ T,].*)?$"
 )
 _SAMPLE_SIZE = 1_000
+_FEW_VALUES = 200  # among so many first rows
 
 
 def stripped(cells: pl.Series) -> pl.Series:
@@ -33,21 +37,35 @@ def kind_of(cells: pl.Series, column: Column, marks: Marks) -> Kind | None:
         return kind_of_type(cells.dtype)
     if column.categories is not None or column.kind not in (None, Kind.CATEGORY):
         return column.kind
-    if column.kind is None and _are_mostly_plain_numbers(cells):
+    may_be_numbers = column.kind is None
+    if may_be_numbers and _are_plain_numbers(cells, marks):
         return Kind.NUMBER
-    text = stripped(cells).drop_nulls()
-    usual_marks = MISSING_NUMBERS if column.kind is None else ["?"]
-    text = text.filter(~(text.str.to_lowercase().is_in(usual_marks) | text.is_in(marks.missing)))
+    missing_words = MISSING_NUMBERS if may_be_numbers else ("?",)
+    if len(cells) > _SAMPLE_SIZE and cells.head(_SAMPLE_SIZE).n_unique() <= _FEW_VALUES:
+        # If no value looks like anything else, there is no need to count how often each comes.
+        values = _present(cells.unique(), missing_words, marks)
+        if len(values) and not values.str.contains(f"{_TIME_LIKE}|{_NUMBER_LIKE}").any():
+            return Kind.CATEGORY
+    text = _present(cells, missing_words, marks)
     if not len(text):
         return None
     sample = text.gather_every(len(text) // _SAMPLE_SIZE + 1)
     if 2 * sample.str.contains(_TIME_LIKE).sum() > len(sample):
         return Kind.TIME
-    if column.kind is None and 2 * sample.str.contains(_NUMBER_LIKE).sum() >= len(sample):
+    if may_be_numbers and 2 * sample.str.contains(_NUMBER_LIKE).sum() >= len(sample):
         return Kind.NUMBER
     return Kind.CATEGORY
 
 
-def _are_mostly_plain_numbers(text: pl.Series) -> bool:
+def _are_plain_numbers(text: pl.Series, marks: Marks) -> bool:
+    """Whether Polars can read most cells as numbers, or else all that are not blank."""
     numbers = text.cast(pl.Float64, strict=False).to_numpy()
-    return 2 * (numbers == numbers).sum() > len(numbers)
+    n_numbers = int(np.count_nonzero(numbers == numbers))
+    are_all = n_numbers == len(text) - text.null_count()
+    return 2 * n_numbers > len(text) or (are_all and not marks.missing)
+
+
+def _present(cells: pl.Series, missing_words: Sequence[str], marks: Marks) -> pl.Series:
+    """The cells that are not missing, without the spaces round them."""
+    text = stripped(cells).drop_nulls()
+    return text.filter(~(text.str.to_lowercase().is_in(missing_words) | text.is_in(marks.missing)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skewstream.arrays import Floats
-from skewstream.encoding.columns import Distinct
+from skewstream.arrays import Bools, Floats, Ints
+from skewstream.encoding.distinct import Distinct
 from skewstream.encoding.times import UNIX_SECONDS, UNIX_UNITS_PER_SECOND
 from skewstream.formats.header import UNNAMED
 
@@ -44,6 +44,11 @@ def _is_named_like_label_timing(name: str) -> bool:
 def _are_few(n_values: float, n_rows: int) -> bool:
     """Whether a column has so few values, and so often each, that it is a flag or a grade."""
     return n_values <= _FEW_VALUES and 2 * n_values <= n_rows
+
+
+def _count_in_rows(flags: Bools) -> Ints:
+    """NumPy counts several times faster without an axis."""
+    return np.fromiter(map(np.count_nonzero, flags), np.int64, len(flags))
 
 
 @dataclass
@@ -114,15 +119,18 @@ class NumberProfiles:
         self.has_fractions = np.zeros(len(names), bool)
 
     def add(self, names: list[str], X: Floats) -> None:
-        at, columns = [self.index[name] for name in names], np.ascontiguousarray(X.T)
-        steps = np.diff(columns, prepend=self.last[at, None])
+        """Count the next rows. `X` has shape (n_rows, n_names), and is best in Fortran order."""
+        at, columns = [self.index[name] for name in names], X.T
+        earlier, later = columns[:, :-1], columns[:, 1:]
+        self.n_rises[at] += _count_in_rows(later > earlier) + (X[0] > self.last[at])
+        self.n_falls[at] += _count_in_rows(later < earlier) + (X[0] < self.last[at])
+        self.n_present[at] += _count_in_rows(columns == columns)
         self.low[at] = np.fmin(self.low[at], np.fmin.reduce(columns, axis=1))
         self.high[at] = np.fmax(self.high[at], np.fmax.reduce(columns, axis=1))
         self.last[at] = X[-1]
-        self.n_rises[at] += np.count_nonzero(steps > 0, axis=1)
-        self.n_falls[at] += np.count_nonzero(steps < 0, axis=1)
-        self.n_present[at] += np.count_nonzero(columns == columns, axis=1)
-        self.has_fractions[at] |= (np.floor(columns) < columns).any(axis=1)
+        is_whole_so_far = ~self.has_fractions[at]
+        whole = columns[is_whole_so_far]
+        self.has_fractions[np.array(at, int)[is_whole_so_far]] = (np.floor(whole) < whole).any(1)
 
     def reason(self, name: str) -> str | None:
         """Why the column is no feature, if it is none. A name counts only if the values fit it."""

@@ -1,7 +1,7 @@
 """One pass over a table that checks every cell and settles its encoder, before any model runs."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -20,15 +20,18 @@ from skewstream.encoding.classes import (
     rank_with_unreported,
     typed_labels,
 )
-from skewstream.encoding.columns import ColumnReader, Distinct, whole_rows
+from skewstream.encoding.columns import ColumnReader, whole_rows
+from skewstream.encoding.distinct import Distinct
 from skewstream.encoding.encoder import Encoder
 from skewstream.encoding.entity_search import EntitySearch, is_named_like_an_entity
+from skewstream.encoding.parsed import ParsedPart
 from skewstream.encoding.roles import assign_roles, left_out_note
 from skewstream.encoding.screening import MAX_CATEGORIES, CategoryProfile, NumberProfiles
 from skewstream.encoding.times import GOES_BACK, NO_LABEL_TIME, TimeReader, TimeStyle
 from skewstream.errors import InputError
 from skewstream.formats.header import UNNAMED
 from skewstream.formats.options import ReadOptions
+from skewstream.formats.spool import Spool
 from skewstream.formats.table import Cells, Kind, Table
 from skewstream.schema import MAX_CLASSES, NEGATIVE, Feature, Schema
 
@@ -60,9 +63,12 @@ class Survey:
         self.seconds_per_unit: float | None = None
         searched = roles.candidates.keys() - roles.kept if options.history else ()
         self._search = EntitySearch(c for name, c in table.columns.items() if name in searched)
+        self._plain_numeric: set[str] = set()  # the columns whose text is no longer needed
+        self._parsed: Spool[ParsedPart] = Spool(table.text_file)
+        self._parsed_with: str | None = None  # the decimal mark of what is in the spool
 
         is_last = roles.target == next(reversed(table.columns))
-        for cells in whole_rows(table, self._labels if is_last else ()):
+        for cells in whole_rows(table, self._labels if is_last else (), self._plain_numeric):
             self._add(cells)
         if not self.n_rows:
             raise table.error("there are no rows of data")
@@ -78,33 +84,90 @@ class Survey:
         )
         del self._numbers, self._categories, self._search, self._untimed_labels
 
+    def parsed_parts(self) -> Iterator[Cells] | None:
+        """The surveyed rows, for the encoder. None if they must be read from the table again."""
+        if not self._parsed.is_usable:
+            return None
+        return (part.cells(self.table) for part in self._parsed)
+
     def _add(self, cells: Cells) -> None:
         labels = self.reader.texts(cells, self.roles.target)
         self._count_labels(labels)
         times = self._checked_times(cells, self.times, labels) if self.times else None
+        self._settle_kinds(cells)
+        numeric = [name for name, kind in self._kinds.items() if kind is Kind.NUMBER]
+        X = self.reader.numbers(cells, numeric, order="fortran")
+        self._numbers.add(numeric, X)
+        self._search.add_numbers(cells, numeric, X, self._numbers)
+        spellings = {self.roles.target: labels}
+        for name, kind in self._kinds.items():
+            if kind is Kind.TIME and name in self.roles.kept:
+                style = TimeStyle(None if self.times else self.options.time_format)
+                self._dates.setdefault(name, TimeReader(self.reader, name, style)).read(cells)
+            if found := self._add_categories(cells, name, kind, times):
+                spellings[name] = found
+        self.n_rows += len(cells)
+
+        plain = [name for name in numeric if not self._may_name_entities(name)]
+        if self.table.text_file:
+            self._keep_parsed(cells, numeric, X, spellings, plain)
+        self._plain_numeric.clear()
+        if self.reader.may_take_points(self.table):
+            self._plain_numeric.update(plain)
+
+    def _settle_kinds(self, cells: Cells) -> None:
         for name, kind in self._kinds.items():
             self._kinds[name] = kind or self.reader.kind(cells, name)
             if self._kinds[name] is Kind.NUMBER and self._holds_codes_with_letters(cells, name):
                 self._kinds[name] = Kind.CATEGORY
                 self._codes_with_letters.add(name)
-        numeric = [name for name, kind in self._kinds.items() if kind is Kind.NUMBER]
-        self._numbers.add(numeric, X := self.reader.numbers(cells, numeric))
-        self._search.add_numbers(cells, numeric, X, self._numbers)
-        for name, kind in self._kinds.items():
-            profile = self._categories[name]
-            # While its kind is open, a column's "NA" may yet turn out to be a category.
-            may_be_text = kind is None and cells[name].dtype == pl.String
-            if (kind is Kind.CATEGORY or may_be_text) and not profile.is_over_limit:
-                found = self.reader.categories(cells, name)
-                profile.add(found, self.n_rows, times if self.options.sort else None)
-            if kind is Kind.CATEGORY:
-                self._search.add_categories(cells, name, profile, self.n_rows)
-            if kind is Kind.TIME and name in self.roles.kept:
-                style = TimeStyle(self.options.time_format if not self.times else None)
-                self._dates.setdefault(name, TimeReader(self.reader, name, style)).read(cells)
-            if profile.is_over_limit and name in self.roles.demanded:
-                raise self.table.error(f"it has over {MAX_CATEGORIES:,} categories", column=name)
-        self.n_rows += len(cells)
+
+    def _add_categories(
+        self, cells: Cells, name: str, kind: Kind | None, times: Floats | None
+    ) -> Distinct | None:
+        """Profile a column that is or may be categorical. Returns its spellings if it read them."""
+        profile, spellings = self._categories[name], None
+        # While its kind is open, a column's "NA" may yet turn out to be a category.
+        may_be_text = kind is None and cells[name].dtype == pl.String
+        if (kind is Kind.CATEGORY or may_be_text) and not profile.is_over_limit:
+            spellings = self.reader.texts(cells, name)
+            found = self.reader.categories_of(spellings, cells, name)
+            profile.add(found, self.n_rows, times if self.options.sort else None)
+        if kind is Kind.CATEGORY:
+            self._search.add_categories(cells, name, profile, self.n_rows)
+        if profile.is_over_limit and name in self.roles.demanded:
+            raise self.table.error(f"it has over {MAX_CATEGORIES:,} categories", column=name)
+        return spellings
+
+    def _may_name_entities(self, name: str) -> bool:
+        """Such a column is needed as it is written, since 007 and 7 are different keys."""
+        return name in self._ids or name in self.roles.entities or self._search.is_watching(name)
+
+    def _keep_parsed(
+        self,
+        cells: Cells,
+        numeric: list[str],
+        X: Floats,
+        spellings: dict[str, Distinct],
+        plain: list[str],
+    ) -> None:
+        """Spool a part. Of the `plain` columns only the numbers are kept."""
+        decimal = self.reader.marks.decimal or "."
+        if self._parsed_with not in (None, decimal):  # The earlier rows must be judged again.
+            self._parsed.discard()
+        self._parsed_with = decimal
+        if not self._parsed.is_usable:
+            return
+        roles = self.roles
+        replaced = {*plain, *(name for name in spellings if cells[name].dtype == pl.String)}
+        needed = {roles.target, roles.time, roles.label_time, *roles.entities, *roles.candidates}
+        raw = [name for name in self.table.columns if name in needed and name not in replaced]
+        compact = {name: found.compact() for name, found in spellings.items()}
+        self._parsed.add(
+            ParsedPart(
+                cells.lines, numeric, np.ascontiguousarray(X), compact, raw, cells.select(raw)
+            )
+        )
 
     def _holds_codes_with_letters(self, cells: Cells, name: str) -> bool:
         """Among ids that are mostly digits, one such as "A17" is no mistake."""

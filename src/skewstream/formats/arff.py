@@ -138,6 +138,7 @@ class ArffTable(LineTable):
     def _from_bulk(self, cells: Cells, text: str) -> Cells:
         if "?" not in text:
             return cells
+        cells = cells.as_written()
         marked = cells.frame.select(pl.all().str.contains("?", literal=True).any())
         columns = [pl.col(flag.name) for flag in marked.get_columns() if flag.item()]
         cleared = (pl.when(column.str.strip_chars() != "?").then(column) for column in columns)

@@ -1,7 +1,7 @@
 """CSV, TSV and their like, as people really save them."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import polars as pl
 
@@ -25,9 +25,9 @@ class DelimitedTable(LineTable):
         self.notes += layout.notes
         self._headings = layout.headings
 
-    def parts(self) -> Iterator[Cells]:
+    def parts_with_numbers(self, numeric: Container[str]) -> Iterator[Cells]:
         cells = None
-        for cells in map(self._without_headers, super().parts()):
+        for cells in map(self._without_headers, super().parts_with_numbers(numeric)):
             if len(cells):
                 yield cells
         if cells:
@@ -37,11 +37,17 @@ class DelimitedTable(LineTable):
         """Files that were joined end to end have their header again and again."""
         if not self._headings:
             return cells
-        is_header = pl.repeat(True, len(cells), eager=True)
         # From the right, since R leaves out the first heading.
-        for column, heading in zip(
-            reversed(cells.frame.get_columns()), reversed(self._headings), strict=False
-        ):
+        pairs = list(
+            zip(reversed(cells.frame.get_columns()), reversed(self._headings), strict=False)
+        )
+        if cells.read_as_text:
+            headings = [heading for column, heading in pairs if column.dtype == pl.Float64]
+            if not all(map(_may_be_number, headings)):
+                return cells
+            return self._without_headers(cells.as_written())
+        is_header = pl.repeat(True, len(cells), eager=True)
+        for column, heading in pairs:
             is_header &= column.fill_null("").str.strip_chars(' \t\ufeff"') == heading
             if not is_header.any():
                 return cells
@@ -73,9 +79,17 @@ class DelimitedTable(LineTable):
                 yield piece.first_line + done, self.error(problem, piece.first_line + done)
 
 
+def _may_be_number(heading: str) -> bool:
+    try:
+        float(heading or 0)
+    except ValueError:
+        return False
+    return True
+
+
 def require_no_totals(last_rows: Cells) -> None:
-    first_column = last_rows.frame.to_series().cast(pl.String)
-    heading = first_column[-1] or ""
+    first_column = last_rows.frame.to_series()
+    heading = first_column.tail(1).cast(pl.String).item() or ""
     if heading.strip(" :").lower() in _TOTALS and first_column.eq(heading).sum() == 1:
         problem = "this is a row of totals, not data; delete it"
         raise last_rows.table.error(problem, last_rows.lines[-1])

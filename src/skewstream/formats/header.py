@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import pairwise, takewhile
+from itertools import filterfalse, pairwise, takewhile
 from typing import Any, NamedTuple
+
+from skewstream.formats.text import first_lines
 
 UNNAMED = "unnamed_"
 
@@ -37,7 +39,7 @@ def split_rows(lines: Iterable[str], separator: str, strict: bool = True) -> Any
 
 
 def find_layout(opening: str, separator: str | None, header: bool | None) -> Layout:
-    lines = [line + "\n" for line in opening.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
+    lines = [line + "\n" for line in first_lines(opening, SAMPLE_LINES).split("\n")[:SAMPLE_LINES]]
     separator = separator or _find_separator(lines)
     rows = _rows(lines, separator)
     if not rows:
@@ -66,8 +68,8 @@ def _rows(lines: list[str], separator: str) -> list[_Row]:
     reader, rows, line = split_rows(lines, separator, strict=False), [], 1
     with suppress(csv.Error):
         for cells in reader:
-            if "".join(cells).strip():
-                rows.append(_Row(line, reader.line_num + 1, [cell.strip() for cell in cells]))
+            if any(map(str.strip, cells)):
+                rows.append(_Row(line, reader.line_num + 1, list(map(str.strip, cells))))
             line = reader.line_num + 1
     return rows
 
@@ -79,15 +81,17 @@ def _usual_width(rows: list[_Row]) -> tuple[int, int]:
 
 
 def _find_separator(lines: list[str]) -> str:
+    text = "".join(lines)
     # What stands within a quoted field separates nothing, however regular it looks.
-    lines = _QUOTED_FIELD.sub("x", "".join(lines)).split("\n")
+    if '"' in text:
+        text = _QUOTED_FIELD.sub("x", text)
 
     def n_regular_rows(separator: str) -> int:
-        width, count = _usual_width(_rows(lines, separator))
+        width, count = _usual_width(_rows(text.split("\n"), separator))
         return count if width > 1 else 0
 
-    best = max(_SEPARATORS, key=n_regular_rows)
-    return best if n_regular_rows(best) else " "
+    counts = {mark: n_regular_rows(mark) for mark in _SEPARATORS if mark in text}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else " "
 
 
 def _is_number(cell: str) -> bool:
@@ -96,6 +100,12 @@ def _is_number(cell: str) -> bool:
 
 def _is_word(cell: str) -> bool:
     return not _is_number(cell) and cell.lower() not in MISSING_NUMBERS
+
+
+def _are_mostly_numbers(cells: Sequence[str]) -> bool:
+    """Whether a column has a number, and no fewer numbers than words."""
+    others = list(filterfalse(_NUMBER.fullmatch, cells))
+    return len(cells) - len(others) >= max(sum(map(_is_word, others)), 1)
 
 
 def _is_numbers(row: _Row) -> bool:
@@ -108,11 +118,7 @@ def _find_header(rows: list[_Row], width: int, header: bool | None) -> _Row | No
     if header is False or not wide:
         return None
     body = [row.cells for row in wide[1:] if len(row.cells) == width][-50:]
-    numeric = [
-        j
-        for j, cells in enumerate(zip(*body, strict=True))
-        if sum(map(_is_number, cells)) >= max(sum(map(_is_word, cells)), 1)
-    ]
+    numeric = [j for j, cells in enumerate(zip(*body, strict=True)) if _are_mostly_numbers(cells)]
 
     def is_data(row: _Row) -> bool:
         if len(row.cells) != width:

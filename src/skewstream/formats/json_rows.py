@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,13 +10,33 @@ import numpy as np
 import polars as pl
 
 from skewstream.formats.frames import KeyNames, as_series, columns_of_rows, flat_row, frame_of
+from skewstream.formats.spool import Spool
 from skewstream.formats.table import Cells, Column, Table
-from skewstream.formats.text import Piece, Text
+from skewstream.formats.text import Piece, Text, first_lines
 from skewstream.schema import rows_per_block
 
+_FEW_DIGITS = "[0-9]{0,18}"
 _SAMPLE_SIZE = 100
-_FLAT_OBJECTS = r"\A(?:\{[^{}\[\n]*\}\n)*\z"
-_TOO_LONG_FOR_POLARS = r"[^.0-9][0-9]{19}"
+_SHORT_PIECE = 2**19  # Up to so many characters, a pattern for the keys costs more than it saves.
+
+
+def _plain_characters(other_than: str = "") -> str:
+    """A pattern for one character of a flat object, with the digits that follow it.
+
+    It allows no whole number of 19 digits or more, which Polars would round or refuse.
+    """
+    return rf"(?:[^{other_than}{{}}\[\n.0-9]{_FEW_DIGITS}|\.[0-9]*)"
+
+
+_FLAT_OBJECTS = rf"\A(?:\{{{_plain_characters()}*\}}\n)*\z"
+
+
+def _flat_objects_with(keys: Iterable[str]) -> str:
+    """As `_FLAT_OBJECTS`, where every colon that is not within a string follows one of the keys."""
+    quoted = {json.dumps(key, ensure_ascii=escapes) for key in keys for escapes in (True, False)}
+    key = rf"(?:{'|'.join(map(pl.escape_regex, sorted(quoted)))}) ?:{_FEW_DIGITS}"
+    string = rf'"{_FEW_DIGITS}(?:{_plain_characters(r'"\\')}|\\{_plain_characters()})*"'
+    return rf"\A(?:\{{(?:{key}|{string}|{_plain_characters('":')})*\}}\n)*\z"
 
 
 def is_json(opening: str) -> bool:
@@ -26,7 +46,7 @@ def is_json(opening: str) -> bool:
 
 def json_table(text: Text, decimal: str | None) -> JsonTable:
     """`decimal` is the mark of any numbers that are given as text."""
-    first_line = text.opening(1).lstrip().partition("\n")[0]
+    first_line = first_lines(text.opening(1).lstrip(), 1).removesuffix("\n")
     row = _parsed(first_line)
     if isinstance(row, dict):
         is_alone = not text.is_pipe and text.opening(2).strip() == first_line.strip()
@@ -42,7 +62,7 @@ class JsonTable(Table):
 
     def __init__(self, text: Text, decimal: str | None) -> None:
         super().__init__(text.name)
-        self._text, self.mark_of_text = text, decimal
+        self._text, self.text_file, self.mark_of_text = text, text.path, decimal
 
     def _cells_of(self, rows: Sequence[Mapping[str, Any]], lines: Sequence[int]) -> Cells:
         columns = columns_of_rows(rows, list(self.columns)).values()
@@ -54,54 +74,81 @@ class JsonLinesTable(JsonTable):
     def __init__(self, text: Text, decimal: str | None) -> None:
         super().__init__(text, decimal)
         self.is_pipe = text.is_pipe
-        keys = KeyNames()
+        # Finding the keys takes a pass over a file. Of a pipe, only the first lines are at hand.
+        self._frames: Spool[tuple[int, pl.DataFrame]] = Spool(text.path)
         # The types that Polars found in each piece that it can read, by the piece's first line.
         self._types: dict[int, pl.Schema] = {}
-        for piece in [Piece(text.opening(1), 1)] if text.is_pipe else text.pieces():
-            frame = None if text.is_pipe else self._in_bulk(piece, None)
-            if frame is not None and len(set(map(str.casefold, frame.columns))) == frame.width:
-                # Polars orders the keys as they first appear. The fullest row knows better.
-                lines = piece.text.split("\n", _SAMPLE_SIZE)[:_SAMPLE_SIZE]
-                keys.add(_parsed(max(lines, key=lambda line: line.count('":'))) or {})
-                keys.add(frame.schema)
-                self._types[piece.first_line] = frame.schema
-            else:
-                for _, row in self._rows(piece, text.is_pipe):
-                    keys.add(row if isinstance(row, dict) else {})
+        keys = KeyNames()
+        if text.is_pipe:
+            opening = text.opening(1)
+            self._add_keys_by_line(keys, Piece(opening, 1, opening.count("\n")))
+        else:
+            for piece in text.pieces():
+                self._add_keys(keys, piece)
         self.declare([Column(name) for name in keys.columns])
+        if any(types.keys() != self.columns.keys() for types in self._types.values()):
+            self._frames.discard()
+
+    def _add_keys(self, keys: KeyNames, piece: Piece) -> None:
+        frame = self._in_bulk(piece)
+        if frame is None or len(set(map(str.casefold, frame.columns))) < frame.width:
+            self._frames.discard()
+            self._add_keys_by_line(keys, piece)
+            return
+        # Polars orders the keys as they first appear. The fullest row knows better.
+        lines = first_lines(piece.text, _SAMPLE_SIZE).split("\n")
+        keys.add(_parsed(max(lines, key=lambda line: line.count('":'))) or {})
+        keys.add(frame.schema)
+        self._types[piece.first_line] = frame.schema
+        self._frames.add((piece.first_line, frame))
+
+    def _add_keys_by_line(self, keys: KeyNames, piece: Piece) -> None:
+        for _, row in self._rows(piece, yields_errors=self.is_pipe):
+            if isinstance(row, dict):
+                keys.add(row)
 
     def parts(self) -> Iterator[Cells]:
+        if self._frames.is_usable:
+            for first_line, frame in self._frames:
+                yield self._cells_of_frame(frame, first_line)
+            return
         for piece in self._text.pieces():
-            types = self._types.get(piece.first_line)
-            frame = (
-                self._in_bulk(piece, types)
-                if types or (self.is_pipe and not piece.undecodable)
-                else None
-            )
-            if frame is not None and set(frame.columns) == self.columns.keys():
-                frame = frame_of(map(frame.get_column, self.columns))
-                yield self.cells(frame, np.arange(len(frame)) + piece.first_line)
-            elif numbered := list(self._rows(piece, False)):
+            types, parsed = self._types.get(piece.first_line), None
+            if types or (self.is_pipe and not piece.undecodable):
+                parsed = self._in_bulk(piece, types)
+            if parsed is not None and set(parsed.columns) == self.columns.keys():
+                yield self._cells_of_frame(parsed, piece.first_line)
+            elif numbered := list(self._rows(piece, yields_errors=False)):
                 lines, rows = zip(*numbered, strict=True)
                 yield self._cells_of(rows, lines)
 
+    def _cells_of_frame(self, frame: pl.DataFrame, first_line: int) -> Cells:
+        if frame.columns != list(self.columns):
+            frame = frame_of(map(frame.get_column, self.columns))
+        return self.cells(frame, np.arange(first_line, first_line + len(frame)))
+
     def numbered_rows(self) -> Iterator[list[tuple[int, Any]]]:
         """The lines of each piece, each with its object or with an `InputError`."""
-        return (list(self._rows(piece, True)) for piece in self._text.pieces())
+        return (list(self._rows(piece, yields_errors=True)) for piece in self._text.pieces())
 
-    def _in_bulk(self, piece: Piece, types: pl.Schema | None) -> pl.DataFrame | None:
+    def _in_bulk(self, piece: Piece, types: pl.Schema | None = None) -> pl.DataFrame | None:
         """The piece as Polars reads it, or None if it needs to be read line by line."""
-        text = pl.Series([piece.text])
-        is_plain = text.str.contains(_FLAT_OBJECTS) & ~text.str.contains(_TOO_LONG_FOR_POLARS)
         # Polars writes a number that stands among text with a point, whatever the text's mark.
-        if is_plain.item() and self.mark_of_text != ",":
-            with suppress(pl.exceptions.PolarsError):
-                frame = pl.read_ndjson(piece.text.encode(), schema=types, infer_schema_length=None)
-                return frame if len(frame) == piece.text.count("\n") else None
-        return None
+        if self.mark_of_text == ",":
+            return None
+        frame = None
+        if types is None and piece.n_lines > _SAMPLE_SIZE and len(piece.text) > _SHORT_PIECE:
+            # Inferring the types from all rows takes four times as long as reading them. Those of
+            # the first rows are the same, unless a later row has another key or fails to fit them.
+            sample = _read_objects(first_lines(piece.text, _SAMPLE_SIZE), _FLAT_OBJECTS)
+            if sample is not None and sample.width:
+                frame = _read_objects(piece.text, _flat_objects_with(sample.columns), sample.schema)
+        if frame is None:
+            frame = _read_objects(piece.text, _FLAT_OBJECTS, types)
+        return frame if frame is not None and len(frame) == piece.n_lines else None
 
-    def _rows(self, piece: Piece, goes_on: bool) -> Iterator[tuple[int, Any]]:
-        """If it `goes_on`, a bad line gives its error in place of a row."""
+    def _rows(self, piece: Piece, yields_errors: bool) -> Iterator[tuple[int, Any]]:
+        """Each line's number and object. A bad line's error is raised, or given in its place."""
         for number, line in enumerate(piece.text.split("\n"), piece.first_line):
             if not line.strip():
                 continue
@@ -115,7 +162,7 @@ class JsonLinesTable(JsonTable):
                 continue
             else:
                 error = self.error("each line must be one whole JSON object", number)
-            if not goes_on:
+            if not yields_errors:
                 raise error
             yield number, error
 
@@ -150,6 +197,14 @@ class JsonDocumentTable(JsonTable):
         for first in range(0, len(self._rows), size):
             rows = self._rows[first : first + size]
             yield self._cells_of(rows, range(first + 1, first + len(rows) + 1))
+
+
+def _read_objects(text: str, pattern: str, types: pl.Schema | None = None) -> pl.DataFrame | None:
+    """The lines as a frame, or None if they do not match the pattern or Polars refuses them."""
+    with suppress(pl.exceptions.PolarsError):
+        if pl.Series([text]).str.contains(pattern).item():
+            return pl.read_ndjson(text.encode(), schema=types, infer_schema_length=None)
+    return None
 
 
 def _parsed(line: str) -> Any:

@@ -2,9 +2,9 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ class LineTable(Table):
 
     def __init__(self, text: Text) -> None:
         super().__init__(text.name)
-        self.text, self.is_pipe = text, text.is_pipe
+        self.text, self.is_pipe, self.text_file = text, text.is_pipe, text.path
 
     @abstractmethod
     def _records(self, piece: Piece, following: Iterator[Piece]) -> Iterator[Record]:
@@ -36,13 +36,24 @@ class LineTable(Table):
         """Make the cells that were read as plain CSV what `_records` would have given."""
         return cells
 
-    def _all_text(self) -> dict[str, type[pl.String]]:
-        return dict.fromkeys(position_names(len(self.columns)), pl.String)
+    def _types(self, numeric: Container[str] = ()) -> dict[str, type[pl.DataType]]:
+        places = zip(position_names(len(self.columns)), self.columns, strict=True)
+        return {place: pl.Float64 if name in numeric else pl.String for place, name in places}
 
     def parts(self) -> Iterator[Cells]:
+        return self.parts_with_numbers(())
+
+    def parts_with_numbers(self, numeric: Container[str]) -> Iterator[Cells]:
         pieces = self.text.pieces(self.first_data_line)
         for piece in pieces:
-            cells = self._in_bulk(piece)
+            cells = None
+            if (text := self._regular_text(piece)) is not None:
+                if any(name in numeric for name in self.columns):
+                    cells = self._in_bulk_with_numbers(piece, text, numeric)
+                    if cells is None:  # Where one piece has an "NA", the next is likely to.
+                        numeric = ()
+                if cells is None:
+                    cells = self._in_bulk(piece, text)
             if cells is None:
                 cells = self._one_by_one(piece, pieces)
             if piece.undecodable:
@@ -53,36 +64,68 @@ class LineTable(Table):
             if len(cells):
                 yield cells
 
-    def _in_bulk(self, piece: Piece) -> Cells | None:
-        """Polars pads short rows and guesses at odd quoting, so it only gets what has neither."""
-        text, separator, quote = self._bulk_text(piece.text), self.separator, self.quote
+    def _regular_text(self, piece: Piece) -> str | None:
+        """The piece as plain CSV, or None if Polars would have to guess at its quotes."""
+        text, quote = self._bulk_text(piece.text), self.quote
         if text is None or piece.unterminated or text.startswith("\ufeff"):
             return None
         if quote in text:
-            ends = re.escape(separator) + r"\n"
+            ends = re.escape(self.separator) + r"\n"
             regular = rf"\A(?:(?:{quote}[^{quote}\n]*{quote}|[^{quote}{ends}]*)[{ends}])*\z"
             if not pl.Series([text]).str.contains(regular).item():
                 return None
+        return text
+
+    def _in_bulk_with_numbers(
+        self, piece: Piece, text: str, numeric: Container[str]
+    ) -> Cells | None:
+        """As `_in_bulk`, and also None unless the `numeric` columns hold only plain numbers."""
+        if (cells := self._parsed(piece, text, numeric)) is None:
+            return None
+
+        @cache
+        def as_text() -> Cells:
+            written = self._parsed(piece, text)
+            assert written is not None  # What can be read as numbers can be read as text.
+            return written
+
+        return self._cleaned(replace(cells, read_as_text=as_text), text)
+
+    def _in_bulk(self, piece: Piece, text: str) -> Cells | None:
+        """The cells as Polars reads them, or None if a row has the wrong number of fields."""
+        cells = self._parsed(piece, text)
+        return None if cells is None else self._cleaned(cells, text)
+
+    def _cleaned(self, cells: Cells, text: str) -> Cells:
+        return self._from_bulk(without_blank_rows(cells), text)
+
+    def _parsed(self, piece: Piece, text: str, numeric: Container[str] = ()) -> Cells | None:
         data = text.encode()
-        with suppress(pl.exceptions.PolarsError):
+        try:
             frame = pl.read_csv(
                 data,
                 has_header=False,
-                separator=separator,
-                quote_char=quote,
-                schema=self._all_text(),
+                separator=self.separator,
+                quote_char=self.quote,
+                schema=self._types(numeric),
             )
-            characters = np.frombuffer(data, np.uint8)
-            lengths = np.diff(np.flatnonzero(characters == ord("\n")), prepend=-1) - 1
-            surplus = np.count_nonzero(characters == ord(separator))
-            surplus -= np.count_nonzero(lengths) * (frame.width - 1)
-            if quote in text:
-                quoted = pl.all().str.count_matches(separator, literal=True).sum()
-                surplus -= sum(frame.select(quoted).row(0))
-            if not surplus and len(frame) == len(lengths):
-                lines = np.arange(len(frame)) + piece.first_line
-                return self._from_bulk(without_blank_rows(self.cells(frame, lines)), text)
-        return None
+        except pl.exceptions.PolarsError:
+            return None
+        if len(frame) != piece.n_lines or not self._has_full_rows(frame, data):
+            return None
+        return self.cells(frame, np.arange(piece.first_line, piece.first_line + len(frame)))
+
+    def _has_full_rows(self, frame: pl.DataFrame, data: bytes) -> bool:
+        """Polars pads a short row without a word, so the separators in the text are counted."""
+        characters = np.frombuffer(data, np.uint8)
+        n_separators = np.count_nonzero(characters == ord(self.separator))
+        if self.quote.encode() in data:
+            quoted = pl.col(pl.String).str.count_matches(self.separator, literal=True).sum()
+            n_separators -= sum(column.item() for column in frame.select(quoted))
+        if n_separators == len(frame) * (frame.width - 1):
+            return True
+        lengths = np.diff(np.flatnonzero(characters == ord("\n")), prepend=-1) - 1
+        return bool(n_separators == np.count_nonzero(lengths) * (frame.width - 1))
 
     def _one_by_one(self, piece: Piece, following: Iterator[Piece]) -> Cells:
         rows: list[Sequence[str | None]] = []
@@ -103,7 +146,7 @@ class LineTable(Table):
             else:
                 rows.append(fields[:width])
                 lines.append(line)
-        frame = pl.DataFrame(rows, self._all_text(), orient="row")
+        frame = pl.DataFrame(rows, self._types(), orient="row")
         cells = self.cells(frame, np.array(lines, np.int64), piece.unterminated)
         return replace(cells, bad_rows=bad_rows)
 
@@ -114,7 +157,17 @@ def _is_blank(fields: Sequence[str | None]) -> bool:
 
 
 def without_blank_rows(cells: Cells) -> Cells:
-    blank = pl.all().cast(pl.String).fill_null("").str.strip_chars() == ""
-    if not cells.frame.select(pl.first()).select(blank.any()).item():
+    """The rows that have something in at least one cell."""
+    columns = cells.frame.get_columns()
+    if any(column.dtype.is_numeric() and not column.has_nulls() for column in columns):
         return cells
-    return cells.without(cells.frame.select(pl.all_horizontal(blank)).to_series())
+    # Either of these nearly always shows that there is no blank row.
+    if not all(_are_blank(column).any() for column in (columns[-1], columns[0])):
+        return cells
+    is_blank = pl.all_horizontal(_are_blank(pl.all()))
+    dropped = cells.frame.select(is_blank).to_series()
+    return cells.without(dropped) if dropped.any() else cells
+
+
+def _are_blank[Values: (pl.Series, pl.Expr)](values: Values) -> Values:
+    return values.cast(pl.String).fill_null("").str.strip_chars() == ""

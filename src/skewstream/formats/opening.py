@@ -135,7 +135,7 @@ def _open_zip(file: File, options: ReadOptions) -> Table | None:
 
 def _open_text(text: Text, options: ReadOptions) -> Table | None:
     opening = text.opening(1 if text.is_pipe else SAMPLE_LINES)
-    if not opening.strip():
+    if not opening or opening.isspace():
         return None
     if is_arff(opening):
         return ArffTable(text)

@@ -3,7 +3,7 @@
 import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from itertools import count
@@ -52,6 +52,8 @@ class Cells:
     lines: Ints
     unterminated: bool = False  # The file ends without a line break after the last of these rows.
     bad_rows: Mapping[int, InputError] = field(default_factory=dict)  # by their lines
+    # If columns of a text file were parsed straight to numbers, this gives their text after all.
+    read_as_text: Callable[[], Cells] | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -63,22 +65,27 @@ class Cells:
         columns = self.frame.get_columns()
         return pl.DataFrame([columns[self.positions[name]] for name in names])
 
+    def as_written(self) -> Cells:
+        """The same rows, without any column having been parsed for the sake of speed."""
+        return self.read_as_text() if self.read_as_text else self
+
     def take(self, rows: slice) -> Cells:
-        return replace(self, frame=self.frame[rows], lines=self.lines[rows])
+        cells = self.as_written()
+        return replace(cells, frame=cells.frame[rows], lines=cells.lines[rows])
 
     def require_no_bad_row(self) -> None:
         for line in self.bad_rows.keys() & set(self.lines.tolist()) if self.bad_rows else ():
             raise self.bad_rows[line]
 
     def without(self, dropped: pl.Series) -> Cells:
-        kept = ~dropped
-        return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept.to_numpy()])
+        cells, kept = self.as_written(), ~dropped
+        return replace(cells, frame=cells.frame.filter(kept), lines=cells.lines[kept.to_numpy()])
 
     def reject(self, column: str, bad: pl.Series, problem: str) -> None:
         """Raise an error about the first cell that is marked `bad`, if there is one."""
         if bad.any():
             row = bad.arg_true()[0]
-            value = self[column][row]
+            value = self.as_written()[column][row]
             shown = "the blank" if value is None else repr(str(value)[:60])
             raise self.table.error(f"{shown} {problem}", self.lines[row], column)
 
@@ -94,6 +101,7 @@ class Table(ABC):
     target: str | None = None  # if the format names one
     inputs: Sequence[str] | None = None
     path: Path | None = None  # of the file or folder that the user named
+    text_file: Path | None = None  # the one file of text that has all rows, if there is one
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -105,6 +113,13 @@ class Table(ABC):
     @abstractmethod
     def parts(self) -> Iterator[Cells]:
         """The rows from the start, in non-empty parts."""
+
+    def parts_with_numbers(self, numeric: Container[str]) -> Iterator[Cells]:
+        """As `parts`, but the `numeric` columns may come as floats, if that is quicker.
+
+        The caller may change `numeric` between two parts.
+        """
+        return self.parts()
 
     def declare(self, columns: Sequence[Column]) -> None:
         """Set the columns. A name that comes again gets a number."""

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from skewstream.errors import InputError
@@ -22,6 +23,7 @@ _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 class Piece(NamedTuple):
     text: str  # ends in a line break
     first_line: int
+    n_lines: int
     unterminated: bool = False  # It is the last line alone, and the line break is ours.
     undecodable: tuple[int, ...] = ()  # the lines of a pipe that had bytes which are no text
 
@@ -32,12 +34,13 @@ class Text:
     def __init__(self, source: File | BinaryIO, name: str, encoding: str) -> None:
         self.source, self.name, self.encoding = source, name, encoding
         self.is_pipe = not isinstance(source, File)
+        self.path: Path | None = source.path if isinstance(source, File) else None
         self._rest = self._read()
         self._opening: list[Piece] = []
 
     def opening(self, n_lines: int) -> str:
         """At least the first `n_lines` lines, if there are that many."""
-        while sum(piece.text.count("\n") for piece in self._opening) < n_lines:
+        while sum(piece.n_lines for piece in self._opening) < n_lines:
             if (piece := next(self._rest, None)) is None:
                 break
             self._opening.append(piece)
@@ -47,10 +50,10 @@ class Text:
         for piece in itertools.chain(self._opening, self._rest) if self.is_pipe else self._read():
             if piece.first_line >= first_line:
                 yield piece
-            elif rest := "".join(
-                piece.text.split("\n", skip := first_line - piece.first_line)[skip:]
-            ):
-                yield piece._replace(text=rest, first_line=first_line)
+            elif (n_skipped := first_line - piece.first_line) < piece.n_lines:
+                rest = piece.text[len(first_lines(piece.text, n_skipped)) :]
+                n_left = piece.n_lines - n_skipped
+                yield piece._replace(text=rest, first_line=first_line, n_lines=n_left)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_rest": iter(()), "_opening": []}
@@ -67,13 +70,14 @@ class Text:
 
     def _piece(self, text: str, first_line: int, unterminated: bool = False) -> Piece:
         """A pipe goes on after a line that is no text, unless that is its first."""
+        piece = Piece(text, first_line, text.count("\n"), unterminated)
         if not self.is_pipe or text.isascii() or not _ESCAPED_BYTE.search(text):
-            return Piece(text, first_line, unterminated)
+            return piece
         lines = enumerate(text.split("\n"), first_line)
         undecodable = tuple(number for number, line in lines if _ESCAPED_BYTE.search(line))
         if undecodable[0] == 1:
             raise self.not_text(1)
-        return Piece(_ESCAPED_BYTE.sub("\ufffd", text), first_line, unterminated, undecodable)
+        return piece._replace(text=_ESCAPED_BYTE.sub("\ufffd", text), undecodable=undecodable)
 
     def _read(self) -> Iterator[Piece]:
         line, held, size = 1, "", _PIECE_BYTES
@@ -84,16 +88,16 @@ class Text:
             )
             with self._open() as file:
                 while data := (file.read1 if self.is_pipe else file.read)(size):
-                    whole, line_break, held = (held + decoder.decode(data)).rpartition("\n")
-                    if max(len(held), whole.find("\n")) > MAX_LINE_LENGTH:
+                    whole, held = _split_at_last_line_break(held, decoder.decode(data))
+                    if max(len(held), whole.find("\n", 0, -1)) > MAX_LINE_LENGTH:
                         raise InputError(
                             f"{self.name}, line {line}: a line may have at most "
                             f"{MAX_LINE_LENGTH:,} characters"
                         )
-                    if line_break:
-                        yield self._piece(whole + "\n", line)
-                        line += (n_lines := whole.count("\n") + 1)
-                        wanted = len(whole) // n_lines * _LINES_PER_PIECE
+                    if whole:
+                        yield (piece := self._piece(whole, line))
+                        line += piece.n_lines
+                        wanted = (len(whole) - 1) // piece.n_lines * _LINES_PER_PIECE
                         size = min(max(wanted, _PIECE_BYTES), MAX_LINE_LENGTH)
             held += decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
@@ -102,3 +106,19 @@ class Text:
             raise InputError(f"{self.name} cannot be read: {error}") from None
         if held.strip():
             yield self._piece(held.rstrip("\n") + "\n", line, not held.endswith("\n"))
+
+
+def _split_at_last_line_break(held: str, new: str) -> tuple[str, str]:
+    """The whole lines of `held + new`, and what is left. `held` has no line break."""
+    end = new.rfind("\n") + 1
+    return (held + new[:end], new[end:]) if end else ("", held + new)
+
+
+def first_lines(text: str, n_lines: int) -> str:
+    """The start of a text, up to its `n_lines`-th line break. Splitting would copy the rest."""
+    end = 0
+    for _ in range(n_lines):
+        end = text.find("\n", end) + 1
+        if not end:
+            return text
+    return text[:end]

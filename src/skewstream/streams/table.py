@@ -114,7 +114,7 @@ class TableStream(Stream):
         raise self.table.error("it has lost rows since it was opened")
 
     def _in_file_order(self) -> Iterator[Block]:
-        return map(self._encode, self._cells())
+        return map(self._encode, self.survey.parsed_parts() or self._cells())
 
     def _encode(self, cells: Cells) -> Block:
         survey = self.survey
