@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from skewstream.encoding.values import PLAIN_CHARACTERS, Marks, plain_text
 from skewstream.errors import InputError
-from skewstream.schema import POSITIVE, UNLABELLED, Label
+from skewstream.schema import NEGATIVE, POSITIVE, UNLABELLED, Label
 
+# The keys of labels that usually mean that there is no label.
 NO_LABEL_WORDS = ("na", "n/a", "nan", "null", "#n/a")
 
 # Pairs of a negative and a positive label, for when counting cannot tell which is which.
@@ -23,22 +24,29 @@ _USUALLY_POSITIVE = {positive for _, positive in _CONVENTIONS}
 # A difference between two counts is clear once it is this many standard deviations wide.
 _CLEAR_DEVIATIONS = 3.0
 _MOST_LABELS_SHOWN = 20
+# A column that brings more new labels than this is hardly that of the classes.
+_MOST_CLASSES_BY_GROWTH = 100
 
 
-def _bare(label: object) -> str:
+def _unquoted(label: object) -> str:
     return re.sub(r"""^(['"])(.+)\1$""", r"\2", plain_text(label) or "").strip()
 
 
 def label_key(label: object) -> str:
     """What all spellings of one label have in common."""
-    key = " ".join(_bare(label).translate(PLAIN_CHARACTERS).casefold().split()).removesuffix(".")
+    key = " ".join(_unquoted(label).translate(PLAIN_CHARACTERS).casefold().split()).removesuffix(
+        "."
+    )
+    # +1, 1.0 and 1,0e+00 are all 1.
     return re.sub(r"^(?:\+|(-))?(\d+)(?:[.,]0+(?:e\+?0+)?)?$", r"\1\2", key)
 
 
 def find_label(label: Any, among: Collection[Label]) -> Label | None:
     """This very label, or else the only one of `among` that is another spelling of it."""
-    key = label_key(label)
-    alike = [own for own in among if own == label] or [o for o in among if label_key(o) == key]
+    alike = [other for other in among if other == label]
+    if not alike:
+        key = label_key(label)
+        alike = [other for other in among if label_key(other) == key]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -51,11 +59,11 @@ def typed_labels(spellings: Sequence[Label]) -> list[Label]:
         return [int(key) for key in keys]
     if set(keys) <= {"true", "false"}:
         return [key == "true" for key in keys]
-    return [_bare(spelling) for spelling in spellings]
+    return [_unquoted(spelling) for spelling in spellings]
 
 
 def follows_convention(labels: Collection[Label]) -> bool:
-    """Whether these labels are, so far, of a pair such as 0 and 1."""
+    """Whether these labels all belong to one customary pair, such as 0 and 1, or no and yes."""
     keys = set(map(label_key, labels))
     return bool(keys) and any(keys <= set(pair) for pair in _CONVENTIONS)
 
@@ -95,7 +103,7 @@ class Ranking(NamedTuple):
 
     labels: list[Label]
     counts: list[int]
-    positive_is_known: bool
+    positive_is_known: bool  # False if the choice of the positive class was a toss-up
 
 
 def rank_classes(
@@ -159,7 +167,7 @@ def rank_with_unreported(
         reported = labels[0] if positive is None else positive
         if label_key(reported) == label_key(labels[0]):
             partners = (usual for usual, rare in _CONVENTIONS if rare == label_key(reported))
-            negative = next(partners, f"not {_bare(reported)}")
+            negative = next(partners, f"not {_unquoted(reported)}")
             return Ranking([negative, labels[0]], [n_unreported, counts[labels[0]]], True)
     if len(labels) > 1 and positive is None and n_unreported > max(counts.values()):
         raise InputError(
@@ -167,19 +175,17 @@ def rank_with_unreported(
             "it with --negative, or the other with --positive"
         )
     ranking = rank_classes(counts, positive if len(labels) > 1 else None)
-    ranking.counts[:1] = [count + n_unreported for count in ranking.counts[:1]]
+    if ranking.counts:
+        ranking.counts[NEGATIVE] += n_unreported
     return ranking
 
 
 def require_label(label: Label, among: Collection[Label]) -> Label:
+    """As `find_label`, but it is an error if there is no such label."""
     if (found := find_label(label, among)) is None:
         shown = ", ".join(map(str, list(among)[:_MOST_LABELS_SHOWN]))
         raise InputError(f"there is no label {label!r}; the labels are {shown}")
     return found
-
-
-# A column that brings more new labels than this is hardly that of the classes.
-MOST_CLASSES_BY_GROWTH = 100
 
 
 class Classes:
@@ -202,9 +208,11 @@ class Classes:
         others_are_positive: bool = False,
     ) -> None:
         self.positive, self.others_are_positive = positive, others_are_positive
-        self.set_labels([*labels, None, None][: max(len(labels), 2)])
+        n_free = max(2 - len(labels), 0)
+        self.set_labels([*labels, *[None] * n_free])
 
     def set_labels(self, labels: list[Label | None]) -> None:
+        """Replace each code's label. The sorted ones are in the order that users see."""
         self.labels = labels
         self.codes = {label: code for code, label in enumerate(labels) if label is not None}
         self.sorted_labels = sorted(self.codes, key=lambda label: (isinstance(label, str), label))
@@ -215,6 +223,7 @@ class Classes:
         self.set_labels(self.labels[::-1])
 
     def keep_first(self, n_classes: int) -> None:
+        """Forget the classes that were added after the first `n_classes`."""
         self.set_labels(self.labels[:n_classes])
 
     def encode(self, label: Any, marks: Marks, may_grow: bool = False) -> int | None:
@@ -234,15 +243,18 @@ class Classes:
         return POSITIVE if self.others_are_positive else self._add(label, is_named, may_grow)
 
     def _add(self, label: Label, is_named: bool, may_grow: bool) -> int | None:
+        """Give a new label a code, or None if none is free or its type is not that of the rest."""
         known = self.sorted_labels
         if known and isinstance(label, str) and not isinstance(known[0], str):
             label = typed_labels([label])[0]
         if self.positive is not None:
-            wanted = [POSITIVE if is_named else 0]
+            wanted = [POSITIVE if is_named else NEGATIVE]
+        elif label_key(label) in _USUALLY_POSITIVE:
+            wanted = [POSITIVE, NEGATIVE]
         else:
-            wanted = [POSITIVE, 0] if label_key(label) in _USUALLY_POSITIVE else [0, POSITIVE]
+            wanted = [NEGATIVE, POSITIVE]
         code = next((code for code in wanted if self.labels[code] is None), None)
-        if may_grow and len(known) == len(self.labels) < MOST_CLASSES_BY_GROWTH:
+        if may_grow and len(known) == len(self.labels) < _MOST_CLASSES_BY_GROWTH:
             code = len(known)
         if code is None or (known and isinstance(label, str) != isinstance(known[0], str)):
             return None

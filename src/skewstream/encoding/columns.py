@@ -38,6 +38,7 @@ class ColumnReader:
         )
 
     def kind(self, cells: Cells, name: str) -> Kind | None:
+        """What the column holds in these rows, or None if they do not show it."""
         return kind_of(cells[name], self.table.columns[name], self.marks)
 
     def numbers(
@@ -51,16 +52,18 @@ class ColumnReader:
         X = self._as_floats(cells, names).to_numpy(order=order, writable=True)
         if self.marks.missing_numbers:
             X[np.isin(X, self.marks.missing_numbers)] = np.nan
-        if max(np.fmax.reduce(X, None), -np.fmin.reduce(X, None)) > LARGEST_NUMBER:
+        if largest_size(X) > LARGEST_NUMBER:
             for name, column in zip(names, X.T, strict=True):
-                if (is_infinite := np.isinf(column)).any():
-                    column[is_infinite] = np.nan
-                    self.table.note(f"Infinite values of {name!r} are taken as missing.")
-                problem = (
-                    f"is beyond ±{LARGEST_NUMBER:g}; if it means unknown, pass it to --missing"
-                )
-                cells.reject(name, pl.Series(np.abs(column) > LARGEST_NUMBER), problem)
+                self._check_large_numbers(cells, name, column)
         return X
+
+    def _check_large_numbers(self, cells: Cells, name: str, column: Floats) -> None:
+        """Turn infinity into NaN in place, and refuse any other number that is out of range."""
+        if (is_infinite := np.isinf(column)).any():
+            column[is_infinite] = np.nan
+            self.table.note(f"Infinite values of {name!r} are taken as missing.")
+        problem = f"is beyond ±{LARGEST_NUMBER:g}; if it means unknown, pass it to --missing"
+        cells.reject(name, pl.Series(np.abs(column) > LARGEST_NUMBER), problem)
 
     def may_take_points(self, table: Table) -> bool:
         """Whether a number such as 1.234 needs no second look, so that Polars may parse it."""
@@ -69,6 +72,7 @@ class ColumnReader:
         return table.separator != ";" and self._usual_decimal != ","
 
     def _as_floats(self, cells: Cells, names: Sequence[str]) -> pl.DataFrame:
+        """The columns as a frame of floats. A cell that is no number is refused."""
         if not self.may_take_points(cells.table):
             cells = cells.as_written()
         raw = cells.select(names)
@@ -81,6 +85,7 @@ class ColumnReader:
         columns = zip(names, raw.get_columns(), strict=True)
         texts = {name: column for name, column in columns if column.dtype == pl.String}
         n_nulls = dict(zip(names, floats.null_count().row(0), strict=True)) if texts else {}
+        # The columns in which Polars could not read every cell.
         odd = {name: text for name, text in texts.items() if n_nulls[name] > text.null_count()}
         decimal = cells.table.decimal or self.marks.decimal
         if decimal is None and self.may_take_points(cells.table) and not _have_commas(odd.values()):
@@ -93,18 +98,18 @@ class ColumnReader:
         if not left_to_parse:
             return floats
         return floats.with_columns(
-            self._parsed(cells, name, text, decimal) for name, text in left_to_parse.items()
+            self._parse_numbers(cells, name, text, decimal) for name, text in left_to_parse.items()
         )
 
     def _find_decimal_mark(self, cells: Cells, texts: dict[str, pl.Series]) -> str:
         """The mark that most of these numbers need, which then holds for the rest of the table."""
         texts = {name: stripped(text) for name, text in texts.items()}
-        n_only_with: Counter[str] = Counter()
+        n_needing: Counter[str] = Counter()
         for text in texts.values():
             point, comma = (text.str.contains(NUMBER_PATTERNS[mark]) for mark in ".,")
-            n_only_with += {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
-        if n_only_with:
-            commonest = n_only_with.most_common(1)[0][0]
+            n_needing += {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
+        if n_needing:
+            commonest = n_needing.most_common(1)[0][0]
             self.marks = replace(self.marks, decimal=commonest)
             return commonest
         if self._usual_decimal is not None:
@@ -117,13 +122,15 @@ class ColumnReader:
             cells.reject(name, ambiguous, problem)
         return "."
 
-    def _parsed(self, cells: Cells, name: str, text: pl.Series, decimal: str) -> pl.Series:
+    def _parse_numbers(self, cells: Cells, name: str, text: pl.Series, decimal: str) -> pl.Series:
+        """Polars reads what it can, and the rest goes through the rule for a single value."""
         plain = text.str.strip_chars()
         if decimal == ",":
             plain = plain.set(plain.str.contains(".", literal=True), None)
             plain = plain.str.replace(",", ".", literal=True)
         numbers = plain.cast(pl.Float64, strict=False)
-        if not len(rows := (numbers.is_null() & text.is_not_null()).arg_true()):
+        rows = (numbers.is_null() & text.is_not_null()).arg_true()
+        if not len(rows):
             return numbers
         others, results = distinct(text.gather(rows)), []
         for value in others.values:
@@ -164,12 +171,14 @@ class ColumnReader:
         return spellings._replace(values=values)
 
     def _kept_spellings(self, cells: Cells, name: str) -> set[str]:
+        """The values that stay as they are, since the format tells them from similar ones."""
         declared = self.table.columns[name].categories or ()
         n_alike = Counter(map(plain_text, set(declared)))
         kept = {value for value in declared if n_alike[plain_text(value)] > 1}
         return kept | {"?"} if cells.table.marks_missing_values else kept
 
     def ids(self, cells: Cells, name: str) -> list[str]:
+        """The rows' ids as plain text. A row without one is refused."""
         column = cells[name]
         if column.dtype.is_nested():
             raise self.table.error("it holds lists, which cannot be ids", column=name)
@@ -184,11 +193,17 @@ class ColumnReader:
         return ids
 
 
+def largest_size(X: Floats) -> float:
+    """The largest absolute value that is not NaN, found without a copy of the array."""
+    return max(np.fmax.reduce(X, None, initial=0), -np.fmin.reduce(X, None, initial=0))
+
+
 def _have_commas(texts: Iterable[pl.Series]) -> bool:
     return any(text.str.contains(",", literal=True).any() for text in texts)
 
 
 def _castable(cells: Cells, name: str) -> pl.Series:
+    """The column in a type that Polars casts to the right floats."""
     column = cells[name]
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
@@ -196,9 +211,9 @@ def _castable(cells: Cells, name: str) -> pl.Series:
         cells.reject(name, column.is_not_null(), "is not a number")
         return pl.Series(column.name, [None] * len(column), pl.Float64)
     # Through text, a decimal is rounded just as it would be from a CSV file.
-    return (
-        column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum, pl.Decimal) else column
-    )
+    if column.dtype in (pl.Categorical, pl.Enum, pl.Decimal):
+        return column.cast(pl.String)
+    return column
 
 
 def _not_a_number(decimal: str) -> str:
@@ -212,13 +227,21 @@ def _not_a_number(decimal: str) -> str:
 def whole_rows(
     table: Table, last_column_values: Iterable[Any], numeric: Container[str] = ()
 ) -> Iterator[Cells]:
-    """The table's parts, without a last line that ends midway through a value that is known."""
+    """The table's parts, without a last line that ends midway through one of the known values.
+
+    The caller may add to `last_column_values` as it goes. `numeric` is as in `parts_with_numbers`.
+    """
     for cells in table.parts_with_numbers(numeric):
-        if cells.unterminated:
-            last = (cells.frame[-1, -1] or "").strip().casefold()
-            values = {str(value).strip().casefold() for value in last_column_values}
-            is_stump = last not in values and any(value.startswith(last) for value in values)
-            if is_stump and last and not last[-1].isdigit():
-                cells.table.warn_cut_off(cells.lines[-1])
-                continue
-        yield cells
+        if cells.unterminated and _is_cut_off(cells.frame[-1, -1] or "", last_column_values):
+            cells.table.warn_cut_off(cells.lines[-1])
+        else:
+            yield cells
+
+
+def _is_cut_off(cell: str, known_values: Iterable[Any]) -> bool:
+    """Whether the cell is only the start of a known value. A 1 is not taken for that of a 10."""
+    start = cell.strip().casefold()
+    values = {str(value).strip().casefold() for value in known_values}
+    if not start or start[-1].isdigit() or start in values:
+        return False
+    return any(value.startswith(start) for value in values)

@@ -15,14 +15,16 @@ from numpy import frombuffer
 from skewstream.arrays import Bools, Floats, Ints
 from skewstream.durations import SECONDS_IN
 from skewstream.encoding.classes import Classes
-from skewstream.encoding.columns import ColumnReader
+from skewstream.encoding.columns import ColumnReader, largest_size
 from skewstream.encoding.distinct import Distinct
 from skewstream.encoding.first_rows import FirstRows
 from skewstream.encoding.times import TimeReader, TimeStyle
 from skewstream.encoding.values import Marks
 from skewstream.errors import InputError
-from skewstream.formats.frames import FrameTable, flat_row, is_null, with_names
+from skewstream.formats.frames import FrameTable
+from skewstream.formats.keyed_rows import flat_row, with_names
 from skewstream.formats.options import ReadOptions
+from skewstream.formats.series import is_null
 from skewstream.formats.table import Cells, Kind, Table, find_name
 from skewstream.schema import CATEGORY_SLOTS, LARGEST_NUMBER, Feature, Schema
 
@@ -65,11 +67,12 @@ class Encoder:
         self.n_made = 0  # how many of the last features come from a stage
         self.time_styles: dict[str, TimeStyle] = {}  # A feature among these is a number of days.
         self.first_rows: FirstRows | None = None
-        self.vocabularies: dict[str, dict[str, int]] = {}
+        self.vocabularies: dict[str, dict[str, int]] = {}  # the code of each feature's categories
         self._most_categories = most_categories
         self._set_schema(schema)
 
     def _set_schema(self, schema: Schema) -> None:
+        """Work out the look-up tables that follow from the schema and the marks."""
         self.schema, self.names = schema, schema.names
         self.room: dict[str, int] = {}  # how many codes each categorical feature can give out
         for feature in schema.features:
@@ -82,11 +85,11 @@ class Encoder:
         self._categorical = [(self._positions[name], self.vocabularies[name]) for name in self.room]
         self._values_of: Any = itemgetter(*self.names) if len(self.names) > 1 else self._listed
         self._pack = struct.Struct(f"{len(self.names)}d").pack
-        # How many keys a row has if it can be packed as it is.
-        self._n_plain = -1 if self.marks.missing else len(self.names)
+        # How many keys a row has if it can be packed as it is. With marks to look for, none can.
+        self._n_packable_keys = -1 if self.marks.missing else len(self.names)
 
     def _listed(self, row: Mapping[Any, Any]) -> list[Any]:
-        """For a single name, `itemgetter` would give no tuple."""
+        """What `itemgetter` does for several names. For a single one it would give no tuple."""
         return [row[name] for name in self.names]
 
     def set_marks(self, marks: Marks) -> None:
@@ -101,7 +104,7 @@ class Encoder:
         self._set_schema(self.schema)
 
     def before_stages(self) -> Encoder:
-        """For rows that have yet to get the features that stages make. It shares all codes."""
+        """An encoder for rows that lack the features which stages add. It shares all codes."""
         view = Encoder.__new__(Encoder)
         vars(view).update(vars(self), n_made=0)
         kept = self.schema.features[: len(self.names) - self.n_made]
@@ -136,6 +139,7 @@ class Encoder:
             )
 
     def _category_code(self, name: str, category: str | None, arrives: bool) -> float:
+        """A category's code. If its row `arrives`, a new one keeps the code from now on."""
         if category is None:
             return math.nan
         vocabulary = self.vocabularies[name]
@@ -148,7 +152,7 @@ class Encoder:
 
     def encode_row(self, row: Mapping[Any, Any], arrives: bool) -> Floats:
         """The row's values in the model's order. An absent key is a missing value."""
-        if len(row) == self._n_plain and (packed := self._packed(row)):
+        if len(row) == self._n_packable_keys and (packed := self._packed(row)):
             return frombuffer(bytearray(packed))
         return self._encode_any_row(self.by_feature(row), arrives)
 
@@ -158,13 +162,17 @@ class Encoder:
         return packed or self._encode_any_row(row, arrives).tobytes()
 
     def _packed(self, row: Mapping[Any, Any]) -> bytes | None:
-        """The usual row has every feature, plain numbers and known categories. Others give None."""
+        """The quick way for a row with every feature, plain numbers and known categories.
+
+        It gives the bytes of the floats, or None for any other row.
+        """
         try:
             values = self._values_of(row)
             if self._categorical:
                 values = list(values)
                 for j, vocabulary in self._categorical:
                     values[j] = vocabulary[values[j]]
+            # One call of `hypot` bounds all values, and fails the test for NaN too.
             return self._pack(*values) if hypot(*values) <= LARGEST_NUMBER else None
         except LookupError, TypeError, ValueError, OverflowError:
             return None
@@ -199,6 +207,7 @@ class Encoder:
         return np.array(values, np.float64)
 
     def _number(self, name: str, value: Any) -> float:
+        """One value of a numeric feature as a float, or an error that names the feature."""
         if name in self.time_styles:
             table = FrameTable("the row", [(name, [value])], None)
             reader = ColumnReader(table, ReadOptions(), self.marks)
@@ -216,6 +225,7 @@ class Encoder:
         return number
 
     def encode_label(self, label: Any, may_grow: bool = False) -> int:
+        """The code of one label, as in `Classes.encode`. A label without room is refused."""
         label = label.item() if isinstance(label, np.generic) else label
         if (code := self.classes.encode(label, self.marks, may_grow)) is None:
             raise InputError(
@@ -229,6 +239,7 @@ class Encoder:
     def columns_in(self, table: Table) -> list[str | None]:
         """The table's column for each feature, or None where it has none."""
         found = (table.find(name) for name in self.names)
+        # A column that has the exact name of one feature is not lent to a similar one.
         return [
             None if column != name and column in self._positions else column
             for name, column in zip(self.names, found, strict=True)
@@ -263,9 +274,12 @@ class Encoder:
         for name in self.time_styles.keys() & self._positions.keys():
             j = self._positions[name]
             X[:, j] = self._days(reader, cells, name, str(columns[j]))
-        return X, {j: reader.categories(cells, columns[j], known) for j, known in self._categorical}  # type: ignore[arg-type]
+        return X, {
+            j: reader.categories(cells, str(columns[j]), known) for j, known in self._categorical
+        }
 
     def _days(self, reader: ColumnReader, cells: Cells, name: str, column: str) -> Floats:
+        """A column of dates that serves as a feature, in days since 1970."""
         return TimeReader(reader, column, self.time_styles[name]).read(cells) / SECONDS_IN["d"]
 
     def encode_cells(self, reader: ColumnReader, cells: Cells, arriving: Bools | bool) -> Floats:
@@ -273,7 +287,7 @@ class Encoder:
         X, categorical = self.read_cells(reader, cells)
         for j, found in categorical.items():
             name = self.names[j]
-            if not isinstance(arriving, bool):
+            if not isinstance(arriving, bool):  # New codes go in the order of the arriving rows.
                 for place in dict.fromkeys(found.places[arriving].tolist()):
                     self._category_code(name, found.values[place], True)
             codes = [self._category_code(name, value, arriving is True) for value in found.values]
@@ -283,6 +297,7 @@ class Encoder:
     def encode_label_cells(
         self, reader: ColumnReader, cells: Cells, column: str, may_grow: bool = False
     ) -> Ints:
+        """The codes of a column of labels. The first that has no room is refused with its line."""
         found = reader.texts(cells, column)
         codes = [self.classes.encode(label, reader.marks, may_grow) for label in found.values]
         if None in codes:
@@ -297,10 +312,10 @@ class Encoder:
     # Many rows, as an array in which categories are codes already.
 
     def encode_array(self, X: Floats) -> Floats:
+        """Check a matrix. If it has infinity or a mark for missing, a copy gets NaN there."""
         if self._categorical and (X[:, [j for j, _ in self._categorical]] < 0).any():
             raise InputError("in an array, a categorical feature holds codes from 0 up, or NaN")
-        largest = max(np.fmax.reduce(X, None, initial=0), -np.fmin.reduce(X, None, initial=0))
-        if largest > LARGEST_NUMBER or self.marks.missing_numbers:
+        if largest_size(X) > LARGEST_NUMBER or self.marks.missing_numbers:
             X = X.copy()
             is_odd = (np.abs(X) > LARGEST_NUMBER) | np.isin(X, self.marks.missing_numbers)
             for row, j in np.argwhere(is_odd):

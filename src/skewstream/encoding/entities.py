@@ -19,17 +19,20 @@ from skewstream.formats.table import Cells
 
 NO_ENTITY = 0  # the key of a missing value
 
-_ALL_BITS, _KEY = 2**64 - 1, np.dtype("<i8")
+_ALL_BITS = 2**64 - 1
+_KEY_TYPE = np.dtype("<i8")
+_MOST_WHOLE_CHARACTERS = len(str(-(2**63)))
 _EMPTY_DIGEST = hashlib.blake2b(digest_size=8)
-_FEW_ROWS = 50  # are not worth setting up the work in bulk
+_FEW_ROWS = 50  # So few are quicker one by one than in bulk.
 
 
 def hashed(texts: Iterable[str]) -> Ints:
-    return np.frombuffer(bytearray().join(map(_digest, texts)), _KEY)
+    """A 64-bit key for each text."""
+    return np.frombuffer(bytearray().join(map(_digest, texts)), _KEY_TYPE)
 
 
 def _digest(text: str) -> bytes:
-    digest = _EMPTY_DIGEST.copy()  # in half the time of making one
+    digest = _EMPTY_DIGEST.copy()  # This takes half the time of making a new one.
     digest.update(text.encode())
     return digest.digest()
 
@@ -43,22 +46,26 @@ def _mixed(bits: Any) -> Any:
 
 
 def scrambled(numbers: Ints) -> Ints:
-    """This is much quicker than hashing their digits."""
+    """A 64-bit key for each whole number, which is much quicker than hashing its digits."""
     return _mixed(numbers.view(np.uint64)).view(np.int64)
 
 
 def key_of_value(value: Any, marks: Marks) -> int:
-    """7, 7.0 and "7" have one key. States keep keys, so their rule must not change."""
+    """The key of one entity, which is the same for 7, 7.0 and "7".
+
+    Live states store keys, so this rule must not change.
+    """
     if type(value) is not int or marks.missing or not -(2**63) <= value < 2**63:
         if (text := marks.category(value)) is None:
             return NO_ENTITY
         if (value := _as_whole(text)) is None:
             return int.from_bytes(_digest(text), "little", signed=True)
     bits = _mixed(value)
-    return bits - (bits >> 63 << 64)
+    return bits - (bits >> 63 << 64)  # the same bits as a signed number
 
 
 def keys_of_values(values: Sequence[Any], marks: Marks) -> Ints:
+    """As `key_of_value`, for each of the values."""
     if len(values) > _FEW_ROWS and set(map(type, values)) == {int} and not marks.missing:
         with suppress(OverflowError):
             return scrambled(np.array(values, np.int64))
@@ -70,21 +77,24 @@ def keys_of_rows(X: Floats, times: Floats | None, entities: Ints | None) -> Ints
     numbers = X if times is None else np.c_[X, times]
     # NaN has many patterns of bits, and zero has two.
     columns = [*(np.nan_to_num(numbers, nan=np.inf) + 0.0).view(np.int64).T]
+    if entities is not None:
+        columns.extend(entities.T)
     keys = np.zeros(len(X), np.int64)
-    for column in columns if entities is None else [*columns, *entities.T]:
+    for column in columns:
         keys = scrambled(keys ^ column)
     return keys
 
 
 def _as_whole(text: str | None) -> int | None:
-    if text is None or not text.removeprefix("-").isdecimal() or len(text) > 20:
+    """The 64-bit number of which this is the plain spelling. "007" is none."""
+    if text is None or not text.removeprefix("-").isdecimal() or len(text) > _MOST_WHOLE_CHARACTERS:
         return None
     number = int(text)
     return number if str(number) == text and -(2**63) <= number < 2**63 else None
 
 
 def keys_of_columns(reader: ColumnReader, cells: Cells, names: Sequence[str]) -> Ints | None:
-    """Of shape (n_rows, n_names), or None without names."""
+    """The keys in these columns, of shape (n_rows, n_names), or None if there are no names."""
     keys = [_keys_of_column(reader, cells, reader.table.require(name)) for name in names]
     return np.column_stack(keys) if keys else None
 
@@ -94,10 +104,8 @@ def _keys_of_column(reader: ColumnReader, cells: Cells, name: str) -> Ints:
     column = cells[name]
     if column.dtype.is_nested():
         raise reader.table.error("it holds lists, which cannot name an entity", column=name)
-    may_be_plain = (
-        column.dtype.is_integer() or column.dtype == pl.String
-    ) and not reader.marks.missing
-    if len(column) <= _FEW_ROWS or not may_be_plain:
+    may_be_whole = column.dtype.is_integer() or column.dtype == pl.String
+    if len(column) <= _FEW_ROWS or not may_be_whole or reader.marks.missing:
         return _keys_one_by_one(column, reader.marks)
     numbers = column.cast(pl.Int64, strict=False)
     is_other = ~(numbers.cast(column.dtype) == column).fill_null(False).to_numpy()

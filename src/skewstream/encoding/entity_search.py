@@ -17,16 +17,20 @@ from skewstream.formats.table import Cells, Column, Kind
 from skewstream.schema import CATEGORY_SLOTS
 
 MOST_FOUND_ENTITIES = 6
-FIRST_ROWS = 1_000  # These settle what is made of a log, so that later rows change no earlier one.
+# So many first rows settle a log's history features, so that later rows change no earlier answer.
+FIRST_ROWS = 1_000
 
 # A column with up to this many values is served well enough as a plain category.
 _MOST_PLAIN_CATEGORIES = 30
-_FEWEST_IDS = 6
+# A column of whole numbers needs so many values, if its name says that they are ids and if not.
+_FEWEST_IDS, _FEWEST_UNNAMED_CODES = 6, 100
+_SHORTEST_LONG_CODE = 10**8
+# Codes are spread evenly if each tenth of their range has a share of them between these two.
+_LEAST_IN_A_TENTH, _MOST_IN_A_TENTH = 0.05, 0.17
 _LEAST_SHARE_OF_REPEATS = 0.05
 _SAMPLE_SIZE = 4_096
-_FEWEST_UNNAMED_CODES, _SHORTEST_LONG_CODE = 100, 10**8
 
-# The last word of a name, but for one of the fillers, that makes its whole numbers codes.
+# Whole numbers are codes if their column's name ends in one of these, or in that and a filler.
 _ENTITY_WORDS = {
     "account",
     "acct",
@@ -65,7 +69,10 @@ _FILLER_WORDS = {"no", "nr", "num", "number", "code", "key", "ref"}
 
 
 class Repetition:
-    """How often a column's values come again, from a sample: those with the lowest hashes."""
+    """Estimates how often a column's values come again, in bounded memory.
+
+    It counts the rows of the values with the lowest hashes, which are a fair sample of all values.
+    """
 
     def __init__(self) -> None:
         self._hashes, self._counts = np.empty(0, np.uint64), np.empty(0)
@@ -85,6 +92,7 @@ class Repetition:
 
     @property
     def share_of_repeats(self) -> float:
+        """The share of rows whose value an earlier row had too."""
         return 1 - self.n_sampled / self._counts.sum() if self.n_sampled else 0.0
 
 
@@ -95,11 +103,12 @@ class EntitySearch:
         self._columns = {c.name: c for c in columns if not c.name.startswith(UNNAMED)}
         self._repetitions: dict[str, Repetition] = {}
         self._first_values: dict[str, set] = {}  # of each categorical column
-        self._judged: set[str] = set()
+        self._judged: set[str] = set()  # the numeric columns whose first numbers were seen
 
     def add_numbers(
         self, cells: Cells, names: list[str], X: Floats, profiles: NumberProfiles
     ) -> None:
+        """Take in the next rows of the numeric columns. `X` has shape (n_rows, n_names)."""
         for name, numbers in zip(names, X.T, strict=True):
             if name not in self._columns or profiles.has_fractions[profiles.index[name]]:
                 continue
@@ -117,6 +126,7 @@ class EntitySearch:
     def add_categories(
         self, cells: Cells, name: str, profile: CategoryProfile, n_earlier_rows: int
     ) -> None:
+        """Take in the next rows of a categorical column, whose `profile` has them already."""
         if name not in self._columns:
             return
         if n_earlier_rows < FIRST_ROWS:
@@ -126,14 +136,17 @@ class EntitySearch:
             self._repetitions.setdefault(name, Repetition()).add(cells[name])
 
     def _has_many_categories(self, name: str, n_categories: int) -> bool:
-        """Later rows count only if a model could not tell their categories apart otherwise."""
+        """Whether a column has enough categories to be watched as a possible entity.
+
+        The first rows decide, unless it is named like an id or has more than a model tells apart.
+        """
         if n_categories >= (_FEWEST_IDS if is_named_like_an_id(name) else CATEGORY_SLOTS):
             return True
         # A header that lists its categories is a benchmark's, to be taken as it is published.
         is_listed = bool(self._columns[name].categories)
         return not is_listed and len(self._first_values.get(name, ())) > _MOST_PLAIN_CATEGORIES
 
-    def found(
+    def entities(
         self,
         kinds: dict[str, Kind | None],
         numbers: NumberProfiles,
@@ -141,7 +154,11 @@ class EntitySearch:
         has_times: bool,
         has_named_entities: bool,
     ) -> list[str]:
-        """Of too many, those that are named like entities, and whose values come again most."""
+        """The columns that name entities, once all rows have been seen.
+
+        If there are too many, those that are named like entities go first, and then those whose
+        values come again most.
+        """
 
         def is_entity(name: str) -> bool:
             repetition = self._repetitions[name]
@@ -152,7 +169,8 @@ class EntitySearch:
                 return not categories[name].holds_sentences
             fewest = _FEWEST_IDS if is_named_like_an_entity(name) else _FEWEST_UNNAMED_CODES
             is_whole = not numbers.has_fractions[numbers.index[name]]
-            is_code = numbers.reason(name) in (None, "an id") and not numbers.counts_rows(name)
+            reason = numbers.reason_to_leave_out(name)
+            is_code = reason in (None, "an id") and not numbers.counts_rows(name)
             return is_whole and is_code and repetition.n_sampled >= fewest
 
         names = [name for name in self._columns if name in self._repetitions and is_entity(name)]
@@ -169,6 +187,7 @@ class EntitySearch:
 
 
 def is_named_like_an_entity(name: str) -> bool:
+    """Whether this is a name such as "customer", "card no" or "terminal_id"."""
     words = words_of(name)
     last = words[-2] if len(words) > 1 and words[-1] in _FILLER_WORDS else words[-1]
     return is_named_like_an_id(name) or last in _ENTITY_WORDS
@@ -187,4 +206,4 @@ def _look_like_codes(numbers: Floats) -> bool:
     if numbers.min() >= _SHORTEST_LONG_CODE:
         return True
     tenths = np.histogram(numbers, bins=10)[0] / len(numbers)
-    return bool(tenths.min() > 0.05 and tenths.max() < 0.17)
+    return bool(tenths.min() > _LEAST_IN_A_TENTH and tenths.max() < _MOST_IN_A_TENTH)

@@ -10,7 +10,10 @@ _MOST_VALUES = 2**21
 
 
 class FirstRows:
-    """With these a model can start again, once a blank column or the rarest class shows itself."""
+    """Labelled rows from which a model can start again.
+
+    It does so once a blank column shows its kind, or the other class proves to be the rarer.
+    """
 
     def __init__(self, n_features: int) -> None:
         self._parts = [(np.empty((0, n_features)), np.empty(0, np.int64), np.empty(0))]
@@ -27,9 +30,11 @@ class FirstRows:
         return self._room >= 0
 
     def swap_classes(self) -> None:
+        """Exchange the codes of the two classes."""
         self._parts = [(X, 1 - y, w) for X, y, w in self._parts]
         self.class_counts = self.class_counts[::-1].copy()
 
     def in_order(self) -> tuple[Floats, Ints, Floats]:
+        """The kept rows, their labels and their weights."""
         X, y, w = map(np.concatenate, zip(*self._parts, strict=True))
         return X, y, w

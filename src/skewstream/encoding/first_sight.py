@@ -3,6 +3,7 @@
 A command's files get a `Survey` instead, which also leaves out ids and times.
 """
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from skewstream.errors import InputError
 from skewstream.formats.table import Cells, Kind
 from skewstream.schema import Feature, Label, Schema
 
-Kinds = Mapping[str, Kind | None]
+Kinds = Mapping[str, Kind | None]  # by column, with None for one that is blank so far
 
 
 def kinds_in(reader: ColumnReader, parts: Sequence[Cells], names: Collection[str]) -> Kinds:
@@ -60,7 +61,7 @@ def first_encoder(
     if any(isinstance(label, float) and not label.is_integer() for label in counts):
         raise InputError("Unknown label type: continuous. Labels must name classes.")
     if declared:
-        counts = type(counts)({label: counts[label] for label in declared})
+        counts = Counter({label: counts[label] for label in declared})
     ranking = rank_classes(counts, positive, more_to_come)
     labels = tuple(ranking.labels) if len(ranking.labels) > 1 else ()
     features = tuple(Feature(n, () if kind is Kind.CATEGORY else None) for n, kind in kinds.items())

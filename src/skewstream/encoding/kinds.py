@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from skewstream.encoding.values import Marks
-from skewstream.formats.frames import is_null, kind_of_type
 from skewstream.formats.header import MISSING_NUMBERS
+from skewstream.formats.series import is_null, kind_of_type
 from skewstream.formats.table import Column, Kind
 
 _NUMBER_LIKE = r"(?i)^[-+−]?[$€£]? ?[.,]?\d[\d.,\s'’]*(e[+-]?\d+)? ?[%$€£]?$|^[+-]?inf(inity)?$"
@@ -17,18 +17,18 @@ _TIME_LIKE = (
     rf"|([a-z]{{3}},? )?(\d\d?[ -]{_MONTH}[ -]\d+|{_MONTH} \d\d?,? [\d:]+)"
     r"|\d{8}T\d+Z?)([ T,].*)?$"
 )
-_SAMPLE_SIZE = 1_000
-_FEW_VALUES = 200  # among so many first rows
+_SAMPLE_SIZE = 1_000  # So many cells, from all over a column, are matched against the patterns.
+_FEW_VALUES = 200  # With no more among as many first cells, the distinct ones are tried first.
 
 
 def stripped(cells: pl.Series) -> pl.Series:
-    """As text without spaces round it, and null where blank."""
+    """The cells as text without spaces round it, and null where they are blank."""
     text = cells.cast(pl.String).str.strip_chars()
     return text.set(text == "", None)
 
 
 def kind_of(cells: pl.Series, column: Column, marks: Marks) -> Kind | None:
-    """What the format declares, or else what most cells are. None while they are all missing."""
+    """The kind that the format declares, or else that of most cells. None if all are missing."""
     if cells.null_count() == len(cells):
         return None
     if cells.dtype.is_float() and is_null(cells[0]) and cells.is_nan().all():

@@ -14,6 +14,7 @@ _FEW_POSITIVES = 10
 
 
 def notes_on(survey: Survey) -> Iterator[str]:
+    """Sentences on how the table was read, its label and classes, its features and its times."""
     schema = survey.schema
     yield from survey.table.notes
     guessed = "" if survey.options.target else " (choose another with --target)"
@@ -25,8 +26,8 @@ def notes_on(survey: Survey) -> Iterator[str]:
     n_categorical = np.count_nonzero(schema.slots)
     yield f"Features: {schema.n_features - n_categorical} numeric, {n_categorical} categorical."
     if survey.roles.left_out:
-        is_unasked = set(survey.roles.left_out.values()) & {"an id", "a time", "free text"}
-        hint = " Bring one back with --keep, --categorical or --entity." if is_unasked else ""
+        guesses = set(survey.roles.left_out.values()) & {"an id", "a time", "free text"}
+        hint = " Bring one back with --keep, --categorical or --entity." if guesses else ""
         yield left_out_note(survey.table, survey.roles) + hint
     for feature in schema.features:
         if len(feature.categories or ()) >= CATEGORY_SLOTS and feature.name not in survey.entities:
@@ -34,9 +35,9 @@ def notes_on(survey: Survey) -> Iterator[str]:
                 f"{feature.name!r} has {len(feature.categories or ()):,} categories; models "
                 f"tell the first {CATEGORY_SLOTS - 1} apart, and take the others as one."
             )
-    if survey.times and not survey.seconds_per_unit:
+    if survey.timing.times and not survey.timing.seconds_per_unit:
         yield "The times are plain numbers, which a duration such as 7d takes for seconds."
-    if not survey.is_sorted:
+    if not survey.timing.is_sorted:
         yield f"The rows were sorted by {survey.roles.time!r}."
 
 

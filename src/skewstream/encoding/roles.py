@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from skewstream.encoding.kinds import stripped
-from skewstream.formats.header import UNNAMED
+from skewstream.formats.header import NUMBERED, UNNAMED
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Kind, Table
 
@@ -12,18 +12,21 @@ _LABEL_NAMES = ("class", "label", "target", "y")
 
 @dataclass
 class Roles:
+    """The part that each column plays, as far as the options and the header settle it."""
+
     target: str
     time: str | None
     label_time: str | None
-    candidates: dict[str, Kind | None]  # with their kind, if the user gave it
-    demanded: set[str]  # features, whatever they look like
-    left_out: dict[str, str]  # with the reason
+    candidates: dict[str, Kind | None]  # possible features, with their kind if the user gave it
+    demanded: set[str]  # what the user wants as features, whatever they look like
+    left_out: dict[str, str]  # with the reason; the survey adds to these
     row_id: str | None
     entities: list[str]  # those that the user named
-    kept: set[str]  # plain features, which are never taken for entities
+    kept: set[str]  # those of the demanded that `keep` names, which are not searched for entities
 
 
 def assign_roles(table: Table, options: ReadOptions) -> Roles:
+    """Match the options to the table's columns, and refuse a column that has two roles."""
     options.require_time()
     row_id, time, label_time = (
         table.require(name) if name else None
@@ -43,7 +46,8 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     demanded = categorical | kept
     entities = list(dict.fromkeys(map(table.require, options.entity)))
     for entity in entities:
-        if other_role := "the label" if entity == target else left_out.get(entity):
+        other_role = "the label" if entity == target else left_out.get(entity)
+        if other_role:
             raise table.error(f"it cannot be both an entity and {other_role}", column=entity)
     candidates: dict[str, Kind | None] = {}
     for name, column in table.columns.items():
@@ -65,6 +69,7 @@ def _guess_target(table: Table, taken: dict[str, str]) -> str:
     names = [name for name in reversed(table.columns) if name not in taken]
     for usual in _LABEL_NAMES:
         for name in names:
+            # Beside an x, a y is more likely a coordinate.
             if name.casefold() == usual and (usual != "y" or not table.find("x")):
                 return name
     first = next(table.parts(), None)
@@ -72,13 +77,15 @@ def _guess_target(table: Table, taken: dict[str, str]) -> str:
         column = table.columns[name]
         if column.is_index or (first and first[name].dtype.is_nested()):
             continue
-        is_filler = name.startswith((UNNAMED, "column_"))
-        if not (is_filler and first and not stripped(first[name]).count()):
+        # A separator at the end of each line makes a column without a name or values.
+        is_nameless = name.startswith((UNNAMED, NUMBERED))
+        if not (is_nameless and first and not stripped(first[name]).count()):
             return column.repeats or name
     raise table.error("no column is left to be the label")
 
 
 def left_out_note(table: Table, roles: Roles) -> str:
+    """A sentence that lists the columns left out and why, or "" if there are none."""
     left_out = roles.left_out
     listed = ", ".join(f"{name} ({left_out[name]})" for name in table.columns if name in left_out)
     return f"Left out: {listed}." if listed else ""

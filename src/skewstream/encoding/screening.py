@@ -15,7 +15,11 @@ MAX_CATEGORIES = 100_000
 
 # With fewer rows than this, rising or distinct values say nothing.
 _ENOUGH_ROWS = 20
-_FEW_VALUES = 5
+_FEW_VALUES = 5  # A flag or a grade has no more.
+# The mean number of words from which values are sentences, and from which distinct ones are text.
+_WORDS_IN_SENTENCES, _WORDS_IN_TEXT = 6, 2
+_LEAST_TIMESTAMP = 1_000  # Smaller numbers are more likely durations or counts.
+_RISES_PER_FALL = 3  # Times that are roughly in order have more.
 # A row counter may repeat or restart now and then, but moves the same way in this share of steps.
 _COUNTER_STEPS = 0.9
 _ID_WORDS = {"id", "uuid", "guid", "rowid", "unnamed"}
@@ -28,15 +32,18 @@ _SPREADSHEET_DAYS = (32_500, 51_000)  # 1989 to 2039
 
 
 def words_of(name: str) -> list[str]:
+    """The words of a name such as "customerId" or "card_no", in lower case. There is always one."""
     return re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold()) or [""]
 
 
 def is_named_like_an_id(name: str) -> bool:
+    """Whether the name starts or ends with a word such as "id", or is one such as "index"."""
     words = words_of(name)
     return bool({words[0], words[-1]} & _ID_WORDS) or " ".join(words) in _ID_NAMES
 
 
 def _is_named_like_label_timing(name: str) -> bool:
+    """Whether this is a name such as "label_delay". Such a column is known only with the label."""
     words = set(words_of(name))
     return "label" in words and bool(_LABEL_TIMING_WORDS & words)
 
@@ -47,7 +54,7 @@ def _are_few(n_values: float, n_rows: int) -> bool:
 
 
 def _count_in_rows(flags: Bools) -> Ints:
-    """NumPy counts several times faster without an axis."""
+    """How many flags each row has set. NumPy counts several times faster without an axis."""
     return np.fromiter(map(np.count_nonzero, flags), np.int64, len(flags))
 
 
@@ -59,11 +66,13 @@ class CategoryProfile:
     n_present: int = 0
 
     def add(self, found: Distinct, first_row: int, times: Floats | None) -> None:
-        """`times` are given if the rows are going to be sorted by them."""
+        """Count the next rows. Their `times` are given if they are going to be sorted by them."""
         counts = np.bincount(found.places, minlength=len(found.values))
         self.n_present += int(counts[[value is not None for value in found.values]].sum())
-        firsts: Iterable[tuple[float, int]] = ((0, first_row + i) for i in range(len(counts)))
-        if times is not None:
+        firsts: Iterable[tuple[float, int]]
+        if times is None:  # The values are in the order of their first rows, and only that counts.
+            firsts = ((0, first_row + i) for i in range(len(counts)))
+        else:
             order = np.argsort(times, kind="stable")
             rows = order[np.unique(found.places[order], return_index=True)[1]]
             firsts = zip(times[rows].tolist(), (first_row + rows).tolist(), strict=True)
@@ -81,13 +90,13 @@ class CategoryProfile:
         return len(self.first_seen) > MAX_CATEGORIES
 
     def reason_by_name(self, name: str) -> str | None:
-        """A name counts only if the values fit it."""
+        """Why the column's name rules it out as a feature, if its values fit that name."""
         is_flag = _are_few(len(self.first_seen), self.n_present)
         if name.startswith(UNNAMED) or (is_named_like_an_id(name) and not is_flag):
             return "an id"
         return "the label's timing" if _is_named_like_label_timing(name) and not is_flag else None
 
-    def reason(self, name: str) -> str | None:
+    def reason_to_leave_out(self, name: str) -> str | None:
         """Why the column is no feature, if it is none."""
         if not (n_categories := len(self.first_seen)):
             return "empty"
@@ -97,12 +106,13 @@ class CategoryProfile:
         if self.holds_sentences:
             return "free text"
         if mostly_distinct or self.is_over_limit:
-            return "free text" if self._mean_words >= 2 else "an id"
+            return "free text" if self._mean_words >= _WORDS_IN_TEXT else "an id"
         return None
 
     @property
     def holds_sentences(self) -> bool:
-        return len(self.first_seen) > _ENOUGH_ROWS and self._mean_words >= 6
+        """Whether the values are many and long, as comments are."""
+        return len(self.first_seen) > _ENOUGH_ROWS and self._mean_words >= _WORDS_IN_SENTENCES
 
     @property
     def _mean_words(self) -> float:
@@ -110,7 +120,7 @@ class CategoryProfile:
 
 
 class NumberProfiles:
-    """The range, wholeness and order of each column, were it numeric."""
+    """The range, wholeness and order of the numbers in each column. All arrays go by `index`."""
 
     def __init__(self, names: list[str]) -> None:
         self.index = {name: j for j, name in enumerate(names)}
@@ -120,7 +130,7 @@ class NumberProfiles:
 
     def add(self, names: list[str], X: Floats) -> None:
         """Count the next rows. `X` has shape (n_rows, n_names), and is best in Fortran order."""
-        at, columns = [self.index[name] for name in names], X.T
+        at, columns = np.array([self.index[name] for name in names], int), X.T
         earlier, later = columns[:, :-1], columns[:, 1:]
         self.n_rises[at] += _count_in_rows(later > earlier) + (X[0] > self.last[at])
         self.n_falls[at] += _count_in_rows(later < earlier) + (X[0] < self.last[at])
@@ -128,11 +138,11 @@ class NumberProfiles:
         self.low[at] = np.fmin(self.low[at], np.fmin.reduce(columns, axis=1))
         self.high[at] = np.fmax(self.high[at], np.fmax.reduce(columns, axis=1))
         self.last[at] = X[-1]
-        is_whole_so_far = ~self.has_fractions[at]
-        whole = columns[is_whole_so_far]
-        self.has_fractions[np.array(at, int)[is_whole_so_far]] = (np.floor(whole) < whole).any(1)
+        were_whole = ~self.has_fractions[at]
+        open_columns = columns[were_whole]
+        self.has_fractions[at[were_whole]] = (np.floor(open_columns) < open_columns).any(axis=1)
 
-    def reason(self, name: str) -> str | None:
+    def reason_to_leave_out(self, name: str) -> str | None:
         """Why the column is no feature, if it is none. A name counts only if the values fit it."""
         j = self.index[name]
         low, high, n_present = self.low[j], self.high[j], self.n_present[j]
@@ -149,6 +159,7 @@ class NumberProfiles:
         return "an id" if is_whole and self.counts_rows(name) else None
 
     def counts_rows(self, name: str) -> bool:
+        """Whether the column nearly always rises, or nearly always falls, as a row counter does."""
         j = self.index[name]
         n_steps, n_present = max(self.n_rises[j], self.n_falls[j]), self.n_present[j]
         return bool(n_present >= _ENOUGH_ROWS and n_steps >= _COUNTER_STEPS * (n_present - 1))
@@ -156,10 +167,11 @@ class NumberProfiles:
     def _looks_like_a_time(self, name: str) -> bool:
         j, words = self.index[name], words_of(name)
         low, high = self.low[j], self.high[j]
-        mostly_rises = self.n_rises[j] > 3 * self.n_falls[j]
-        if _TIME_WORDS & set(words) and (mostly_rises or high > 1_000 or not self.has_fractions[j]):
+        mostly_rises = self.n_rises[j] > _RISES_PER_FALL * self.n_falls[j]
+        may_be_time = mostly_rises or high > _LEAST_TIMESTAMP or not self.has_fractions[j]
+        if _TIME_WORDS & set(words) and may_be_time:
             return True
-        if words[-1] in _LAST_TIME_WORDS and low > 1_000:
+        if words[-1] in _LAST_TIME_WORDS and low > _LEAST_TIMESTAMP:
             return True
         if self.n_present[j] < _ENOUGH_ROWS:
             return False

@@ -9,7 +9,6 @@ import polars as pl
 
 from skewstream.arrays import Floats
 from skewstream.encoding.classes import (
-    NO_LABEL_WORDS,
     Classes,
     Ranking,
     count_classes,
@@ -27,62 +26,83 @@ from skewstream.encoding.entity_search import EntitySearch, is_named_like_an_ent
 from skewstream.encoding.parsed import ParsedPart
 from skewstream.encoding.roles import assign_roles, left_out_note
 from skewstream.encoding.screening import MAX_CATEGORIES, CategoryProfile, NumberProfiles
-from skewstream.encoding.times import GOES_BACK, NO_LABEL_TIME, TimeReader, TimeStyle
+from skewstream.encoding.times import TimeReader, TimeStyle
+from skewstream.encoding.timing import TimingSurvey
 from skewstream.errors import InputError
-from skewstream.formats.header import UNNAMED
+from skewstream.formats.header import NUMBERED, UNNAMED
 from skewstream.formats.options import ReadOptions
+from skewstream.formats.series import is_null
 from skewstream.formats.spool import Spool
 from skewstream.formats.table import Cells, Kind, Table
-from skewstream.schema import MAX_CLASSES, NEGATIVE, Feature, Schema
+from skewstream.schema import MAX_CLASSES, Feature, Schema
 
+# Why a column is left out, for the kinds that are never features unasked.
 _REASONS = {None: "empty", Kind.TIME: "a time", Kind.OTHER: "neither numbers nor categories"}
-_MOST_GUESSED_CLASSES = 30
+_MOST_GUESSED_CLASSES = 30  # With more, the guess at the label's column was probably wrong.
 
 
 class Survey:
-    """What a table holds. A column's kind is settled by the first values that it shows."""
+    """What a table holds. A column's kind is settled by the first values that it shows.
+
+    Attributes
+    ----------
+    roles : Roles
+        The part that each column plays, and why those that are no features were left out.
+    reader : ColumnReader
+        It has the decimal mark that the table has shown.
+    timing : TimingSurvey
+        What is known of the rows' times.
+    n_rows : int
+        The number of rows, without a last one that is cut off.
+    ranking : Ranking
+        The classes and their sizes.
+    entities : tuple of str
+        The columns that name entities, be they found or named by the user.
+    schema : Schema
+        The features with all their categories, and the classes.
+    """
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
         self.roles = roles = assign_roles(table, options)
         self.reader = ColumnReader(table, options)
-        self.times, self.label_times = (
-            TimeReader(self.reader, name, TimeStyle(options.time_format)) if name else None
-            for name in (roles.time, roles.label_time)
-        )
-        self.n_rows, self.is_sorted, self._latest = 0, True, -np.inf
-        self.first_time = self.last_time = np.nan
+        self.timing = TimingSurvey(self.reader, roles, options)
+        self.n_rows = 0
         self._kinds = dict(roles.candidates)
         self._numbers = NumberProfiles(list(roles.candidates))
         self._categories = {name: CategoryProfile() for name in roles.candidates}
         self._ids = {*roles.entities, *filter(is_named_like_an_entity, table.columns)} - roles.kept
         self._codes_with_letters: set[str] = set()
         self._labels: Counter[str] = Counter()
-        self._untimed_labels: dict[str, InputError] = {}  # what to say if one proves positive
         self._dates: dict[str, TimeReader] = {}  # for the times that the user keeps as numbers
-        self.seconds_per_unit: float | None = None
         searched = roles.candidates.keys() - roles.kept if options.history else ()
         self._search = EntitySearch(c for name, c in table.columns.items() if name in searched)
         self._plain_numeric: set[str] = set()  # the columns whose text is no longer needed
         self._parsed: Spool[ParsedPart] = Spool(table.text_file)
         self._parsed_with: str | None = None  # the decimal mark of what is in the spool
 
-        is_last = roles.target == next(reversed(table.columns))
-        for cells in whole_rows(table, self._labels if is_last else (), self._plain_numeric):
+        label_is_last = roles.target == next(reversed(table.columns))
+        for cells in whole_rows(table, self._labels if label_is_last else (), self._plain_numeric):
             self._add(cells)
         if not self.n_rows:
             raise table.error("there are no rows of data")
+
         self.ranking = self._rank_classes()
-        self._require_times_of_positives()
-        found = self._search.found(
-            self._kinds, self._numbers, self._categories, bool(self.times), bool(roles.entities)
+        self.timing.require_times_of_positives(self.ranking.labels)
+        found = self._search.entities(
+            self._kinds,
+            self._numbers,
+            self._categories,
+            has_times=bool(self.timing.times),
+            has_named_entities=bool(roles.entities),
         )
         self.entities = tuple(n for n in table.columns if n in found or n in roles.entities)
         classes = tuple(typed_labels(self.ranking.labels))
         self.schema = Schema(
             self._choose_features(), classes, roles.target, self.ranking.positive_is_known
         )
-        del self._numbers, self._categories, self._search, self._untimed_labels
+        # These may be large, and a stream keeps its survey.
+        del self._numbers, self._categories, self._search
 
     def parsed_parts(self) -> Iterator[Cells] | None:
         """The surveyed rows, for the encoder. None if they must be read from the table again."""
@@ -91,9 +111,10 @@ class Survey:
         return (part.cells(self.table) for part in self._parsed)
 
     def _add(self, cells: Cells) -> None:
+        """Check and profile the next part of the table."""
         labels = self.reader.texts(cells, self.roles.target)
         self._count_labels(labels)
-        times = self._checked_times(cells, self.times, labels) if self.times else None
+        times = self.timing.add(cells, labels)
         self._settle_kinds(cells)
         numeric = [name for name, kind in self._kinds.items() if kind is Kind.NUMBER]
         X = self.reader.numbers(cells, numeric, order="fortran")
@@ -102,7 +123,7 @@ class Survey:
         spellings = {self.roles.target: labels}
         for name, kind in self._kinds.items():
             if kind is Kind.TIME and name in self.roles.kept:
-                style = TimeStyle(None if self.times else self.options.time_format)
+                style = TimeStyle(None if self.timing.times else self.options.time_format)
                 self._dates.setdefault(name, TimeReader(self.reader, name, style)).read(cells)
             if found := self._add_categories(cells, name, kind, times):
                 spellings[name] = found
@@ -170,7 +191,7 @@ class Survey:
         )
 
     def _holds_codes_with_letters(self, cells: Cells, name: str) -> bool:
-        """Among ids that are mostly digits, one such as "A17" is no mistake."""
+        """Whether ids that are mostly digits include one such as "A17", which is no mistake."""
         if name not in self._ids or cells[name].dtype != pl.String:
             return False
         try:
@@ -180,54 +201,17 @@ class Survey:
         return False
 
     def _count_labels(self, labels: Distinct) -> None:
-        self._labels.update({k: n for k, n in labels.counts().items() if k is not None and k == k})
+        counts = labels.counts().items()
+        self._labels.update({label: count for label, count in counts if not is_null(label)})
         if len(self._labels) > MAX_CLASSES:
             problem = f"it has over {MAX_CLASSES:,} different labels; name the label with --target"
             raise self.table.error(problem, column=self.roles.target)
-
-    def _checked_times(self, cells: Cells, clock: TimeReader, labels: Distinct) -> Floats:
-        times = clock.read_all(cells)
-        if not self.n_rows:
-            self.seconds_per_unit = clock.seconds_per_unit(times[0])
-        self.first_time = float(np.fmin(self.first_time, times.min()))
-        self.last_time = float(np.fmax(self.last_time, times.max()))
-        goes_back = np.diff(times, prepend=self._latest) < 0
-        self._latest, self.is_sorted = times[-1], self.is_sorted and not goes_back.any()
-        if not self.options.sort:
-            cells.reject(clock.name, pl.Series(goes_back), GOES_BACK)
-        if self.label_times:
-            self._check_label_times(cells, self.label_times, clock, times, labels)
-        return times
-
-    def _check_label_times(
-        self, cells: Cells, own: TimeReader, clock: TimeReader, times: Floats, labels: Distinct
-    ) -> None:
-        kind = self.reader.kind(cells, own.name) if own.is_date is None else None
-        if kind and (kind is not Kind.NUMBER) != clock.is_date:
-            raise self.table.error("it must be written like the rows' times", column=own.name)
-        is_label = [
-            self.reader.marks.category(label) and label_key(label) not in NO_LABEL_WORDS
-            for label in labels.values
-        ]
-        is_labelled = labels.spread(is_label, bool)
-        is_needed = is_labelled & (self.options.negative_after is None)
-        untimed = np.isnan(own.read_label_times(cells, times, is_needed)) & is_labelled
-        for place, first in zip(*np.unique(labels.places[untimed], return_index=True), strict=True):
-            error = cells.table.error(
-                f"the blank {NO_LABEL_TIME}", cells.lines[untimed][first], own.name
-            )
-            self._untimed_labels.setdefault(label_key(labels.values[place]), error)
-
-    def _require_times_of_positives(self) -> None:
-        """With `negative_after`, only the negative class may lack the time of its label."""
-        for key, error in self._untimed_labels.items():
-            if key != label_key(self.ranking.labels[NEGATIVE]):
-                raise error
 
     def _rank_classes(self) -> Ranking:
         options, target = self.options, self.roles.target
         declared = self.table.columns[target].categories
         named = [label for label in self._labels if label in (options.positive, options.negative)]
+        # The plus drops the classes that have no rows.
         counts = +count_classes(self._labels, self.reader.marks, declared or named)
         is_guessed = not (options.target or declared or self.table.target)
         n_blank = 0 if options.negative_after is None else self.n_rows - counts.total()
@@ -248,25 +232,14 @@ class Survey:
             raise self.table.error(str(error), column=target) from None
 
     def _choose_features(self) -> tuple[Feature, ...]:
+        """The columns that serve as features. The others join `roles.left_out`."""
         features = []
         for name, kind in self._kinds.items():
-            feature, reason = Feature(name), _REASONS.get(kind)
-            if kind is Kind.NUMBER:
-                reason = self._numbers.reason(name)
-            elif kind is Kind.CATEGORY:
-                profile = self._categories[name]
-                feature, reason = Feature(name, profile.categories), profile.reason(name)
-                if feature.categories and self.table.columns[name].categories:
-                    reason = profile.reason_by_name(name)
-            if name in self._codes_with_letters:
-                reason = "an id"
+            categories = self._categories[name].categories if kind is Kind.CATEGORY else None
+            reason = self._reason_to_leave_out(name, kind)
             is_usable = name in self._dates or kind not in (Kind.TIME, Kind.OTHER)
-            if name in self.entities and not self._serves_as_it_is(name, feature):
-                reason = "an entity"
-            if reason == "an id" and name in self.entities:
-                reason = "an entity"
             if reason is None or (is_usable and name in self.roles.demanded):
-                features.append(feature)
+                features.append(Feature(name, categories))
             else:
                 self.roles.left_out[name] = reason
         if not (features or self.entities):
@@ -275,25 +248,41 @@ class Survey:
             )
         return tuple(features)
 
-    def _serves_as_it_is(self, entity: str, feature: Feature) -> bool:
-        """Whether an entity's column may be a feature too, beside its history."""
-        if feature.categories is None:  # Its numbers may have been mistaken for codes.
-            return entity not in self.roles.entities and not is_named_like_an_entity(entity)
-        return True
+    def _reason_to_leave_out(self, name: str, kind: Kind | None) -> str | None:
+        profile = self._categories[name]
+        reason: str | None
+        if name in self._codes_with_letters:
+            reason = "an id"
+        elif kind is Kind.NUMBER:
+            reason = self._numbers.reason_to_leave_out(name)
+        elif kind is not Kind.CATEGORY:
+            reason = _REASONS[kind]
+        elif profile.first_seen and self.table.columns[name].categories:
+            reason = profile.reason_by_name(name)  # Values that a header lists are no free text.
+        else:
+            reason = profile.reason_to_leave_out(name)
+        if name not in self.entities:
+            return reason
+        # An entity's column may be a feature too, beside its history: if it is categorical, or if
+        # only its values suggested codes, since they may be measurements after all.
+        is_named = name in self.roles.entities or is_named_like_an_entity(name)
+        if reason == "an id" or (is_named and kind is not Kind.CATEGORY):
+            return "an entity"
+        return reason
 
     def stream_encoder(self) -> Encoder:
-        """For this very table, all of whose categories are known."""
+        """An encoder for this very table, all of whose categories are known."""
         classes = Classes(self.schema.classes, None, self.options.negative is not None)
         encoder = Encoder(self.schema, self.reader.marks, classes, most_categories=MAX_CATEGORIES)
         encoder.time_styles = self._time_styles()
         return encoder
 
     def _time_styles(self) -> dict[str, TimeStyle]:
-        readers = [*self._dates.values(), self.times, self.label_times]
+        readers = [*self._dates.values(), self.timing.times, self.timing.label_times]
         return {reader.name: reader.style for reader in readers if reader}
 
     def model_encoder(self, widen: Callable[[Schema], Schema]) -> Encoder:
-        """For a model of which this table is only the start.
+        """An encoder for a model that will see more rows than this table has.
 
         It is open to new categories, and takes up the columns that are blank so far. `widen` adds
         the features that stages make.
@@ -302,7 +291,7 @@ class Survey:
         blank = [
             name
             for name, kind in self._kinds.items()
-            if (left_out.get(name) == "empty" and not name.startswith((UNNAMED, "column_")))
+            if (left_out.get(name) == "empty" and not name.startswith((UNNAMED, NUMBERED)))
             or (name in kept and kind is None)
         ]
         features = tuple(
@@ -319,7 +308,7 @@ class Survey:
         return encoder
 
     def _both_classes(self) -> tuple:
-        """The classes, where the positive one may have no row yet but must be known."""
+        """A model's classes, of which the positive one must be known even if it has no row yet."""
         seen, positive = self.schema.classes, self.options.positive
         if len(seen) == 1 and positive is None and not isinstance(seen[0], str) and seen[0] <= 0:
             positive = type(seen[0])(1)  # the partner of 0, -1 or False

@@ -22,21 +22,25 @@ _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
 
 
 class TimeValues:
-    """Plain numbers and ISO 8601 take a microsecond. The rest go through a `TimeReader`."""
+    """Reads the times under the key `name`, one at a time.
+
+    Plain numbers and ISO 8601 take a microsecond. The rest go through a `TimeReader`, which is far
+    slower for each call.
+    """
 
     def __init__(self, name: str, style: TimeStyle, marks: Marks) -> None:
         self._name, self._style, self._marks = name, style, marks
         self._takes_numbers = style.is_date is False and not (style.pattern or marks.missing)
         self._takes_iso = style.is_date is not False and not style.pattern
         self._expected: Sequence[Any] = ()
-        self._known: dict[str, Any] = {}
+        self._known: dict[str, Any] = {}  # for each text that was read, its time or its error
 
     def expect(self, rows: Sequence[Any]) -> None:
-        """If one of these rows has text that needs a `TimeReader`, that reads all of theirs."""
+        """Announce the next rows, so that a `TimeReader` can read all their times in one call."""
         self._expected, self._known = rows, {}
 
     def read(self, value: Any) -> float:
-        """NaN if it is missing."""
+        """The time as `TimeReader.read` gives it, or NaN if it is missing."""
         if self._takes_iso:
             is_iso = type(value) is str and _ISO_8601.fullmatch(value)
             try:
@@ -58,9 +62,8 @@ class TimeValues:
             return self._in_column([value])[0]
         if value not in self._known:
             others = (row.get(self._name) for row in self._expected if isinstance(row, Mapping))
-            texts = list(
-                dict.fromkeys([value, *(v for v in others if type(v) is str and v.isascii())])
-            )
+            plain = (other for other in others if type(other) is str and other.isascii())
+            texts = list(dict.fromkeys([value, *plain]))
             self._known.update(zip(texts, self._in_column(texts), strict=True))
             self._expected = ()
         return self._known[value]
@@ -74,7 +77,8 @@ class TimeValues:
         try:
             return [time for cells in table.parts() for time in reader.read(cells).tolist()]
         except InputError as error:
-            if len(values) == 1:
+            if len(values) == 1:  # The caller says which row it is.
                 return [InputError(re.sub(r"^(, row 1)?, ", "", str(error)))]
+        # The reader stops at the first bad value, so halving finds each of them.
         half = len(values) // 2
         return self._in_column(values[:half]) + self._in_column(values[half:])

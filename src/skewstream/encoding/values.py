@@ -9,8 +9,8 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-from skewstream.formats.frames import BOOLEAN_TYPES, NUMBER_TYPES, is_null, text_of_bytes
 from skewstream.formats.header import MISSING_NUMBERS
+from skewstream.formats.series import BOOLEAN_TYPES, NUMBER_TYPES, is_null, text_of_bytes
 from skewstream.formats.writing import FORMULA
 
 _THOUSANDS_MARKS = {".": r"[,\s'’]", ",": r"[.\s'’]"}
@@ -20,6 +20,7 @@ NUMBER_PATTERNS = {
     mark: rf"^[+-]?([1-9]\d{{0,2}}({thousands}\d{{3}})+|\d*)(\{mark}\d*)?([eE][+-]?\d+)?$"
     for mark, thousands in _THOUSANDS_MARKS.items()
 }
+# Infinity counts as missing in the end, so its sign does not matter.
 _WORDS_FOR_NUMBERS = {"true": 1.0, "false": 0.0} | {
     sign + word: math.inf for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")
 }
@@ -63,7 +64,7 @@ class Marks:
         return text if text.isascii() else text.translate(PLAIN_CHARACTERS)
 
     def number(self, value: Any, decimal: str) -> float | None:
-        """NaN if the value is missing, and None if it is no number. Infinity is left as it is."""
+        """The value as a float, which may be infinite: NaN if missing, None if it is no number."""
         number: float | None
         if isinstance(value, str):
             text = value.strip()
@@ -105,7 +106,7 @@ def plain_text(value: Any) -> str | None:
 
 
 def parse_number(text: str, decimal: str) -> float | None:
-    """None if the text is not a number with this decimal mark."""
+    """The number that the text spells with this decimal mark, or None if it spells none."""
     text = text.replace("−", "-")
     if re.match(NUMBER_PATTERNS[decimal], text):
         with suppress(ValueError):  # The pattern also lets a sign or a mark pass alone.

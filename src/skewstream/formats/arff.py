@@ -15,6 +15,7 @@ _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _UP_TO_COMMA = re.compile(rf"\s*+((?:{_QUOTED}|[^,])*+),")
 _UP_TO_SPACE = re.compile(rf"{_QUOTED}|\S+")
+_ROW_WEIGHT = re.compile(r",\s*\{\s*[\d.eE+-]+\s*\}$")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _MISSING = ("?", "<null>")
 
@@ -38,6 +39,7 @@ _JAVA_DATE_LETTERS = {
 
 
 def is_arff(opening: str) -> bool:
+    """Whether a text starts, after any comments, with a declaration of ARFF."""
     return bool(re.match(r"(?:\s|%.*+)*+@(relation|attribute)", opening, re.IGNORECASE))
 
 
@@ -49,11 +51,13 @@ def _unquoted(value: str) -> str:
 
 
 def _cell(value: str) -> str | None:
-    """Only a bare question mark is a missing value; within quotes it is text."""
+    """A field's text, or None for a bare mark of a missing value. Within quotes, that is text."""
     return None if value.strip() in _MISSING else _unquoted(value)
 
 
 def _strftime_codes(java_pattern: str) -> str:
+    """Translate a pattern of Java's SimpleDateFormat, in which ARFF declares dates."""
+
     def translated(match: re.Match[str]) -> str:
         if match[0].startswith("'"):
             return match[0][1:-1].replace("%", "%%") or "'"
@@ -68,12 +72,13 @@ def _uncommented(line: str) -> str:
     return (match[0] if match else line).strip()
 
 
-def _split(text: str) -> list[str]:
+def _split_at_commas(text: str) -> list[str]:
     return _UP_TO_COMMA.findall(text + ",") if "'" in text or '"' in text else text.split(",")
 
 
 def _fields(text: str) -> list[str]:
-    fields = _split(text)
+    """Split at commas or, if there are none, at spaces. The fields keep their quotes."""
+    fields = _split_at_commas(text)
     return fields if len(fields) > 1 else _UP_TO_SPACE.findall(text)
 
 
@@ -82,6 +87,8 @@ def _values(text: str) -> list[str]:
 
 
 class ArffTable(LineTable):
+    """An ARFF or KEEL file, whose header declares the kind of each column."""
+
     quote = "'"
     decimal = "."
     marks_missing_values = True
@@ -106,6 +113,7 @@ class ArffTable(LineTable):
         raise self.error("there is no @data line")
 
     def _header_lines(self) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, with their numbers and without their comments."""
         n_read = 0
         while lines := self.text.opening(n_read + 1).split("\n")[n_read:-1]:
             for line in map(_uncommented, lines):
@@ -131,6 +139,7 @@ class ArffTable(LineTable):
         raise self.error(f"{declared[:60]!r} is not an ARFF type", line, name)
 
     def _bulk_text(self, text: str) -> str | None:
+        # Sparse rows, comments, escapes and the like are beyond a reader of CSV.
         if any(mark in text for mark in ("{", "%", "\\", '"', "<", "'?'")):
             return None
         return text.replace(",\n", "\n")  # MOA ends each row with a comma.
@@ -151,18 +160,19 @@ class ArffTable(LineTable):
             for column in self.columns.values()
         ]
         for number, line in enumerate(map(_uncommented, piece.text.split("\n")), piece.first_line):
-            if line.endswith("}") and re.search(r",\s*\{\s*[\d.eE+-]+\s*\}$", line):
+            if line.endswith("}") and _ROW_WEIGHT.search(line):
                 raise self.error("weights on rows, such as {0.5}, are not supported", number)
             if not line.startswith("{"):
                 yield number, [_cell(field) for field in _fields(line.removesuffix(","))]
             elif line.endswith("}"):
                 yield number, self._sparse_row(line[1:-1], zeros, number)
-            else:
+            else:  # A sparse row that is cut off counts as one with too few fields.
                 yield number, [line]
 
     def _sparse_row(self, entries: str, zeros: list[str | None], line: int) -> list[str | None]:
+        """The full row for entries such as "0 2.5, 3 yes"."""
         row = zeros.copy()
-        for entry in filter(str.strip, _split(entries)):
+        for entry in filter(str.strip, _split_at_commas(entries)):
             match entry.split(None, 1):
                 case [index, value] if (
                     index.isdecimal() and len(index) < 9 and int(index) < len(row)

@@ -10,10 +10,13 @@ from skewstream.formats.lines import LineTable, Record
 from skewstream.formats.table import Cells, Column
 from skewstream.formats.text import MAX_LINE_LENGTH, Piece, Text
 
+# What the first cell of a spreadsheet's last row says, if that row is no data.
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class DelimitedTable(LineTable):
+    """A delimited text file. A `separator` or `header` of None is found from its first lines."""
+
     def __init__(self, text: Text, separator: str | None, header: bool | None) -> None:
         super().__init__(text)
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
@@ -34,14 +37,14 @@ class DelimitedTable(LineTable):
             require_no_totals(cells)
 
     def _without_headers(self, cells: Cells) -> Cells:
-        """Files that were joined end to end have their header again and again."""
+        """Drop the rows that repeat the header, as those of files joined end to end do."""
         if not self._headings:
             return cells
         # From the right, since R leaves out the first heading.
         pairs = list(
             zip(reversed(cells.frame.get_columns()), reversed(self._headings), strict=False)
         )
-        if cells.read_as_text:
+        if cells.read_as_text:  # A heading that is a word would not have parsed as a number.
             headings = [heading for column, heading in pairs if column.dtype == pl.Float64]
             if not all(map(_may_be_number, headings)):
                 return cells
@@ -55,6 +58,7 @@ class DelimitedTable(LineTable):
         return cells.without(is_header)
 
     def _bulk_text(self, text: str) -> str | None:
+        # Where spaces align the columns, Polars would see an empty field between each two.
         return None if self.separator == " " and "  " in text else text
 
     def _records(self, piece: Piece, following: Iterator[Piece]) -> Iterator[Record]:
@@ -63,20 +67,21 @@ class DelimitedTable(LineTable):
         def feed() -> Iterator[str]:
             for i, line in enumerate(lines):
                 yield line + "\n"
-                # Asked for more than the piece holds: a quoted field goes on.
+                # The reader asks for more than the piece holds only within a quoted field.
                 if i == len(lines) - 1 and (more := next(following, None)):
                     lines.extend(more.text.split("\n")[:-1])
 
         reader = split_rows(feed(), self.separator)
-        while (done := reader.line_num) < len(lines):
+        while reader.line_num < len(lines):
+            number = piece.first_line + reader.line_num
             try:
-                yield piece.first_line + done, next(reader)
+                yield number, next(reader)
             except csv.Error as error:
                 if piece.unterminated:
                     self.warn_cut_off(piece.first_line)
                     continue
                 problem = f"a quote is not closed where it should be ({error})"
-                yield piece.first_line + done, self.error(problem, piece.first_line + done)
+                yield number, self.error(problem, number)
 
 
 def _may_be_number(heading: str) -> bool:
@@ -88,6 +93,7 @@ def _may_be_number(heading: str) -> bool:
 
 
 def require_no_totals(last_rows: Cells) -> None:
+    """Refuse a table whose last row sums up the others, as spreadsheets often have."""
     first_column = last_rows.frame.to_series()
     heading = first_column.tail(1).cast(pl.String).item() or ""
     if heading.strip(" :").lower() in _TOTALS and first_column.eq(heading).sum() == 1:

@@ -9,12 +9,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path, PurePath
 from typing import Any
 
 from skewstream.errors import InputError
 
+# The module that opens a compressed file, by the file's first bytes.
 DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ\x00": lzma}
+_SIGNATURE_BYTES = max(map(len, DECOMPRESSORS))
 
 # The zipfile module raises a RuntimeError for a password, or for a compression that it lacks.
 _UNREADABLE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -35,7 +38,7 @@ class File:
             file: Any = stack.enter_context(self.path.open("rb"))
             if self.member:
                 file = stack.enter_context(zipfile.ZipFile(file).open(self.member))
-            start = file.peek(6)
+            start = file.peek(_SIGNATURE_BYTES)
             for signature, library in DECOMPRESSORS.items():
                 if start.startswith(signature):
                     file = stack.enter_context(library.open(file))
@@ -46,12 +49,15 @@ class File:
             return file.read(size)
 
     def path_or_bytes(self) -> Path | bytes:
-        """For libraries that jump about in a file, which they cannot do in a compressed one."""
+        """The path of a plain file, or else the bytes, for libraries that must seek in a file."""
         with self.path.open("rb") as file:
-            is_plain = not self.member and file.read(6) == self.read(6)
+            is_plain = not self.member and file.read(_SIGNATURE_BYTES) == self.read(
+                _SIGNATURE_BYTES
+            )
         return self.path if is_plain else self.read()
 
     def zipped_names(self) -> list[str]:
+        """The names of the files in this zip archive."""
         with self.open() as file, zipfile.ZipFile(file) as archive:
             return [member.filename for member in archive.infolist() if not member.is_dir()]
 
@@ -64,16 +70,20 @@ class File:
 
 
 def data_files_in_order(relative_paths: list[str]) -> list[str]:
-    """Without hidden files and markers such as _SUCCESS, and with day2 before day10."""
+    """The paths without hidden files and markers such as _SUCCESS, and with day2 before day10."""
 
-    def is_hidden(path: str) -> bool:
-        return any(part.startswith((".", "_", "~$")) and "=" not in part for part in parts(path))
+    return sorted(filterfalse(_is_hidden, relative_paths), key=_natural_order)
 
-    def parts(path: str) -> tuple[str, ...]:
-        return PurePath(path).parts
 
-    def with_numbers(text: str) -> list[Any]:
-        return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]+)", text))]
+def _is_hidden(path: str) -> bool:
+    """A partition's folder, such as `_year=2024`, is not hidden whatever it starts with."""
+    parts = PurePath(path).parts
+    return any(part.startswith((".", "_", "~$")) and "=" not in part for part in parts)
 
-    shown = [path for path in relative_paths if not is_hidden(path)]
-    return sorted(shown, key=lambda path: ([with_numbers(part) for part in parts(path)], path))
+
+def _natural_order(path: str) -> tuple[list[Any], str]:
+    def with_numbers(part: str) -> list[Any]:
+        runs = re.split(r"([0-9]+)", part)  # Every second one is of digits.
+        return [int(run) if i % 2 else run for i, run in enumerate(runs)]
+
+    return [with_numbers(part) for part in PurePath(path).parts], path

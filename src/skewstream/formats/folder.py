@@ -54,6 +54,7 @@ class FolderTable(Table):
         self.note(f"Its {len(files):,} files were read as one stream, in the order of their names.")
 
     def _tables(self) -> Iterator[tuple[Table, dict[str, str | None]]]:
+        """Each file that is not empty as a table, with the values that its folders give it."""
         for path, file in self._files.items():
             if (table := self._open_file(file)) is not None:
                 yield table, _partitions(path)
@@ -62,13 +63,11 @@ class FolderTable(Table):
         for table, partitions in self._tables():
             table.share_remarks_with(self)
             sources = {name: table.find(name) for name in self.columns}
+            lacking = [n for n, source in sources.items() if source is None and n not in partitions]
             for cells in table.parts():
                 # In JSON an absent key is a missing value. Elsewhere a column has got lost.
-                for name, source in sources.items():
-                    if not (
-                        source is not None or name in partitions or isinstance(table, JsonTable)
-                    ):
-                        raise table.error(f"it lacks the column {name!r}, which other files have")
+                if lacking and not isinstance(table, JsonTable):
+                    raise table.error(f"it lacks the column {lacking[0]!r}, which other files have")
                 frame = frame_of(
                     pl.repeat(partitions.get(name), len(cells), dtype=pl.String, eager=True)
                     if source is None
@@ -79,6 +78,7 @@ class FolderTable(Table):
 
 
 def _partitions(path: str) -> dict[str, str | None]:
+    """The columns and values that folders such as `country=DE` give to the file at `path`."""
     pairs = (folder.split("=", 1) for folder in PurePath(path).parent.parts if "=" in folder)
     return {unquote(key): None if text == _NULL_PARTITION else unquote(text) for key, text in pairs}
 

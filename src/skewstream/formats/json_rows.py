@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewstream.formats.frames import KeyNames, as_series, columns_of_rows, flat_row, frame_of
+from skewstream.formats.frames import frame_of
+from skewstream.formats.keyed_rows import KeyNames, columns_of_rows, flat_row
+from skewstream.formats.series import as_series
 from skewstream.formats.spool import Spool
 from skewstream.formats.table import Cells, Column, Table
 from skewstream.formats.text import Piece, Text, first_lines
 from skewstream.schema import rows_per_block
 
 _FEW_DIGITS = "[0-9]{0,18}"
-_SAMPLE_SIZE = 100
+_SAMPLE_SIZE = 100  # So many first lines of a piece suggest its keys and their types.
 _SHORT_PIECE = 2**19  # Up to so many characters, a pattern for the keys costs more than it saves.
 
 
@@ -28,6 +30,7 @@ def _plain_characters(other_than: str = "") -> str:
     return rf"(?:[^{other_than}{{}}\[\n.0-9]{_FEW_DIGITS}|\.[0-9]*)"
 
 
+# Lines that each hold one object, with nothing nested in it.
 _FLAT_OBJECTS = rf"\A(?:\{{{_plain_characters()}*\}}\n)*\z"
 
 
@@ -40,14 +43,14 @@ def _flat_objects_with(keys: Iterable[str]) -> str:
 
 
 def is_json(opening: str) -> bool:
-    """A CSV file's header may start with a bracket too, as in `[kg],[m]`."""
+    """Whether a text starts like JSON. A CSV header such as `[kg],[m]` does not."""
     return bool(re.match(r'\s*(\{|\[\s*([\[\]{"\d-]|\Z))', opening))
 
 
 def json_table(text: Text, decimal: str | None) -> JsonTable:
-    """`decimal` is the mark of any numbers that are given as text."""
+    """The table for either form of JSON. `decimal` is the mark of numbers given as text."""
     first_line = first_lines(text.opening(1).lstrip(), 1).removesuffix("\n")
-    row = _parsed(first_line)
+    row = _loads_or_none(first_line)
     if isinstance(row, dict):
         is_alone = not text.is_pipe and text.opening(2).strip() == first_line.strip()
         if not (is_alone and _holds_a_table(row)):
@@ -58,11 +61,12 @@ def json_table(text: Text, decimal: str | None) -> JsonTable:
 
 
 class JsonTable(Table):
-    """A column's kind is left open, since JSON often has numbers within quotes."""
+    """Rows of JSON. The kinds of columns are left open, since numbers often stand in quotes."""
 
     def __init__(self, text: Text, decimal: str | None) -> None:
         super().__init__(text.name)
-        self._text, self.text_file, self.mark_of_text = text, text.path, decimal
+        self._text, self.text_file = text, text.path
+        self.mark_of_text = decimal
 
     def _cells_of(self, rows: Sequence[Mapping[str, Any]], lines: Sequence[int]) -> Cells:
         columns = columns_of_rows(rows, list(self.columns)).values()
@@ -71,15 +75,17 @@ class JsonTable(Table):
 
 
 class JsonLinesTable(JsonTable):
+    """An object on each line. Any line may bring a new key, so opening a file reads all of it."""
+
     def __init__(self, text: Text, decimal: str | None) -> None:
         super().__init__(text, decimal)
         self.is_pipe = text.is_pipe
-        # Finding the keys takes a pass over a file. Of a pipe, only the first lines are at hand.
+        # Each piece's first line and frame, if Polars can read all pieces and they have all keys.
         self._frames: Spool[tuple[int, pl.DataFrame]] = Spool(text.path)
         # The types that Polars found in each piece that it can read, by the piece's first line.
         self._types: dict[int, pl.Schema] = {}
         keys = KeyNames()
-        if text.is_pipe:
+        if text.is_pipe:  # Only its first lines are at hand.
             opening = text.opening(1)
             self._add_keys_by_line(keys, Piece(opening, 1, opening.count("\n")))
         else:
@@ -97,7 +103,7 @@ class JsonLinesTable(JsonTable):
             return
         # Polars orders the keys as they first appear. The fullest row knows better.
         lines = first_lines(piece.text, _SAMPLE_SIZE).split("\n")
-        keys.add(_parsed(max(lines, key=lambda line: line.count('":'))) or {})
+        keys.add(_loads_or_none(max(lines, key=lambda line: line.count('":'))) or {})
         keys.add(frame.schema)
         self._types[piece.first_line] = frame.schema
         self._frames.add((piece.first_line, frame))
@@ -108,7 +114,7 @@ class JsonLinesTable(JsonTable):
                 keys.add(row)
 
     def parts(self) -> Iterator[Cells]:
-        if self._frames.is_usable:
+        if self._frames.is_usable and self._suits_polars:
             for first_line, frame in self._frames:
                 yield self._cells_of_frame(frame, first_line)
             return
@@ -131,10 +137,14 @@ class JsonLinesTable(JsonTable):
         """The lines of each piece, each with its object or with an `InputError`."""
         return (list(self._rows(piece, yields_errors=True)) for piece in self._text.pieces())
 
+    @property
+    def _suits_polars(self) -> bool:
+        """Polars writes a number that stands among text with a point, whatever the text's mark."""
+        return self.mark_of_text != ","
+
     def _in_bulk(self, piece: Piece, types: pl.Schema | None = None) -> pl.DataFrame | None:
         """The piece as Polars reads it, or None if it needs to be read line by line."""
-        # Polars writes a number that stands among text with a point, whatever the text's mark.
-        if self.mark_of_text == ",":
+        if not self._suits_polars:
             return None
         frame = None
         if types is None and piece.n_lines > _SAMPLE_SIZE and len(piece.text) > _SHORT_PIECE:
@@ -154,7 +164,7 @@ class JsonLinesTable(JsonTable):
                 continue
             if number in piece.undecodable:
                 error = self._text.not_text(number)
-            elif isinstance(row := _parsed(line), dict):
+            elif isinstance(row := _loads_or_none(line), dict):
                 yield number, flat_row(row) if line.count("{") > 1 else row
                 continue
             elif piece.unterminated:
@@ -189,13 +199,13 @@ class JsonDocumentTable(JsonTable):
                 "this JSON does not have an object for each row. Write it as an array of such "
                 "objects, as pandas does with orient='records'"
             )
-        self._rows = [flat_row(row) for row in document]
-        self.declare([Column(name) for name in columns_of_rows(self._rows)])
+        self._objects = [flat_row(row) for row in document]
+        self.declare([Column(name) for name in columns_of_rows(self._objects)])
 
     def parts(self) -> Iterator[Cells]:
         size = rows_per_block(len(self.columns))
-        for first in range(0, len(self._rows), size):
-            rows = self._rows[first : first + size]
+        for first in range(0, len(self._objects), size):
+            rows = self._objects[first : first + size]
             yield self._cells_of(rows, range(first + 1, first + len(rows) + 1))
 
 
@@ -207,7 +217,7 @@ def _read_objects(text: str, pattern: str, types: pl.Schema | None = None) -> pl
     return None
 
 
-def _parsed(line: str) -> Any:
+def _loads_or_none(line: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(line)
     return None
@@ -218,7 +228,7 @@ def _is_array_of_objects(value: Any) -> bool:
 
 
 def _holds_a_table(document: dict[str, Any]) -> bool:
-    """Whether an object that is all of a file is more than one row."""
+    """Whether an object that makes up a whole file holds many rows, rather than being one."""
 
     def is_column(value: Any) -> bool:
         return isinstance(value, list) or (isinstance(value, dict) and "0" in value)

@@ -13,10 +13,16 @@ from skewstream.errors import InputError
 from skewstream.formats.table import Cells, Table, position_names
 from skewstream.formats.text import Piece, Text
 
-Record = tuple[int, Sequence[str | None] | InputError]  # a line number, and the fields
+# A line number, and either the fields of the row that starts there or what is wrong with it.
+Record = tuple[int, Sequence[str | None] | InputError]
 
 
 class LineTable(Table):
+    """A table with a row on each line, whose fields stand between separators.
+
+    Polars reads each piece of text that is regular. A subclass splits any other row by row.
+    """
+
     quote = '"'
     first_data_line = 1
 
@@ -37,6 +43,7 @@ class LineTable(Table):
         return cells
 
     def _types(self, numeric: Container[str] = ()) -> dict[str, type[pl.DataType]]:
+        """The schema by which Polars is to read a piece."""
         places = zip(position_names(len(self.columns)), self.columns, strict=True)
         return {place: pl.Float64 if name in numeric else pl.String for place, name in places}
 
@@ -128,6 +135,7 @@ class LineTable(Table):
         return bool(n_separators == np.count_nonzero(lengths) * (frame.width - 1))
 
     def _one_by_one(self, piece: Piece, following: Iterator[Piece]) -> Cells:
+        """The cells of a piece that is not regular, or has a row to complain about."""
         rows: list[Sequence[str | None]] = []
         width, lines, bad_rows = len(self.columns), [], {}
         for line, fields in self._records(piece, following):
@@ -152,7 +160,7 @@ class LineTable(Table):
 
 
 def _is_blank(fields: Sequence[str | None]) -> bool:
-    """None stands for a mark that says "missing", which is more than a blank."""
+    """Whether all fields are empty. None is not, as it stands for a mark that says "missing"."""
     return not any(field is None or field.strip() for field in fields)
 
 

@@ -27,6 +27,8 @@ from skewstream.formats.workbook import WorkbookTable
 STANDARD_INPUT = "-"
 
 _ZIP, _OLD_WORKBOOK, _PARQUET, _ARROW = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1"
+_START_BYTES = 512  # are enough to tell any of the formats
+# A zip archive that has one of these files is a workbook.
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 # What people take for a data file and we do not read, by a pattern for its first bytes.
@@ -80,6 +82,7 @@ def open_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
 
 
 def _open_pipe(pipe: BinaryIO, name: str, options: ReadOptions, once: bool) -> Table:
+    """Text that is needed just `once` is read as it arrives, and all else from a copy on disk."""
     if once and not _is_binary(cast(Any, pipe).peek(8)):
         return _unless_empty(_open_text(Text(pipe, name, options.encoding), options), name)
     folder = tempfile.TemporaryDirectory()
@@ -102,7 +105,8 @@ def _unless_empty(table: Table | None, name: str) -> Table:
 
 
 def _open_file(file: File, options: ReadOptions) -> Table | None:
-    start = file.read(512)
+    """The table for the format that the file's first bytes show, or None if it is empty."""
+    start = file.read(_START_BYTES)
     if start.startswith((_PARQUET, _ARROW)):
         return ColumnarTable(file, start.startswith(_PARQUET))
     if start.startswith(_ZIP):

@@ -3,10 +3,11 @@
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from skewstream.durations import AnyDuration, parse_duration
 from skewstream.errors import InputError
-from skewstream.parameters import require_choice
+from skewstream.parameters import Choice, Constraints, check_parameters
 from skewstream.schema import Label
 
 
@@ -14,7 +15,8 @@ from skewstream.schema import Label
 class ReadOptions:
     """The keywords of `read`, and the command line's options of the same names.
 
-    Whatever is left at None is worked out from the data, and the stream's `notes` say how.
+    Whatever is left at None is worked out from the data, and the stream's `notes` say how. Columns
+    are matched whatever their case or spacing, and a single name may stand for a sequence of one.
 
     Parameters
     ----------
@@ -22,8 +24,6 @@ class ReadOptions:
         The label's column. By default, one named class, label, target or y, or else the last.
     positive : str, int, float or bool, default=None
         The class of interest. By default, the rarest.
-    negative : str, int, float or bool, default=None
-        The one class that is of no interest. All other labels together are the positive class.
     ignore : sequence of str, default=()
         Columns to leave out.
     categorical : sequence of str, default=()
@@ -35,28 +35,38 @@ class ReadOptions:
     time : str, default=None
         The column that says when each row arrived.
     label_time : str, default=None
-        The column that says when each row's label became known.
-    negative_after : int, str or timedelta, default=None
-        A row that has no label after this many rows, or this long, such as "30d", is negative.
+        The column that says when each row's label became known. It needs `time`.
+    sort : bool, default=False
+        Whether to put the rows in the order of `time`. If not, they must be in that order already.
+    time_format : str, default=None
+        How times are written, in `strftime` codes.
+    separator : str, default=None
+        The character between the fields of a CSV file, or "tab".
+    decimal : {".", ","}, default=None
+        The decimal mark of numbers that are given as text.
+    header : bool, default=None
+        Whether a CSV file or a workbook has a header.
+    encoding : str, default="utf-8-sig"
+        The encoding of a text file. The default is UTF-8, with or without a byte order mark.
+    negative : str, int, float or bool, default=None
+        The one class that is of no interest. All other labels together are the positive class.
+    missing : sequence of str, default=()
+        Further marks for a missing value, such as "-" or "-999".
     entity : sequence of str, default=()
         Columns of customers, terminals and their like, besides those that are found.
     history : bool, default=True
         Whether rows get features from their entities' past and from their time.
-    sort : bool, default=False
-        Whether to put the rows in the order of `time`.
-    time_format : str, default=None
-        How times are written, in `strftime` codes.
-    separator : str, default=None
-        The character between the fields of a CSV file.
-    decimal : {".", ","}, default=None
-        The decimal mark of numbers that are given as text.
-    missing : sequence of str, default=()
-        Further marks for a missing value, such as "-" or "-999".
-    header : bool, default=None
-        Whether a CSV file or a workbook has a header.
-    encoding : str, default="utf-8-sig"
-        The encoding of a text file.
+    negative_after : int, str or timedelta, default=None
+        A row that has no label after this many rows, or this long, such as "30d", is negative.
+
+    Examples
+    --------
+    >>> options = ReadOptions(target="fraud", ignore="comment", missing=-999)
+    >>> options.ignore, options.missing
+    (('comment',), ('-999',))
     """
+
+    _constraints: ClassVar[Constraints] = {"decimal": Choice((None, ".", ","))}
 
     target: str | None = None
     positive: Label | None = None
@@ -84,7 +94,7 @@ class ReadOptions:
             if isinstance(given, str | int | float):
                 given = [given]
             object.__setattr__(self, name, tuple(map(str, () if given is None else given)))
-        require_choice(self, decimal=(None, ".", ","))
+        check_parameters(self)
         if self.separator in (r"\t", "tab"):
             object.__setattr__(self, "separator", "\t")
         if self.separator and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
@@ -100,6 +110,12 @@ class ReadOptions:
             raise InputError(f"there is no encoding {self.encoding!r}") from None
 
     def require_time(self, settled: str | None = None) -> None:
-        """For the options that need a time, unless a state has `settled` its column."""
+        """Raise an `InputError` if `label_time` or `sort` is given without a column of times.
+
+        Parameters
+        ----------
+        settled : str, default=None
+            The column of times that a live state knows already, which serves in place of `time`.
+        """
         if (self.label_time or self.sort) and not (self.time or settled):
             raise InputError("--label-time and --sort need --time, the column of each row's time")

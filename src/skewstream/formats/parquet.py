@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from skewstream.formats.files import File
-from skewstream.formats.frames import NamedColumns, flat_columns, frame_of, kind_of_type
+from skewstream.formats.frames import frame_of, rows_per_part
+from skewstream.formats.series import NamedColumns, flat_columns, kind_of_type
 from skewstream.formats.table import Cells, Column, Table
-from skewstream.schema import rows_per_block
 
 # Arrow allows a zone such as +05:30, on which Polars stops unless it is told not to. Times are
 # stored in UTC, so we need no zone.
@@ -19,6 +19,8 @@ os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 class ColumnarTable(Table):
+    """A Parquet or Arrow file, whose columns have the kinds that their types declare."""
+
     line_word = "row"
 
     def __init__(self, file: File, is_parquet: bool) -> None:
@@ -27,12 +29,12 @@ class ColumnarTable(Table):
         with self._reporting_damage():
             if is_parquet:
                 self._rows = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-                pandas_facts = pl.read_parquet_metadata(source).get("pandas")
+                pandas_metadata = pl.read_parquet_metadata(source).get("pandas")
             else:
-                self._rows, pandas_facts = pl.scan_ipc(source, glob=False), None
+                self._rows, pandas_metadata = pl.scan_ipc(source, glob=False), None
             self.n_rows = self._rows.select(pl.len()).collect().item()
             empty = pl.DataFrame(schema=self._rows.collect_schema())
-            index = json.loads(pandas_facts or "{}").get("index_columns", [])
+            index = json.loads(pandas_metadata or "{}").get("index_columns", [])
         self._is_flat = not any(dtype in (pl.Struct, pl.Binary) for dtype in empty.dtypes)
         self.declare(
             [
@@ -41,17 +43,17 @@ class ColumnarTable(Table):
                     kind_of_type(series.dtype),
                     is_index=name in index or name.startswith("__index_level_"),
                 )
-                for name, series in _flat(empty)
+                for name, series in _flattened(empty)
             ]
         )
 
     def parts(self) -> Iterator[Cells]:
-        size = 4 * rows_per_block(len(self.columns))
+        size = rows_per_part(len(self.columns))
         for first in range(0, self.n_rows, size):
             with self._reporting_damage():
                 frame = self._rows.slice(first, size).collect()
             if not self._is_flat:
-                frame = frame_of(series for _, series in _flat(frame))
+                frame = frame_of(series for _, series in _flattened(frame))
             yield self.cells(frame, np.arange(len(frame)) + first + 1)
 
     @contextmanager
@@ -62,5 +64,5 @@ class ColumnarTable(Table):
             raise self.error(f"it cannot be read: {error}") from None
 
 
-def _flat(frame: pl.DataFrame) -> NamedColumns:
+def _flattened(frame: pl.DataFrame) -> NamedColumns:
     return [flat for series in frame.get_columns() for flat in flat_columns(series.name, series)]

@@ -20,6 +20,8 @@ _MOST_NAMES_SHOWN = 30
 
 
 class Kind(Enum):
+    """What a column holds. `OTHER` is what no feature can be made of, such as lists."""
+
     NUMBER = "number"
     CATEGORY = "category"
     TIME = "time"
@@ -32,8 +34,8 @@ class Column:
 
     name: str
     kind: Kind | None = None
-    categories: tuple[str, ...] | None = None
-    time_format: str | None = None
+    categories: tuple[str, ...] | None = None  # all the values that it may have
+    time_format: str | None = None  # in `strftime` codes
     repeats: str | None = None  # the name that it had in common with an earlier column
     is_index: bool = False  # It is the index of the pandas frame that was saved.
 
@@ -49,7 +51,7 @@ class Cells:
     table: Table  # the file that holds them, for messages
     frame: pl.DataFrame
     positions: Mapping[str, int]
-    lines: Ints
+    lines: Ints  # the number by which messages call each row
     unterminated: bool = False  # The file ends without a line break after the last of these rows.
     bad_rows: Mapping[int, InputError] = field(default_factory=dict)  # by their lines
     # If columns of a text file were parsed straight to numbers, this gives their text after all.
@@ -62,6 +64,7 @@ class Cells:
         return self.frame.to_series(self.positions[name])
 
     def select(self, names: Sequence[str]) -> pl.DataFrame:
+        """A frame of these columns, which still go by their positions in the table."""
         columns = self.frame.get_columns()
         return pl.DataFrame([columns[self.positions[name]] for name in names])
 
@@ -70,14 +73,17 @@ class Cells:
         return self.read_as_text() if self.read_as_text else self
 
     def take(self, rows: slice) -> Cells:
+        """A stretch of these rows."""
         cells = self.as_written()
         return replace(cells, frame=cells.frame[rows], lines=cells.lines[rows])
 
     def require_no_bad_row(self) -> None:
-        for line in self.bad_rows.keys() & set(self.lines.tolist()) if self.bad_rows else ():
-            raise self.bad_rows[line]
+        """Raise the error of the first row that could not be read, if there is one."""
+        if self.bad_rows and (lines := self.bad_rows.keys() & set(self.lines.tolist())):
+            raise self.bad_rows[min(lines)]
 
     def without(self, dropped: pl.Series) -> Cells:
+        """These rows, but for those that are marked as `dropped`."""
         cells, kept = self.as_written(), ~dropped
         return replace(cells, frame=cells.frame.filter(kept), lines=cells.lines[kept.to_numpy()])
 
@@ -91,16 +97,23 @@ class Cells:
 
 
 class Table(ABC):
-    line_word = "line"
-    is_pipe = False
+    """A source of rows in any format, whose cells have not been given a meaning yet.
+
+    A subclass calls `declare` with its columns, and gives the rows in `parts`.
+    """
+
+    line_word = "line"  # what messages call a row's place
+    is_pipe = False  # Then its rows can be read only once.
     keeps_bad_rows = False  # A line that cannot be read is then a row among `Cells.bad_rows`.
     separator = ","
-    decimal: str | None = None  # if the format fixes the mark
-    mark_of_text: str | None = None  # with which to write a number that stands among text
+    decimal: str | None = None  # the decimal mark, if the format fixes it
+    # The decimal mark with which a number that stands among text is written. A live model sets it
+    # once the table is open.
+    mark_of_text: str | None = None
     marks_missing_values = False  # The format has its own mark for them, so a "?" is text.
-    target: str | None = None  # if the format names one
-    inputs: Sequence[str] | None = None
-    path: Path | None = None  # of the file or folder that the user named
+    target: str | None = None  # the label's column, if the format names one
+    inputs: Sequence[str] | None = None  # the features' columns, if the format names them
+    path: Path | None = None  # the file or folder that the user named
     text_file: Path | None = None  # the one file of text that has all rows, if there is one
 
     def __init__(self, name: str) -> None:
@@ -128,7 +141,8 @@ class Table(ABC):
         self.columns, taken = {}, {column.name for column in columns}
         for column in columns:
             if column.name in self.columns:
-                name = next(new for n in count(2) if (new := f"{column.name}_{n}") not in taken)
+                numbered = (f"{column.name}_{number}" for number in count(2))
+                name = next(new for new in numbered if new not in taken)
                 self.note(f"The name {column.name!r} comes again, so that column is {name!r}.")
                 taken.add(name)
                 column = replace(column, name=name, repeats=column.name)
@@ -140,17 +154,21 @@ class Table(ABC):
         return Cells(self, by_position(frame), self.positions, lines, unterminated)
 
     def find(self, name: str) -> str | None:
+        """The name of the column that the user means by `name`, or None if there is none."""
         return find_name(name, self.columns)
 
     def require(self, name: str) -> str:
+        """As `find`, but it is an error if there is no such column."""
         if (found := self.find(name)) is None:
             raise self.lacks(name)
         return found
 
     def lacks(self, name: str) -> InputError:
+        """The error for a column that the table does not have."""
         return self.error(no_column_message(name, self.columns))
 
     def error(self, message: str, line: int | None = None, column: str | None = None) -> InputError:
+        """An error whose message starts with the table, and the line and column if given."""
         place = self.name
         if line is not None:
             place += f", {self.line_word} {line}"
@@ -159,7 +177,7 @@ class Table(ABC):
         return InputError(f"{place}: {message}")
 
     def bad_row(self, error: InputError) -> InputError:
-        """Raise the error about one line, unless the table `keeps_bad_rows`."""
+        """Raise the error about one line, or return it if the table `keeps_bad_rows`."""
         if not self.keeps_bad_rows:
             raise error
         return error
@@ -186,6 +204,7 @@ class Table(ABC):
 
 
 def position_names(n_columns: int) -> list[str]:
+    """The names "0", "1", … that columns have within a frame of `Cells`."""
     return list(map(str, range(n_columns)))
 
 
@@ -206,10 +225,12 @@ def find_name(name: str, names: Collection[str]) -> str | None:
 
 
 def loose_name(name: str) -> str:
+    """What is left of a name when case and spacing are ignored."""
     return re.sub(r"[\s_]+", "_", name.strip().casefold())
 
 
 def no_column_message(name: str, names: Collection[str]) -> str:
+    """Say that `name` is not among the columns, and suggest the nearest."""
     shown = ", ".join(list(names)[:_MOST_NAMES_SHOWN])
     if len(names) > _MOST_NAMES_SHOWN:
         shown += ", …"

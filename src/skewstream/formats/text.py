@@ -17,26 +17,31 @@ MAX_LINE_LENGTH = 2**24
 _PIECE_BYTES = 2**22
 # Wide files get larger pieces, as each column of a piece has a fixed cost.
 _LINES_PER_PIECE = 1_000
-_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")  # what "surrogateescape" makes of a bad byte
 
 
 class Piece(NamedTuple):
+    """Consecutive whole lines, a few megabytes of them."""
+
     text: str  # ends in a line break
     first_line: int
     n_lines: int
-    unterminated: bool = False  # It is the last line alone, and the line break is ours.
-    undecodable: tuple[int, ...] = ()  # the lines of a pipe that had bytes which are no text
+    unterminated: bool = False  # It is just the last line, whose line break the file lacks.
+    undecodable: tuple[int, ...] = ()  # the lines of a pipe that are not in its encoding
 
 
 class Text:
-    """A file can be read again and again. A pipe gives its lines once, as soon as they arrive."""
+    """The decoded lines of a file or a pipe, with every line end turned into a line feed.
+
+    A file can be read again and again. A pipe gives its lines once, as soon as they arrive.
+    """
 
     def __init__(self, source: File | BinaryIO, name: str, encoding: str) -> None:
         self.source, self.name, self.encoding = source, name, encoding
         self.is_pipe = not isinstance(source, File)
         self.path: Path | None = source.path if isinstance(source, File) else None
         self._rest = self._read()
-        self._opening: list[Piece] = []
+        self._opening: list[Piece] = []  # what `opening` has taken from `_rest`
 
     def opening(self, n_lines: int) -> str:
         """At least the first `n_lines` lines, if there are that many."""
@@ -47,7 +52,9 @@ class Text:
         return "".join(piece.text for piece in self._opening)
 
     def pieces(self, first_line: int = 1) -> Iterator[Piece]:
-        for piece in itertools.chain(self._opening, self._rest) if self.is_pipe else self._read():
+        """The lines from number `first_line` on, counting from 1."""
+        pieces = itertools.chain(self._opening, self._rest) if self.is_pipe else self._read()
+        for piece in pieces:
             if piece.first_line >= first_line:
                 yield piece
             elif (n_skipped := first_line - piece.first_line) < piece.n_lines:
@@ -56,12 +63,14 @@ class Text:
                 yield piece._replace(text=rest, first_line=first_line, n_lines=n_left)
 
     def __getstate__(self) -> dict[str, Any]:
+        # A generator cannot be pickled, and `pieces` reads a file from its start anyway.
         return vars(self) | {"_rest": iter(()), "_opening": []}
 
     def _open(self) -> AbstractContextManager[Any]:
         return self.source.open() if isinstance(self.source, File) else nullcontext(self.source)
 
     def not_text(self, line: int) -> InputError:
+        """The error for a line whose bytes are not in the encoding."""
         return InputError(
             f"{self.name}, line {line}: this is not {self.encoding.removesuffix('-sig')} text. "
             "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 or "
@@ -69,7 +78,7 @@ class Text:
         )
 
     def _piece(self, text: str, first_line: int, unterminated: bool = False) -> Piece:
-        """A pipe goes on after a line that is no text, unless that is its first."""
+        """A pipe goes on after a line that cannot be decoded, unless it is the first."""
         piece = Piece(text, first_line, text.count("\n"), unterminated)
         if not self.is_pipe or text.isascii() or not _ESCAPED_BYTE.search(text):
             return piece
@@ -80,7 +89,7 @@ class Text:
         return piece._replace(text=_ESCAPED_BYTE.sub("\ufffd", text), undecodable=undecodable)
 
     def _read(self) -> Iterator[Piece]:
-        line, held, size = 1, "", _PIECE_BYTES
+        line, unfinished, size = 1, "", _PIECE_BYTES
         errors = "surrogateescape" if self.is_pipe else "strict"
         try:
             decoder = io.IncrementalNewlineDecoder(
@@ -88,8 +97,8 @@ class Text:
             )
             with self._open() as file:
                 while data := (file.read1 if self.is_pipe else file.read)(size):
-                    whole, held = _split_at_last_line_break(held, decoder.decode(data))
-                    if max(len(held), whole.find("\n", 0, -1)) > MAX_LINE_LENGTH:
+                    whole, unfinished = _split_at_last_line_break(unfinished, decoder.decode(data))
+                    if max(len(unfinished), whole.find("\n", 0, -1)) > MAX_LINE_LENGTH:
                         raise InputError(
                             f"{self.name}, line {line}: a line may have at most "
                             f"{MAX_LINE_LENGTH:,} characters"
@@ -99,19 +108,19 @@ class Text:
                         line += piece.n_lines
                         wanted = (len(whole) - 1) // piece.n_lines * _LINES_PER_PIECE
                         size = min(max(wanted, _PIECE_BYTES), MAX_LINE_LENGTH)
-            held += decoder.decode(b"", final=True)
+            unfinished += decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
             raise self.not_text(line + error.object[: error.start].count(b"\n")) from None
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{self.name} cannot be read: {error}") from None
-        if held.strip():
-            yield self._piece(held.rstrip("\n") + "\n", line, not held.endswith("\n"))
+        if unfinished.strip():
+            yield self._piece(unfinished.rstrip("\n") + "\n", line, not unfinished.endswith("\n"))
 
 
-def _split_at_last_line_break(held: str, new: str) -> tuple[str, str]:
-    """The whole lines of `held + new`, and what is left. `held` has no line break."""
+def _split_at_last_line_break(unfinished: str, new: str) -> tuple[str, str]:
+    """The whole lines of the two texts together, and the start of the next line."""
     end = new.rfind("\n") + 1
-    return (held + new[:end], new[end:]) if end else ("", held + new)
+    return (unfinished + new[:end], new[end:]) if end else ("", unfinished + new)
 
 
 def first_lines(text: str, n_lines: int) -> str:

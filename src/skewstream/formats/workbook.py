@@ -9,9 +9,10 @@ import polars as pl
 
 from skewstream.formats.delimited import require_no_totals
 from skewstream.formats.files import File
-from skewstream.formats.frames import frame_of, kind_of_type
+from skewstream.formats.frames import frame_of
 from skewstream.formats.header import SAMPLE_LINES, find_layout
 from skewstream.formats.lines import without_blank_rows
+from skewstream.formats.series import kind_of_type
 from skewstream.formats.table import Cells, Column, Table
 
 
@@ -25,7 +26,7 @@ class WorkbookTable(Table):
         try:
             book = fastexcel.read_excel(file.read())
             openings = {
-                sheet: _load(book, sheet, n_rows=SAMPLE_LINES, dtypes="string")
+                sheet: _load_sheet(book, sheet, n_rows=SAMPLE_LINES, dtypes="string")
                 for sheet in book.sheet_names
             }
             filled = [sheet for sheet, opening in openings.items() if opening.width]
@@ -35,7 +36,7 @@ class WorkbookTable(Table):
             one_line_each = openings[filled[0]].select(pl.all().str.replace_all(r"[\r\n]", " "))
             layout = find_layout(one_line_each.write_csv(include_header=False), ",", header)
             self._first_row = layout.first_data_line
-            rows = _load(book, filled[0], skip_rows=self._first_row - 1)
+            rows = _load_sheet(book, filled[0], skip_rows=self._first_row - 1)
         except fastexcel.FastExcelError as error:
             problem = str(error).partition("\n")[0]
             raise self.error(f"the workbook cannot be read: {problem}") from None
@@ -49,11 +50,14 @@ class WorkbookTable(Table):
 
     def parts(self) -> Iterator[Cells]:
         lines = np.arange(len(self._frame)) + self._first_row
-        if len(lines) and len(cells := without_blank_rows(self.cells(self._frame, lines))):
+        if not len(lines):
+            return
+        cells = without_blank_rows(self.cells(self._frame, lines))
+        if len(cells):
             require_no_totals(cells)
             yield cells
 
 
-def _load(book: fastexcel.ExcelReader, sheet: str, **options: Any) -> pl.DataFrame:
+def _load_sheet(book: fastexcel.ExcelReader, sheet: str, **options: Any) -> pl.DataFrame:
     options.setdefault("skip_rows", 0)
     return book.load_sheet(sheet, header_row=None, schema_sample_rows=None, **options).to_polars()

@@ -4,7 +4,6 @@ import gzip
 import re
 import tempfile
 from collections.abc import Iterable
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -23,7 +22,10 @@ FORMULA_WITH_CALL = r"(?s)^[=\t\r]|^[@+-].*[(|!\[]"
 
 
 def as_text_in_spreadsheets(frame: pl.DataFrame, guarded: str) -> pl.DataFrame:
-    """With an apostrophe before each name and cell that matches the pattern `guarded`."""
+    """The frame with an apostrophe before each name and cell that matches `guarded`.
+
+    A spreadsheet then shows such a cell as text, and does not run it. Numbers are left alone.
+    """
     text = pl.col(pl.String)
     risky = text.str.contains(guarded) & text.cast(pl.Float64, strict=False).is_null()
     safe = by_position(frame).with_columns(pl.col(pl.Categorical, pl.Enum).cast(str))
@@ -39,6 +41,7 @@ def write_csv(
     header: bool = True,
     guarded: str = FORMULA,
 ) -> None:
+    """Write the frames as one CSV table, each at once, so that a pipe's reader need not wait."""
     for i, frame in enumerate(frames):
         safe = as_text_in_spreadsheets(frame, guarded)
         file.write(safe.write_csv(include_header=header and i == 0, separator=separator).encode())
@@ -46,6 +49,7 @@ def write_csv(
 
 
 def write_json_lines(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    """Write an object for each row, and each frame at once."""
     for frame in frames:
         file.write(frame.write_ndjson().encode())
         file.flush()
@@ -62,6 +66,7 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
 
 
 def _arff_word(text: str) -> str:
+    """A name or a category as ARFF writes it: within quotes, unless it is plain."""
     if re.fullmatch(r"[\w.+-]+", text):
         return text
     escaped = re.sub(r"(['\\%])", r"\\\1", text)
@@ -101,6 +106,8 @@ def write_frames(frames: Iterable[pl.DataFrame], path: AnyPath, guarded: str = F
             f"{path}: the name must end in one of {', '.join(writers)}, or that and .gz"
         )
     with atomic_write(path) as file:
-        zipped = gzip.GzipFile("", "wb", 1, file) if name.endswith(".gz") else nullcontext(file)
-        with zipped as sink:
-            writer(frames, sink)
+        if name.endswith(".gz"):
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as compressed:
+                writer(frames, compressed)
+        else:
+            writer(frames, file)

@@ -13,16 +13,21 @@ from skewstream.encoding.entities import NO_ENTITY
 from skewstream.encoding.entity_search import FIRST_ROWS
 from skewstream.schema import Feature, Schema
 
-N_SCALES = 4
+N_SCALES = 4  # the spans of time over which each entity's past is summed up
+# The feature that tells a model whether to heed the others of its entity; see `Feature.switch`.
 SWITCH = "may carry a signal"
 
+# How many features are compared with their usual values, and how many values such a one needs.
 _MOST_COMPARED_NUMBERS = 3
 _FEWEST_VALUES_TO_COMPARE = 20
+_MOST_NEGATIVE_SHARE = 0.1  # An amount is a size in spite of so many refunds.
 
 # A scale holds at least so many of the stream's rows, and so many of a typical entity's.
 _ROWS_IN_SHORTEST, _VISITS_IN_SHORTEST = 30, 0.05
 _ROWS_IN_LONGEST, _VISITS_IN_LONGEST = 20_000, 60
 
+# Scales are rounded to these durations or, if the unit is unknown, to one of so many powers of ten.
+_N_POWERS = 12
 _ROUND_DURATIONS = "1ms 10ms 100ms 1s 10s 1min 10min 1h 6h 1d 7d 30d 90d 365d 3650d 36500d"
 _ROUND_SECONDS = np.array([parse_duration(text, "").amount for text in _ROUND_DURATIONS.split()])
 
@@ -36,10 +41,10 @@ class Entity:
 
 
 class Made(NamedTuple):
-    """One of an entity's features."""
+    """One of the history features that are made for an entity, by the parts of its name."""
 
     what: str
-    scale: str | None = None
+    scale: str | None = None  # in words, such as "7d"
     number: str | None = None  # the feature that is compared with its usual value
     is_time_since: bool = False
 
@@ -55,7 +60,7 @@ class HistoryPlan:
     numbers : tuple of str
         The features that are compared with each entity's usual values.
     are_sizes : tuple of bool
-        Whether each of those is never negative, and so is compared by ratio.
+        Whether each of those is hardly ever negative, and so is compared by ratio.
     has_times : bool
         If not, the clock counts rows.
     seconds_per_unit : float or None
@@ -70,10 +75,11 @@ class HistoryPlan:
 
     @property
     def calendar_names(self) -> list[str]:
+        """The features that come from the time alone, which needs a known unit."""
         return ["hour of day", "day of week"] if self.seconds_per_unit else []
 
     def made_for(self, entity: Entity) -> list[Made]:
-        """In the order in which the stage computes them."""
+        """An entity's features, in the order in which the history stage computes them."""
         scales = [self._scale_name(scale) for scale in entity.scales]
         moments = "last row", "last positive", "last negative", "run of positives began"
         return [
@@ -85,15 +91,18 @@ class HistoryPlan:
         ]
 
     def names_for(self, entity: Entity) -> list[str]:
+        """The names of an entity's features, such as "card: rows over 7d"."""
         since = "time since" if self.has_times else "rows since"
-        words = (
-            [since if is_time_since else number, what, scale and f"over {scale}"]
-            for what, scale, number, is_time_since in self.made_for(entity)
-        )
-        return [f"{entity.name}: {' '.join(filter(None, own))}" for own in words]
+        names = []
+        for made in self.made_for(entity):
+            lead = since if made.is_time_since else made.number
+            words = [lead, made.what, f"over {made.scale}" if made.scale else None]
+            names.append(f"{entity.name}: {' '.join(filter(None, words))}")
+        return names
 
     @cached_property
     def names(self) -> list[str]:
+        """The names of all history features, in the order of their columns."""
         return [*self.calendar_names, *(n for e in self.entities for n in self.names_for(e))]
 
     def columns_of_row_counts(self, n_given: int) -> dict[str, int]:
@@ -123,6 +132,7 @@ class HistoryPlan:
         return f"{scale:g}" if self.has_times else f"{scale:,.0f} rows"
 
     def notes(self) -> Iterator[str]:
+        """Sentences that tell the user which features are made."""
         if self.calendar_names:
             yield "From the time: the hour of day and the day of week."
         for entity in self.entities:
@@ -148,7 +158,7 @@ def plan_history(
     """The plan for a stream with these first rows, or None if it would make no feature."""
     if not entity_names:
         return HistoryPlan((), (), (), True, seconds_per_unit) if seconds_per_unit else None
-    pace = 1.0
+    pace = 1.0  # the mean time from one row to the next
     if times is not None and times[-1] > times[0]:
         pace = (times[-1] - times[0]) / (len(times) - 1)
     elif seconds_per_unit:
@@ -163,24 +173,25 @@ def plan_history(
 
 
 def _rows_between_visits(keys: Ints) -> float:
-    """One over the chance that two rows are of the same entity."""
+    """How often a typical entity comes: one over the chance that two rows are of the same one."""
     keys = keys[:FIRST_ROWS]
     counts = np.unique(keys[keys != NO_ENTITY], return_counts=True)[1]
     return max(len(keys) * (len(keys) - 1) / max((counts * (counts - 1)).sum(), 2), 1.0)
 
 
 def _scales(pace: float, rows_between_visits: float, seconds_per_unit: float | None) -> tuple:
-    """Evenly spaced in logarithm, and rounded so that similar streams get the same ones."""
+    """An entity's scales: evenly spaced in logarithm, and rounded so that similar streams agree."""
     longest = max(_ROWS_IN_LONGEST, _VISITS_IN_LONGEST * rows_between_visits)
     shortest = max(_ROWS_IN_SHORTEST, _VISITS_IN_SHORTEST * rows_between_visits)
     wanted = pace * np.geomspace(shortest, longest, N_SCALES)
     if seconds_per_unit:
         ladder = _ROUND_SECONDS / seconds_per_unit
     else:
-        ladder = 10.0 ** (np.floor(np.log10(wanted[0])) + np.arange(12))
+        ladder = 10.0 ** (np.floor(np.log10(wanted[0])) + np.arange(_N_POWERS))
     places: list[int] = []
     for number, scale in enumerate(wanted):
         nearest = int(np.abs(np.log(ladder / scale)).argmin())
+        # The scales must all differ, so each leaves room on the ladder for the longer ones.
         lowest, highest = max(places, default=-1) + 1, len(ladder) - N_SCALES + number
         places.append(min(max(nearest, lowest), highest))
     return tuple(ladder[places].tolist())
@@ -189,13 +200,13 @@ def _scales(pace: float, rows_between_visits: float, seconds_per_unit: float | N
 def _numbers_to_compare(
     schema: Schema, X: Floats, entity_names: tuple[str, ...]
 ) -> dict[str, bool]:
-    """Those most like an amount, by their skew; each with whether it is never negative."""
+    """The most skewed numeric features, as amounts are, each with whether it is a size."""
     skews, are_sizes = {}, {}
     for feature, column in zip(schema.features, X.T, strict=True):
         values = column[column == column]
         is_number = feature.categories is None and feature.name not in entity_names
         if is_number and len(np.unique(values)) >= min(_FEWEST_VALUES_TO_COMPARE, len(X) / 2 + 1):
             skews[feature.name] = abs(values.mean() - np.median(values)) / (values.std() or 1.0)
-            are_sizes[feature.name] = bool(np.quantile(values, 0.1) >= 0)
+            are_sizes[feature.name] = bool(np.quantile(values, _MOST_NEGATIVE_SHARE) >= 0)
     chosen = sorted(skews, key=skews.__getitem__, reverse=True)[:_MOST_COMPARED_NUMBERS]
     return {name: is_size for name, is_size in are_sizes.items() if name in chosen}

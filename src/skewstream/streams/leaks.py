@@ -10,7 +10,10 @@ from skewstream.streams.base import Block
 from skewstream.streams.separation import binned
 
 _FEWEST_ROWS = 20  # of each class
-_CLEAR_SEPARATION = 0.96
+_CLEAR_SEPARATION = 0.96  # which is a balanced accuracy of 98 %
+# The sample has up to an eighth of a block's rows of positives, and so many more. The search for
+# them ends after so many rows for each that is wanted.
+_EXTRA_POSITIVES, _MOST_ROWS_PER_POSITIVE = 100, 50
 # A flag is set on at most this share of the other rows, and on at least so many positives.
 _MOST_STRAY_FLAGS, _FEWEST_FLAGGED = 0.001, 3
 # Together, such flags must cover this share of the positives. Among few other rows, or with very
@@ -22,19 +25,21 @@ _ADVICE = "when a row is to be predicted, leave {} out with --ignore"
 
 
 def leak_warnings(schema: Schema, blocks: Iterable[Block]) -> Iterator[str]:
-    positives, others = _sample(blocks, rows_per_block(schema.n_features) // 8 + 100)
+    """A warning for each column that tells the classes apart alone, and one for flags that do."""
+    n_wanted = rows_per_block(schema.n_features) // 8 + _EXTRA_POSITIVES
+    positives, others = _sample(blocks, n_wanted)
     if min(len(positives), len(others)) < _FEWEST_ROWS:
         return
-    is_named = np.zeros(schema.n_features, bool)
+    is_reported = np.zeros(schema.n_features, bool)
     for j, feature in enumerate(schema.features):
         bins = binned(positives[:, j], others[:, j], feature.categories is not None)
-        is_named[j] = bins.separation() >= _CLEAR_SEPARATION
-        if is_named[j]:
+        is_reported[j] = bins.separation() >= _CLEAR_SEPARATION
+        if is_reported[j]:
             yield (
                 f"the column {feature.name!r} all but gives the label away. If it is not known "
                 + _ADVICE.format("it")
             )
-    is_set = _flags_on_positives(positives, others) & ~is_named
+    is_set = _flags_on_positives(positives, others) & ~is_reported
     if len(others) >= _FEWEST_OTHERS_FOR_FLAGS and is_set.any(axis=1).mean() >= _LEAST_COVERED:
         names = [repr(schema.features[j].name) for j in np.flatnonzero(is_set.any(axis=0))]
         listed = ", ".join(names[:_MOST_NAMED]) + (" and more" if len(names) > _MOST_NAMED else "")
@@ -63,9 +68,10 @@ def _sample(blocks: Iterable[Block], n_wanted: int) -> tuple[Floats, Floats]:
         rows = np.flatnonzero(is_other[:end])
         others.append(X[rows[-n_others % stride :: stride]])
         n_read, n_others = n_read + end, n_others + len(rows)
+        # Every `stride`-th other row is kept, and the stride doubles whenever those grow too many.
         while n_others > 2 * n_wanted * stride:
             others, stride = [np.concatenate(others)[::2]], 2 * stride
-        if has_enough.any() or n_read > 50 * n_wanted:
+        if has_enough.any() or n_read > _MOST_ROWS_PER_POSITIVE * n_wanted:
             break
     return np.concatenate(positives), np.concatenate(others)
 

@@ -10,14 +10,17 @@ _QUANTILES = np.linspace(0, 1, 9)
 
 
 class Binned(NamedTuple):
-    """Bin 0 is for missing values, and any other starts at one of the `edges`."""
+    """Two groups of rows, sorted into bins by one column.
+
+    Bin 0 is for missing values, and any other starts at one of the `edges`.
+    """
 
     edges: Floats
     own: Ints  # the bin of each row of the one group
-    others: Ints
+    others: Ints  # and of the other group
 
     def shares(self, rows: slice = slice(None)) -> tuple[Floats, Floats]:
-        """Of each group's rows in each bin."""
+        """The share of each group's rows that is in each bin."""
         own, others = (
             np.bincount(bins[rows], minlength=len(self.edges) + 1) / len(bins[rows])
             for bins in (self.own, self.others)
@@ -25,7 +28,11 @@ class Binned(NamedTuple):
         return own, others
 
     def separation(self) -> float:
-        """Recall less the rate of false alarms, of a look-up table that has not seen the rows."""
+        """How well the bins tell the groups apart, as recall less the rate of false alarms.
+
+        The even rows decide which bins stand for which group and the odd rows are scored, and then
+        the other way round. So bins that differ only by chance score about 0.
+        """
         even, odd = (np.subtract(*self.shares(slice(half, None, 2))) for half in range(2))
         return float(even[odd > 0].sum() + odd[even > 0].sum()) / 2
 

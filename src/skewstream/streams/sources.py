@@ -22,26 +22,43 @@ from skewstream.streams.table import TableStream
 
 
 def read(source: Any, y: Any = None, **options: Any) -> TableStream:
-    """A table as a stream. The stream's `notes` say what was decided for you.
+    """Read a table as a stream, and check every cell of it.
+
+    The format, the label, the positive class and the kind of each column are worked out from the
+    data, unless an option says otherwise. The stream's `notes` say what was decided.
 
     Parameters
     ----------
     source : path, "-", data frame, list of dicts, or matrix
         A file or a folder of files, standard input, or rows in memory.
-    y : array-like, default=None
+    y : array-like of shape (n_rows,), default=None
         The rows' labels, if `source` is in memory and has only their features.
     **options
-        The fields of `ReadOptions`.
+        The parameters of `ReadOptions`, such as `target` and `time`.
+
+    Returns
+    -------
+    Stream
+        The encoded rows. A file is read in parts, so it need not fit in memory.
+
+    Raises
+    ------
+    InputError
+        If the table cannot be read. The message names the line and the column of a bad cell.
 
     Examples
     --------
-    >>> read([[0.2, "web"], [0.9, "shop"], [0.1, "web"]], ["ok", "fraud", "ok"]).schema.positive
+    >>> stream = read([[0.2, "web"], [0.9, "shop"], [0.1, "web"]], ["ok", "fraud", "ok"])
+    >>> stream.schema.positive
     'fraud'
+    >>> stream.to_numpy()[0].tolist()
+    [[0.2, 0.0], [0.9, 1.0], [0.1, 0.0]]
     """
     return _read(source, y, reading_options(options, "read"))
 
 
 def reading_options(options: dict[str, Any], caller: str) -> ReadOptions:
+    """The keywords that `caller` was given, as `ReadOptions`. An unknown one is refused."""
     return call_with(ReadOptions, options, caller)
 
 
@@ -55,17 +72,35 @@ def _read(source: Any, y: Any, options: ReadOptions) -> TableStream:
         raise InputError(f"there are {len(columns[0][1]):,} rows, but {len(y):,} labels")
     if target in names:
         raise InputError(f"{target!r} is among the features, so `y` cannot go by that name")
-    # A matrix has no names to judge by, and its owner has chosen its columns.
-    options = replace(options, target=target, keep=options.keep if is_frame(source) else names)
+    options = replace(options, target=target)
+    if not is_frame(source):  # A matrix has no names to judge by, and its owner chose its columns.
+        options = replace(options, keep=names)
     return TableStream(FrameTable("data", [*columns, (target, y)], options.decimal), options)
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
-    """All the columns of a file in memory, with numbers as floats and categories as clean text.
+    """Read all columns of a table into memory, without choosing a label or features.
 
-    The parameters are those of `read`.
+    Parameters
+    ----------
+    source : path, "-", data frame, list of dicts, or matrix
+        A file or a folder of files, standard input, or rows in memory.
+    **options
+        The parameters of `ReadOptions`. Only those on how the table is written have an effect:
+        `separator`, `decimal`, `missing`, `header` and `encoding`.
+
+    Returns
+    -------
+    polars.DataFrame
+        Numbers as floats and categories as clean text, both with null where a value is missing.
+        Times and lists stay as the source has them.
+
+    Examples
+    --------
+    >>> read_table([{"amount": 2, "country": " DE "}, {"amount": "NA", "country": "NA"}]).rows()
+    [(2.0, 'DE'), (None, 'NA')]
     """
-    settings = call_with(ReadOptions, options, "read_table")
+    settings = reading_options(options, "read_table")
     table = open_table(source, settings)
     reader, kinds = ColumnReader(table, settings), dict.fromkeys(table.columns)
     frames = [_cleaned(reader, cells, kinds) for cells in whole_rows(table, ())]
@@ -77,7 +112,7 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
 
 
 def _cleaned(reader: ColumnReader, cells: Cells, kinds: dict[str, Any]) -> pl.DataFrame:
-    """`kinds` has each column's kind, once that has shown itself."""
+    """One part of `read_table`'s frame. `kinds` gets each column's kind once that shows itself."""
     for name, kind in kinds.items():
         kinds[name] = kind or reader.kind(cells, name)
     columns = {name: cells[name] for name in kinds}
@@ -95,27 +130,31 @@ def _cleaned(reader: ColumnReader, cells: Cells, kinds: dict[str, Any]) -> pl.Da
 def as_stream(
     source: Any, options: ReadOptions | None = None, positive: Label | None = None
 ) -> Stream:
-    """A stream, a scenario's name or TOML file, a data file or folder, a frame, or a pair (X, y).
+    """The stream that a user means by `source`.
 
-    `positive` serves for a table whose `options` name no class.
+    That may be a stream, a scenario's name or TOML file, a data file or folder, a frame, or a pair
+    (X, y). `positive` serves for a table whose `options` name no class.
     """
     options = options or ReadOptions()
     if isinstance(source, Stream):
         if options != ReadOptions():
             raise InputError(f"{source.name} has been read already; give the options to `read`")
         return source
-    if isinstance(source, str | os.PathLike) and names_scenario(source := os.fspath(source)):
+    if isinstance(source, os.PathLike):
+        source = os.fspath(source)
+    if isinstance(source, str) and names_scenario(source):
         if options != ReadOptions():
             raise InputError(f"{source} is a scenario, so options for reading a file do not apply")
         return scenario(source)
     if options.positive is None:
         options = replace(options, positive=positive)
-    is_pair = isinstance(source, tuple) and len(source) == 2
-    return _read(source[0], source[1], options) if is_pair else _read(source, None, options)
+    if isinstance(source, tuple) and len(source) == 2:
+        return _read(source[0], source[1], options)
+    return _read(source, None, options)
 
 
 def as_streams(sources: list[str], options: ReadOptions, positive: Label | None) -> list[Stream]:
-    """Where files and scenarios are mixed, the options are for the files."""
+    """A stream for each source. Where files and scenarios are mixed, the options are for files."""
     has_files = not all(map(names_scenario, sources))
     return [
         scenario(text) if has_files and names_scenario(text) else as_stream(text, options, positive)
@@ -124,7 +163,7 @@ def as_streams(sources: list[str], options: ReadOptions, positive: Label | None)
 
 
 def is_data(path: AnyPath) -> bool:
-    """Whether there is such a file or folder. A scenario's report may be named after it."""
+    """Whether there is such a file or folder, other than the folder of a scenario's report."""
     # Unlike pathlib, these take a long scenario's name for what it is: no file.
     if not os.path.isdir(path):  # noqa: PTH112
         return os.path.exists(path)  # noqa: PTH110
@@ -133,7 +172,10 @@ def is_data(path: AnyPath) -> bool:
 
 
 def names_scenario(text: str) -> bool:
-    """False for a data file or folder, which goes before a scenario of the same name."""
+    """Whether the text means a scenario rather than data. It is an error if it means neither.
+
+    A data file or folder goes before a scenario of the same name.
+    """
     if text == STANDARD_INPUT or is_data(text):
         return text.lower().endswith(".toml")
     if not is_scenario(text):

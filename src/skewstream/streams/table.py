@@ -26,23 +26,24 @@ _MOST_FIRST_ROWS = 200_000
 
 
 class TableStream(Stream):
-    """Reads its table anew on every pass, so that memory does not grow with the file."""
+    """A table whose every cell has been checked, as a stream.
+
+    Memory does not grow with the table: each pass reads it anew, or what the survey has spooled.
+    """
 
     n_rows: int
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options, self.path = table, options, table.path
+        self.name = (table.path or Path(table.name)).name
         self.survey = survey = Survey(table, options)
+        self._timing = timing = survey.timing
         self._encoder = survey.stream_encoder()
-        self.name, self.schema, self.n_rows = (
-            (table.path or Path(table.name)).name,
-            survey.schema,
-            survey.n_rows,
-        )
+        self.schema, self.n_rows = survey.schema, survey.n_rows
         self.entities, self.negative_after = survey.entities, options.negative_after
-        self.has_times, self.has_label_times = bool(survey.times), bool(survey.label_times)
-        self.has_dates = bool(survey.times and survey.times.is_date)
-        self.seconds_per_unit = survey.seconds_per_unit
+        self.has_times, self.has_label_times = bool(timing.times), bool(timing.label_times)
+        self.has_dates = bool(timing.times and timing.times.is_date)
+        self.seconds_per_unit = timing.seconds_per_unit
         self.history = self._plan_history() if options.history else None
         self.notes = (*notes_on(survey), *(self.history.notes() if self.history else ()))
         for warning in leak_warnings(self.schema, self._in_file_order()):
@@ -51,14 +52,14 @@ class TableStream(Stream):
     def _plan_history(self) -> HistoryPlan | None:
         first = Block(np.empty((0, self.schema.n_features)), np.empty(0, np.int64))
         if self.entities:
-            first = first_rows(self.blocks())
+            first = _rows_to_plan_by(self.blocks())
         return plan_history(
             self.schema, self.entities, first.X, first.times, first.entities, self.seconds_per_unit
         )
 
     def outline(self) -> Outline:
-        survey = self.survey
-        return Outline(list(survey.ranking.counts), survey.first_time, survey.last_time)
+        counts = list(self.survey.ranking.counts)
+        return Outline(counts, self._timing.first_time, self._timing.last_time)
 
     def table_stream(self) -> TableStream:
         return self
@@ -71,14 +72,14 @@ class TableStream(Stream):
     def in_stream_order(self, frame_of: Callable[[Cells], pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """What `frame_of` takes from the cells. If they need sorting, it is all in memory."""
         frames = map(frame_of, self._cells())
-        if self.survey.is_sorted:
+        if self._timing.is_sorted:
             return frames
         return iter([pl.concat(frames, how="vertical_relaxed")[self._time_order()]])
 
     def key_columns(self) -> pl.DataFrame:
         """The places of the stream's rows in the table, and their ids and times as they stand."""
         names = self.key_names
-        places = np.arange(self.n_rows) if self.survey.is_sorted else self._time_order()
+        places = np.arange(self.n_rows) if self._timing.is_sorted else self._time_order()
         frame = pl.DataFrame({"row": places})
         if names:
             parts = self.in_stream_order(lambda cells: cells.select(names))
@@ -87,11 +88,12 @@ class TableStream(Stream):
         return frame
 
     def _time_order(self) -> Ints:
-        assert self.survey.times
-        return np.concatenate([*map(self.survey.times.read, self._cells())]).argsort(kind="stable")
+        """The rows' places in the table, from the earliest row to the latest."""
+        assert self._timing.times
+        return np.concatenate([*map(self._timing.times.read, self._cells())]).argsort(kind="stable")
 
     def blocks(self) -> Iterator[Block]:
-        return self._in_file_order() if self.survey.is_sorted else self._in_time_order()
+        return self._in_file_order() if self._timing.is_sorted else self._in_time_order()
 
     def fingerprint(self) -> str:
         return self._fingerprint
@@ -106,10 +108,13 @@ class TableStream(Stream):
         return hashlib.sha256(b"".join(digest.digest() for digest in digests)).hexdigest()
 
     def _cells(self) -> Iterator[Cells]:
+        """The surveyed rows as the table has them, with all their columns."""
         n_left = self.n_rows  # The file may have grown since the survey.
         for part in self.table.parts():
-            yield (cells := part.take(slice(n_left)))
-            if not (n_left := n_left - len(cells)):
+            cells = part.take(slice(n_left))
+            yield cells
+            n_left -= len(cells)
+            if not n_left:
                 return
         raise self.table.error("it has lost rows since it was opened")
 
@@ -120,12 +125,12 @@ class TableStream(Stream):
         survey = self.survey
         X = self._encoder.encode_cells(survey.reader, cells, arriving=False)
         y = self._encoder.encode_label_cells(survey.reader, cells, self.schema.target)
-        clocks = survey.times, survey.label_times
+        clocks = self._timing.times, self._timing.label_times
         times, label_times = (clock.read(cells) if clock else None for clock in clocks)
         return Block(X, y, times, label_times, keys_of_columns(survey.reader, cells, self.entities))
 
     def _in_time_order(self) -> Iterator[Block]:
-        """Through a file of encoded rows; only the times are held in memory."""
+        """Sort through a temporary file of encoded rows, with only their times in memory."""
         times: list[Any] = []
         with tempfile.TemporaryFile() as file:
             for block in self._in_file_order():
@@ -144,18 +149,20 @@ class TableStream(Stream):
                 yield Block(**{name: np.array(rows[name], order="C") for name in columns})
 
 
-def first_rows(blocks: Iterator[Block]) -> Block:
+def _rows_to_plan_by(blocks: Iterator[Block]) -> Block:
     """The rows that settle the history's scales.
 
     Where times are coarse, such as dates alone, they go on until time has moved twice.
     """
     parts: list[Block] = []
     for block in blocks:
-        rows = Block.join(parts := [*parts, block])
+        parts.append(block)
+        rows = Block.join(parts)
         n_wanted = FIRST_ROWS
         if rows.times is not None:
             moves = np.flatnonzero(np.diff(rows.times) > 0)
-            n_wanted = max(n_wanted, moves[1] + 2 if len(moves) > 1 else _MOST_FIRST_ROWS)
-        if len(rows.y) >= (n_wanted := min(n_wanted, _MOST_FIRST_ROWS)):
+            n_until_moved = moves[1] + 2 if len(moves) > 1 else _MOST_FIRST_ROWS
+            n_wanted = min(max(n_wanted, n_until_moved), _MOST_FIRST_ROWS)
+        if len(rows.y) >= n_wanted:
             break
     return rows.take(slice(n_wanted))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from skewstream.disk import AnyPath
-from skewstream.formats.frames import kind_of_type
+from skewstream.formats.series import kind_of_type
 from skewstream.formats.table import Cells, Column, Table, position_names
 from skewstream.formats.writing import write_frames
 from skewstream.schema import UNLABELLED
@@ -16,6 +16,7 @@ from skewstream.streams.base import Stream
 
 
 def frames_of(stream: Stream, whole_labels_as_numbers: bool = False) -> Iterator[pl.DataFrame]:
+    """A frame for each block. Categories and labels are enums, unless labels are to be numbers."""
     stream.require_end()
     schema, places = stream.schema, position_names(stream.schema.n_features + 1)
     for block in stream.blocks():
@@ -39,29 +40,44 @@ def _decoded(codes: pl.Series, values: Iterable[Any]) -> pl.Series:
 
 
 def write(stream: Stream, path: AnyPath, truth: Iterable[pl.DataFrame] | None = None) -> None:
-    """Write a stream to a file.
+    """Write a stream's features and labels to a file, with their names and categories.
+
+    The file appears only once it is whole, and replaces any other of that name.
 
     Parameters
     ----------
     stream : Stream
-        The rows to write.
+        The rows to write. It must have an end.
     path : str or path
         Its name ends in .csv, .tsv, .jsonl, .parquet or .arff, perhaps followed by .gz.
-    truth : iterable of DataFrame, default=None
-        Further columns for each block, which go in front.
+    truth : iterable of polars.DataFrame, default=None
+        Further columns for each block, which go in front, such as those of `Scenario.truth`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from skewstream import read
+    >>> stream = read([[0.2, "web"], [0.9, "shop"]], ["ok", "fraud"])
+    >>> with TemporaryDirectory() as folder:
+    ...     write(stream, path := Path(folder) / "rows.csv")
+    ...     print(path.read_text(), end="")
+    x0,x1,y
+    0.2,web,ok
+    0.9,shop,fraud
     """
     frames: Iterable[pl.DataFrame]
     if hasattr(stream, "log"):  # A scenario of raw events keeps its ids and times.
         frames = stream.log()
     else:
-        frames = frames_of(stream, ".arff" not in Path(path).name.lower())
+        is_arff = ".arff" in Path(path).name.lower()  # Its header must list the classes.
+        frames = frames_of(stream, whole_labels_as_numbers=not is_arff)
     if truth is not None:
         frames = (known.hstack(frame) for known, frame in zip(truth, frames, strict=True))
     write_frames(frames, path)
 
 
 class FramesTable(Table):
-    """The frames that `make_frames` gives each time that it is called."""
+    """A table of the frames that `make_frames` gives, anew for each pass."""
 
     line_word = "row"
 
@@ -79,4 +95,5 @@ class FramesTable(Table):
     def parts(self) -> Iterator[Cells]:
         first = 1
         for frame in self._make_frames():
-            yield self.cells(frame, np.arange(first, first := first + len(frame)))
+            yield self.cells(frame, np.arange(first, first + len(frame)))
+            first += len(frame)
