@@ -36,9 +36,9 @@ def timings(path):
                 "Shape": shape,
                 "Format": name,
                 "Size, MB": round(path.stat().st_size / 1e6),
-                "skewstream, s": ours,
-                "Polars, s": theirs,
-                "Ratio": round(ours / theirs, 1),
+                "skewstream, ms": round(ours * 1e3),
+                "Polars, ms": round(theirs * 1e3),
+                "Ratio": ours / theirs,
             }
 
 
@@ -47,4 +47,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         rows = list(timings(Path(folder) / "rows"))
     print(f"{hardware()}, Polars {pl.__version__}\n")
-    print(markdown(rows))
+    print(markdown(rows, digits=1))
