@@ -35,7 +35,7 @@ RARE_CLASSES = ("shuttle.arff.gz", "page-blocks.arff.gz", "mammography.csv")
 
 
 def timed(work, *arguments):
-    """The result, and the processor's seconds in all threads."""
+    """Return the result of `work`, and the processor's seconds that it took in all threads."""
     start = time.process_time()
     return work(*arguments), time.process_time() - start
 
@@ -53,7 +53,10 @@ def rival_on_a_log(path):
 
 
 def logs(data):
-    """Both read the file and make their own features. Our kernels are compiled first."""
+    """Compare average precision and time on the event logs.
+
+    Both models read the file and make their own features. Our kernels are compiled first.
+    """
     ss.evaluate("Payments(n_rows=150000)", "auto")
     for name, roles in LOGS.items():
         path, row = data / "data/streams" / name, {"log": name}
@@ -65,18 +68,19 @@ def logs(data):
 
 
 def windowed_precision(y, proba):
-    """The mean over windows of 1,000 rows, from row 1,000."""
+    """Return the mean average precision over windows of 1,000 rows, from row 1,000."""
     windows = [slice(start, start + 1_000) for start in range(1_000, len(y), 1_000)]
-    return np.mean([average_precision_score(y[own], proba[own]) for own in windows if y[own].any()])
+    return np.mean(
+        [average_precision_score(y[rows], proba[rows]) for rows in windows if y[rows].any()]
+    )
 
 
 def side_by_side(streams):
+    """Compare both models on each stream, and add a row of means."""
     rows = []
     for stream in streams:
-        (X, y, *_), result = (
-            ss.Block.join(list(stream.blocks())),
-            ss.evaluate(stream, "auto", predictions=True),
-        )
+        X, y, *_ = ss.Block.join(list(stream.blocks()))
+        result = ss.evaluate(stream, "auto", predictions=True)
         theirs = rival.on_a_table(X, y, np.flatnonzero(stream.schema.slots).tolist())
         rows.append(
             {
@@ -94,18 +98,20 @@ def panel(data):
 
 
 def unseen(data):
+    """Compare both models on streams that `auto` was not tuned on."""
     generated = [ss.read(data / f"data/survey/{name}.arff.gz") for name in NOT_TUNED_ON]
     return side_by_side([real_stream(data, "pakdd2009.arff"), *generated])
 
 
 def scenarios(data):
+    """Measure `auto` alone on all the difficulty scenarios."""
     with tempfile.TemporaryDirectory() as folder:
         summary = ss.run_study(ss.Study(ss.CATALOGUE, ["auto"]), folder).summary
     yield {"scenarios": len(summary), "auto's G-mean": summary["gmean"].mean()}
 
 
 def classes(data):
-    """Overall balanced accuracy, as a mean over three seeds."""
+    """Compare `auto` with CSARF on rare classes, by balanced accuracy over three seeds."""
     for stream in (real_stream(data, name) for name in RARE_CLASSES):
         runs = pl.concat(
             ss.evaluate(stream, ["auto", "csarf"], seed=seed).summary for seed in (1, 2, 3)
@@ -116,7 +122,7 @@ def classes(data):
 
 
 def budget(data):
-    """A budget of 1 % on the cards, whose labels come at the midnight after they are known."""
+    """Measure how well a budget of 1 % holds on the cards, if labels come only at midnight."""
     log = pl.read_parquet(data / "data/streams/cards.parquet")
     for labels, known in {"a week on": "LABEL_AT", "that night": "TX_DATETIME"}.items():
         nightly = log.with_columns(LABEL_AT=pl.col(known).dt.truncate("1d").dt.offset_by("1d"))

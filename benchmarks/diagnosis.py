@@ -17,7 +17,10 @@ CRITERIA = ("ratio", "types", "composition")
 
 
 def draw_scenario(kind, scarce, seed):
-    """Composition drifts have the ellipsoid geometry; the other scenarios have either."""
+    """Draw a scenario with drifts of this kind, at a random place and speed.
+
+    Any change of composition has the ellipsoid geometry, and the other scenarios have either.
+    """
     random = np.random.default_rng(seed)
     start = 1 if scarce else random.choice([10, 20, 30, 50])
     ends = [3, 5, 10, 60, 99] if scarce else [n for n in (10, 20, 30, 40, 70, 90) if n != start]
@@ -29,7 +32,9 @@ def draw_scenario(kind, scarce, seed):
     chosen = [parts[name] for name in kind.split("+") if name in parts]
     if kind == "stationary":
         chosen = [[], [parts["types"]], [parts["composition"]]][random.integers(3)]
-    name = "+".join([f"StaticIm{start}", *chosen]) + "-post-drift" * (kind == "stationary")
+    name = "+".join([f"StaticIm{start}", *chosen])
+    if kind == "stationary":
+        name += "-post-drift"
     geometry = "ellipsoid" if "composition" in kind else random.choice(["ellipsoid", "published"])
     if kind == "stationary" and parts["composition"] in name:
         geometry = "ellipsoid"
@@ -39,20 +44,20 @@ def draw_scenario(kind, scarce, seed):
 
 
 def score(kind, scarce, seed):
+    """Count one scenario's drifts that were found, and note repeated or invented events."""
     stream = draw_scenario(kind, scarce, seed)
-    sampler = Sampler(
-        stream
-    )  # As `diagnose` does, without the blocks' measures, which no event uses.
+    # This is what `diagnose` does, without the blocks' measures, which no event uses.
+    sampler = Sampler(stream)
     for start, block in widened_blocks(stream, 2_000):
         sampler.add(start, block)
     events = [event for event in find_events(sampler.finish()) if event.criterion in CRITERIA]
     truths = [(span, c) for span in stream.drift_spans for c in span.categories if c in CRITERIA]
     found = [
         any(
-            (e.criterion, e.value) == (criterion, span.categories[criterion])
-            and e.start <= span.end
-            and e.end >= span.start
-            for e in events
+            (event.criterion, event.value) == (criterion, span.categories[criterion])
+            and event.start <= span.end
+            and event.end >= span.start
+            for event in events
         )
         for span, criterion in truths
     ]
@@ -65,7 +70,12 @@ def score(kind, scarce, seed):
         "found": sum(found),
         "repeated": any(n > 1 for n in per_criterion.values()),
         "extra": bool(per_criterion.keys() - {criterion for _, criterion in truths}),
-        "events": str([(e.criterion, e.value, e.start, e.end, e.before, e.after) for e in events]),
+        "events": str(
+            [
+                (event.criterion, event.value, event.start, event.end, event.before, event.after)
+                for event in events
+            ]
+        ),
     }
 
 

@@ -6,7 +6,7 @@ import polars as pl
 from common import PANEL, REAL_PANEL, ROOT, hardware, markdown, parser, real_stream
 
 import skewstream as ss
-from skewstream.diagnosis.sentences import TRAITS, group_name
+from skewstream.diagnosis.advice import TRAITS, group_name
 from skewstream.registry import MODELS
 
 # ARF's default of 100 trees would not be a like comparison with CSARF and ROSE.
@@ -28,7 +28,8 @@ ADVISED = [
     "rose",
     "onn",
 ]
-PARTS = (
+# For each of TRAITS, the endings of the names of the scenarios that have it.
+NAMES_BY_TRAIT = (
     [""],
     ["+Borderline40", "+Borderline80"],
     ["+Rare40", "+Rare80"],
@@ -53,6 +54,7 @@ The panels are listed in [benchmarks](benchmarks.md). `auto` was tuned on some o
 
 
 def board(streams, out):
+    """Run every model on the streams, and return their table as Markdown."""
     summary = ss.run_study(ss.Study(streams, ENTRANTS), out).summary
     table = summary.group_by("model").agg(
         pl.mean("gmean").alias("G-mean"),
@@ -66,9 +68,10 @@ def board(streams, out):
 
 
 def advice(out):
+    """Return each advised model's mean G-mean on each group of scenarios."""
     groups = {
         ss.scenario(f"StaticIm{share}{part}").name: group_name(share < 5, trait)
-        for trait, parts in zip(TRAITS, PARTS, strict=True)
+        for trait, parts in zip(TRAITS, NAMES_BY_TRAIT, strict=True)
         for part in parts
         for share in (1, 3, 10, 30)
     }

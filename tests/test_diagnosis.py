@@ -160,7 +160,10 @@ def test_scarce_blocks_are_widened_or_marked():
 )
 def test_degenerate_streams_still_get_a_report(tmp_path, X):
     diagnosis = ss.diagnose((X, np.arange(len(X)) % 4 == 0))
-    assert "25 %" in ss.save_report(diagnosis, tmp_path).read_text("utf-8") and not diagnosis.found
+    assert (
+        "25 %" in ss.save_report(diagnosis, tmp_path).read_text("utf-8")
+        and not diagnosis.found_events
+    )
 
 
 def test_the_bank_shows_its_rising_share(shared):

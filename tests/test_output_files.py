@@ -1,9 +1,11 @@
 """Nothing of the user's is overwritten, and nothing stale is left beside new output."""
 
+import json
 import os
 import pty
 import subprocess
-import time
+import sys
+from contextlib import suppress
 
 import pytest
 
@@ -53,15 +55,15 @@ def test_a_table_that_the_user_has_changed_is_the_users(tmp_path):
 
 
 def test_a_report_from_before_there_were_lists_of_contents_is_replaced_too(tmp_path, write):
-    def save_without_list(findings):
-        ss.save_report(findings, tmp_path, "svg")
+    def save_without_list(findings, figures=None):
+        ss.save_report(findings, tmp_path, figures)
         (tmp_path / ".skewstream-report.json").unlink()
         (tmp_path / "report.html").touch()
 
     write("id,what\n", "alarms.csv")
-    result = ss.evaluate(DATA, "vfdt")
-    for findings in (ss.diagnose(DATA), ss.evaluate(DATA, "vfdt", predictions=True), result):
-        save_without_list(findings)
+    save_without_list(ss.diagnose(DATA))
+    save_without_list(ss.evaluate(DATA, "vfdt", predictions=True), "svg")
+    save_without_list(ss.evaluate(DATA, "vfdt"), "svg")
     tables = [name for name in names_in(tmp_path) if name.endswith(".csv") and "/" not in name]
     assert tables == ["alarms.csv", "summary.csv", "windows.csv"]
 
@@ -94,32 +96,48 @@ def test_predict_and_generate_replace_only_their_own_output(cli, write, tmp_path
     assert path.read_text() == DATA.write_csv()
 
 
+RUN_EACH = """
+import json, sys
+from skewstream.cli.app import main
+
+for sys.argv[1:] in json.loads(sys.argv[1]):
+    try:
+        main()
+    except SystemExit as stop:
+        print(stop.code, "<the end>", flush=True)
+"""
+
+
+def shown_on_a_terminal(commands, folder):
+    """What each command prints. They share a process, since starting one takes most of the time."""
+    terminal, other_end = pty.openpty()
+    arguments = sys.executable, "-c", RUN_EACH, json.dumps(commands)
+    shown = b""
+    with subprocess.Popen(arguments, stdout=other_end, stderr=other_end, cwd=folder):
+        os.close(other_end)
+        with suppress(OSError):  # Linux ends a terminal's output with an error.
+            while part := os.read(terminal, 2**16):
+                shown += part
+    os.close(terminal)
+    return shown.split(b"<the end>")[:-1]
+
+
 def test_escape_codes_do_not_reach_the_terminal(write, tmp_path):
     code = "\x1b]0:title\x07\x9b2J"
     frame = DATA[:99].rename({"amount": f"a{code}"}).with_columns(DATA[:99]["payment"] + code)
     path = write(frame.write_csv() + "p,1", f"{code}.csv")
     write("streams = [{path = '\\u001b]0:x.csv'}]\nmodels = ['vfdt']".replace("'", '"'), "s.toml")
-    terminal, other_end = pty.openpty()
-    for arguments in (
-        ["evaluate", path, *QUICK, "--ignore", f"a{code}"],
-        ["evaluate", path, "--target", "none"],
-        ["learn", path, "--state", "state", "--id", "payment", *QUICK],
-        ["predict", path, "--state", "state"],
+    commands = [
+        ["evaluate", str(path), *QUICK, "--ignore", f"a{code}"],
+        ["evaluate", str(path), "--target", "none"],
+        ["learn", str(path), "--state", "state", "--id", "payment", *QUICK],
+        ["predict", str(path), "--state", "state"],
         ["status", "--state", code],
         ["study", "s.toml", "--out", "out"],
-    ):
-        process = subprocess.Popen(
-            command(*arguments), stdout=other_end, stderr=other_end, cwd=tmp_path
-        )
-        shown = b""
-        os.set_blocking(terminal, False)
-        while (is_running := process.poll() is None) or not shown.endswith(b"END"):
-            if not is_running:
-                os.write(other_end, b"END")
-            try:
-                shown += os.read(terminal, 2**16)
-            except BlockingIOError:
-                time.sleep(0.05)
+    ]
+    screens = shown_on_a_terminal(commands, tmp_path)
+    assert len(screens) == len(commands)
+    for shown in screens:
         assert b"Traceback" not in shown and b"]0:" in shown
         assert not any(part in shown for part in (b"\x1b]", b"\x07", "\x9b".encode()))
 

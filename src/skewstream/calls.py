@@ -10,11 +10,15 @@ from typing import Any
 from skewstream.errors import InputError
 
 _WORDS = {"true": True, "false": False, "none": None}
+# A quoted string is one token, so that its commas and brackets split nothing.
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
 
 
 def parse_call(text: str) -> tuple[str, dict[str, Any]]:
-    """A name and its parameters. A value is a Python literal, or else is taken as text."""
+    """Split "name(key=value, …)" into the name and the parameters.
+
+    A value is read as a Python literal if it is one, and is otherwise kept as text.
+    """
     name, bracket, rest = text.strip().partition("(")
     if bracket and not rest.endswith(")"):
         raise InputError(f"{text!r} lacks a closing bracket")
@@ -31,14 +35,19 @@ def parse_call(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def format_call(name: str, parameters: Mapping[str, Any]) -> str:
+    """Write a name and its parameters in the notation that `parse_call` reads."""
     arguments = ", ".join(f"{key}={value}" for key, value in parameters.items())
     return f"{name}({arguments})" if arguments else name
 
 
 def _split_arguments(text: str) -> Iterator[str]:
+    """Split text at the commas that are outside all brackets and quotes."""
     depth, argument = 0, ""
     for token in _TOKEN.findall(text + ","):
-        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if token in ("(", "[", "{"):
+            depth += 1
+        elif token in (")", "]", "}"):
+            depth -= 1
         if token != "," or depth:
             argument += token
         elif argument.strip():
@@ -49,14 +58,14 @@ def _split_arguments(text: str) -> Iterator[str]:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or nothing if none is near."""
+    """Return " Did you mean …?" with the nearest known word, or "" if none is near."""
     spellings = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(word.lower(), spellings, n=1)
     return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
 
 
 def call_with[Made](make: Callable[..., Made], parameters: Mapping[str, Any], what: str) -> Made:
-    """`make(**parameters)`, with a message for users if they do not fit its signature."""
+    """Call `make(**parameters)`, or raise an `InputError` that lists what `what` accepts."""
     signature = inspect.signature(make)
     try:
         signature.bind(**parameters)

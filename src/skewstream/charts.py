@@ -1,4 +1,4 @@
-"""What a chart of lines shows. `plotting` draws it as a figure, and a report in its page."""
+"""Descriptions of line charts, which `plotting` draws as figures and reports draw in a page."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,11 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-_FEW_POINTS = 25
+_FEW_POINTS = 25  # A line with fewer shows each as a dot.
 _LONGEST_LABEL = 60
 
 
 class Axis(NamedTuple):
+    """An axis of a chart. Its `kind` decides how values are written, and None is an open limit."""
+
     title: str
     kind: Literal["number", "count", "share", "date"] = "number"  # Dates are seconds since 1970.
     is_logarithmic: bool = False
@@ -18,6 +20,8 @@ class Axis(NamedTuple):
 
 
 class Line(NamedTuple):
+    """One named curve of a chart."""
+
     name: str
     x: np.ndarray
     y: np.ndarray
@@ -27,16 +31,19 @@ class Line(NamedTuple):
 
     @property
     def has_dots(self) -> bool:
-        """Without them, a point between two gaps would not show."""
+        """Whether to mark each point. Otherwise one between two gaps would not show."""
         return not self.is_guide and (len(self.y) < _FEW_POINTS or bool(np.isnan(self.y).any()))
 
     @property
     def alarm_heights(self) -> np.ndarray:
+        """The line's height at each of its alarms."""
         return np.interp(self.alarms, self.x, np.nan_to_num(self.y))
 
 
 @dataclass
 class Chart:
+    """Lines on two axes. `shaded` holds the spans along x, such as drifts, that stand out."""
+
     x: Axis
     y: Axis
     lines: Sequence[Line]
@@ -44,13 +51,13 @@ class Chart:
 
 
 def label_of(text: object) -> str:
-    """Users' text, fit for one line of a legend."""
+    """Make a user's text printable, and short enough for one line of a legend."""
     shown = "".join(c if c.isprintable() else " " for c in str(text))
     return shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
 
 
 def along_stream(rows: np.ndarray, dates: np.ndarray) -> tuple[Axis, np.ndarray]:
-    """The dates if all rows have them, and otherwise the rows' numbers."""
+    """Return an axis and the places on it: dates if every row has one, or else row numbers."""
     if np.isnan(dates).any():
         return Axis("Row", "count", limits=(0, None)), rows
     return Axis("Date", "date"), dates

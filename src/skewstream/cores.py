@@ -14,11 +14,15 @@ from threadpoolctl import ThreadpoolController
 
 @cache
 def _libraries(kind: str) -> ThreadpoolController:
+    """Find the loaded libraries of one kind, "blas" or "openmp". The search is slow."""
     return ThreadpoolController().select(user_api=kind)
 
 
 class _BlasLimit:
-    """It holds for the whole process, so it is lifted only when no thread needs it any more."""
+    """A context that keeps BLAS to one thread.
+
+    The limit holds for the whole process, so it is lifted only when the last thread has left.
+    """
 
     def __init__(self) -> None:
         self._lock, self._n_users, self._limit = threading.Lock(), 0, ExitStack()
@@ -40,11 +44,12 @@ _BLAS_LIMIT = _BlasLimit()
 
 
 def limit_openmp() -> AbstractContextManager:
-    """For the calling thread, from now until the returned context ends."""
+    """Keep OpenMP to one thread for the calling thread, until the returned context ends."""
     return _libraries("openmp").limit(limits=1)
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
+    """Keep both BLAS and OpenMP to one thread for as long as the context lasts."""
     with _BLAS_LIMIT, limit_openmp():
         yield

@@ -9,6 +9,7 @@ from rich.progress import Progress
 
 from skewstream.errors import printable
 
+# Everything that is not a result goes to standard error, so that results can be piped.
 messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
@@ -16,6 +17,7 @@ messages = Console(stderr=True, highlight=False, markup=False, emoji=False, soft
 def progress_bar(
     title: str, total: int | None, wanted: bool = True
 ) -> Iterator[Callable[[int], None]]:
+    """Show a bar for as long as the context lasts, and yield the function that advances it."""
     shown = wanted and (messages.is_terminal or messages.is_jupyter)
     if not shown:
         yield lambda _: None

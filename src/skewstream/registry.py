@@ -1,7 +1,8 @@
-"""Models and detectors by name."""
+"""The names of the models and detectors, and how to get from a name to an object and back."""
 
 import importlib
 import sys
+from collections.abc import Callable, Collection
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,24 +13,26 @@ from skewstream.errors import InputError
 
 
 class Entry(NamedTuple):
+    """What a name stands for: a class, and the parameters that differ from its defaults."""
+
     class_name: str  # as exported by the package
-    use: str
+    use: str  # when to choose it, as `skewstream list` prints it
     parameters: dict[str, Any] = {}  # noqa: RUF012
 
 
 def _chunk_study_entries() -> dict[str, Entry]:
+    """Name the 24 variants of AWE and AUE. A prefix is a sampler, and a suffix a weight."""
     bases = {"awe": "never updates its trees", "aue": "updates its good trees"}
     samplers = {"": None, "u-": "under", "o-": "over"}
     weights = {"": "mse", "-f": "f1", "-g": "gmean", "-b": "bac"}
     entries = {}
     for base, prefix, suffix in product(bases, samplers, weights):
         sampler, weight = samplers[prefix], weights[suffix]
-        use = f"chunk study: {bases[base]}, weighs them by {weight}" + f", {sampler}samples" * bool(
-            sampler
-        )
-        entries[prefix + base + suffix] = Entry(
-            base.upper(), use, {"weight": weight, "sampler": sampler}
-        )
+        use = f"chunk study: {bases[base]}, weighs them by {weight}"
+        if sampler:
+            use += f", {sampler}samples"
+        parameters = {"weight": weight, "sampler": sampler}
+        entries[prefix + base + suffix] = Entry(base.upper(), use, parameters)
     return entries
 
 
@@ -106,16 +109,32 @@ DETECTORS = {
 
 
 def default_models(n_classes: int, with_baseline: bool) -> list[str]:
-    """`auto`, and the leading models of the two studies."""
+    """Name the models that run if none is chosen: `auto`, and the two studies' leaders."""
     names = ["auto", "uob", "oob", "esos-elm", "o-aue-f", "vfdt"]
     if n_classes > 2:
-        names.remove("esos-elm")
+        names.remove("esos-elm")  # It takes two classes only.
     return [*names, "no-change"] if with_baseline else names
 
 
 def model(spec: str, /, **parameters: Any) -> Any:
-    """A new model from its name, or from a user's `module:Class`, with optional parameters.
+    """Make a new model from its name.
 
+    Parameters
+    ----------
+    spec : str
+        A name from `skewstream list models`, in any case, or `module:Class` for a class of your
+        own. Parameters may follow in brackets, as in "oob(n_estimators=30)". The value of
+        `estimator` may itself name a model.
+    **parameters
+        Further parameters, which overrule those in `spec`.
+
+    Returns
+    -------
+    estimator
+        A model that has learned nothing yet.
+
+    Examples
+    --------
     >>> model("OOB(n_estimators=30, estimator=vfdt(grace_period=50))", random_state=1)
     OOB(estimator=HoeffdingTree(grace_period=50), n_estimators=30, random_state=1)
     """
@@ -123,11 +142,31 @@ def model(spec: str, /, **parameters: Any) -> Any:
 
 
 def detector(spec: str, /, **parameters: Any) -> Any:
-    """A new drift detector from its name, with optional parameters."""
+    """Make a new drift detector from its name.
+
+    Parameters
+    ----------
+    spec : str
+        A name from `skewstream list detectors`, in any case, or `module:Class` for a class of your
+        own. Parameters may follow in brackets, as for `model`.
+    **parameters
+        Further parameters, which overrule those in `spec`.
+
+    Returns
+    -------
+    Detector
+        A detector that has seen nothing yet.
+
+    Examples
+    --------
+    >>> detector("adwin")
+    ClassADWIN()
+    """
     return _make(spec, parameters, DETECTORS, "detector")
 
 
 def _make(spec: str, given: dict[str, Any], entries: dict[str, Entry], what: str) -> Any:
+    """Make what `spec` names. `what` is "model" or "detector", for error messages."""
     name, written = parse_call(spec)
     parameters = written | given
     for key, value in parameters.items():
@@ -145,6 +184,7 @@ def _make(spec: str, given: dict[str, Any], entries: dict[str, Entry], what: str
 
 
 def _names_a_model(parameter: str, value: Any) -> bool:
+    """Whether a parameter's value is itself a model's name. A label may hold a colon too."""
     return isinstance(value, str) and (
         parameter == "estimator" or (":" in value and parameter != "positive")
     )
@@ -161,6 +201,7 @@ def names_an_import(spec: Any) -> bool:
 
 
 def _imported(name: str) -> Any:
+    """Import the object that "module:Class" names."""
     module, _, attribute = name.partition(":")
     # Unlike `python`, an installed command does not look in the working folder by itself.
     if (folder := str(Path.cwd())) not in sys.path:
@@ -172,7 +213,10 @@ def _imported(name: str) -> Any:
 
 
 def name_of(component: Any) -> str:
-    """What `model` or `detector` would take to make this, as far as text can say it."""
+    """Return the shortest text from which `model` or `detector` would make this component.
+
+    Text is given back in its standard spelling. Another library's model gets only its class's name.
+    """
     if isinstance(component, str):
         name, parameters = parse_call(component)
         return format_call(name if ":" in name else name.lower(), parameters)
@@ -185,13 +229,19 @@ def name_of(component: Any) -> str:
         if entry.class_name == kind.__name__:
             usual = defaults | entry.parameters
             changed = {key: value for key, value in given.items() if value != usual[key]}
-            shown = {k: name_of(v) if hasattr(v, "get_params") else v for k, v in changed.items()}
+            shown = {
+                key: name_of(value) if hasattr(value, "get_params") else value
+                for key, value in changed.items()
+            }
             candidates.append(format_call(name, shown))
     return min(candidates, key=len, default=kind.__name__)
 
 
-def named(specs: Any, make: Any) -> dict[str, Any]:
-    """Things by unique names, from one, a list or a dict of names and instances."""
+def named(specs: Any, make: Callable[[str], Any]) -> dict[str, Any]:
+    """Give each model or detector a unique name, and call `make` for those given as text.
+
+    `specs` is one name or object, a list of them, or a dict whose keys are the names to use.
+    """
     if isinstance(specs, dict):
         pairs = list(specs.items())
     else:
@@ -203,14 +253,17 @@ def named(specs: Any, make: Any) -> dict[str, Any]:
 
 
 def _with_name(spec: Any) -> tuple[str, Any]:
-    """Text such as "incumbent=retrained(every=7d)" brings its own."""
+    """Pair a spec with its name. Text such as "incumbent=retrained(every=7d)" names itself."""
     if isinstance(spec, str) and "=" in spec.partition("(")[0]:
         name, _, rest = spec.partition("=")
         return name.strip() or name_of(rest), rest
     return name_of(spec), spec
 
 
-def unique_name(name: str, taken: Any) -> str:
-    return next(
-        n for n in (name, *(f"{name} #{i + 2}" for i in range(len(taken)))) if n not in taken
-    )
+def unique_name(name: str, taken: Collection[str]) -> str:
+    """Return the name if it is free, or else the first free one of "name #2", "name #3" and on."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name} #{number}"
+    return candidate

@@ -1,5 +1,3 @@
-import os
-import signal
 import socket
 import subprocess
 import sys
@@ -61,6 +59,14 @@ def wait_for(condition, seconds=180):
         time.sleep(0.02)
 
 
+def is_running(process):
+    """An orphan that has ended stays a zombie if nothing reaps it."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def n_cells(folder):
     return len(list(folder.glob("cells/*.parquet")))
 
@@ -76,28 +82,26 @@ def test_a_cell_is_a_plain_evaluation(unbroken):
     assert unbroken.filter(stream="Rare40(n_rows=30000)", model="uob", seed=2).equals(expected)
 
 
-def test_killed_midway_and_run_again_in_two_processes(unbroken, tmp_path, cli):
-    arguments = "study", lay_out(tmp_path), "--out", tmp_path / "out", "--jobs", 2
-    with subprocess.Popen(command(*arguments), start_new_session=True) as process:
-        wait_for(lambda: n_cells(tmp_path / "out") >= 3)
-        os.killpg(process.pid, signal.SIGKILL)
-    assert (n_stored := n_cells(tmp_path / "out")) < 27
-    next(tmp_path.glob("out/cells/*.parquet")).write_bytes(b"damaged")
-    assert f"{n_stored - 1} were already stored" in cli(*arguments).stdout
-    assert windows(tmp_path / "out").equals(unbroken)
-
-
-def test_the_workers_end_with_the_study(tmp_path):
-    arguments = "study", "difficulty", "--out", tmp_path / "out", "--jobs", 2
-    with subprocess.Popen(command(*arguments), start_new_session=True) as process:
-        wait_for(lambda: n_cells(tmp_path / "out") >= 1)
-        children = psutil.Process(process.pid).children(recursive=True)
-        process.terminate()
-    alive = psutil.wait_procs(children, timeout=10)[1]
-    survivors = [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
+def test_a_killed_study_ends_its_workers_and_goes_on_where_it_stopped(unbroken, tmp_path):
+    study, out = lay_out(tmp_path), tmp_path / "out"
+    with subprocess.Popen(command("study", study, "--out", out, "--jobs", 2)) as process:
+        try:
+            wait_for(lambda: n_cells(out) >= 6)
+            children = psutil.Process(process.pid).children(recursive=True)
+        finally:
+            process.kill()
+    deadline = time.monotonic() + 10
+    while any(map(is_running, children)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    survivors = list(filter(is_running, children))
     for child in survivors:
         child.kill()
     assert len(children) >= 2 and not survivors
+
+    assert (n_stored := n_cells(out)) < 27
+    next(out.glob("cells/*.parquet")).write_bytes(b"damaged")
+    assert ss.run_study(study, out, jobs=1).n_reused == n_stored - 1
+    assert windows(out).equals(unbroken)
 
 
 def test_on_a_cluster_that_loses_a_worker_and_lacks_our_files(unbroken, tmp_path, tmp_path_factory):
@@ -141,18 +145,28 @@ def test_on_a_cluster_that_loses_a_worker_and_lacks_our_files(unbroken, tmp_path
     assert n_cells(tmp_path / "out") == 36
 
 
-def test_no_cell_is_reused_after_its_data_parameters_or_code_changed(tmp_path, cli):
-    lay_out(tmp_path)
+@pytest.fixture
+def own_modules(tmp_path, monkeypatch):
+    """Let this process import the modules of `lay_out`, and forget them afterwards."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    yield
+    for name in ("mine", "helper"):
+        sys.modules.pop(name, None)
+
+
+def test_no_cell_is_reused_after_its_data_parameters_or_code_changed(tmp_path, own_modules, cli):
+    study = ss.Study.load(lay_out(tmp_path))
 
     def n_reused(*models):
-        chosen = [word for model in ("uob", *models) for word in ("-m", model)]
-        output = cli(
-            "study", "study.toml", "--only", "pay*", "--out", "out", "--jobs", 1, *chosen
-        ).stdout
-        return int(output.split("of which ")[1].split()[0])
+        chosen = study.with_models(["uob", *models])
+        return ss.run_study(chosen, "out", only="pay*", jobs=1).n_reused
 
     assert n_reused("mine:Mine") == 0
-    assert n_reused("mine:Mine", "uob(decay=0.8)") == 6
+    # Another process must arrive at the same keys.
+    models = "-m", "uob", "-m", "mine:Mine", "-m", "uob(decay=0.8)"
+    said = cli("study", "study.toml", "--only", "pay*", "--out", "out", "--jobs", 1, *models).stdout
+    assert "9 runs, of which 6 were already stored" in said
     (tmp_path / "helper.py").write_text("CUT = 1.25")
     assert n_reused("mine:Mine") == 3
     payments(3_000, seed=1).write_csv(tmp_path / "payments.csv")

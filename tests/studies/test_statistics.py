@@ -4,7 +4,7 @@ import scikit_posthocs
 from scipy import stats
 
 from skewstream.studies import statistics
-from skewstream.studies.report.comparison import cliques
+from skewstream.studies.report.diagram import cliques
 from skewstream.studies.report.difficulty import group_of
 
 

@@ -60,6 +60,7 @@ def test_a_grid_is_tuned_on_streams_that_are_then_left_out(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"undefined": "drop"}, "undefined must be one of skip, zero, not 'drop'"),
         ({"rank_by": "kapa"}, "Did you mean 'kappa'"),
         ({"tuning": {"grids": {"oob": {"decay": [0.9]}}}}, "needs `streams` or `seeds`"),
         ({"tuning": {"grids": {"oob": {"decay": [0.9]}}, "seeds": [1]}}, "must differ"),
@@ -72,3 +73,9 @@ def test_a_grid_is_tuned_on_streams_that_are_then_left_out(tmp_path):
 def test_an_unsound_study_is_refused(tmp_path, options, message):
     with pytest.raises(ss.InputError, match=message):
         ss.run_study(ss.Study([TWO], ["oob"], **options), tmp_path, jobs=1)
+
+
+def test_a_mistyped_format_of_figures_is_refused_before_the_work(tmp_path):
+    with pytest.raises(ss.InputError, match="figures must be one of"):
+        ss.run_study(ss.Study([TWO], ["oob"]), tmp_path, jobs=1, figures="pgn")
+    assert not list(tmp_path.iterdir())

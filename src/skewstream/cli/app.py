@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 import warnings
+from typing import Any
 
 import typer
 
@@ -55,25 +56,35 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _global_options(
     version: bool = typer.Option(
         False, "--version", callback=_show_version, help="Show the version."
     ),
 ) -> None:
-    pass
+    pass  # `--version` does its work in its callback.
+
+
+def _shorten_input_warnings() -> None:
+    """Show warnings about the user's input without the file and line of our code."""
+    format_as_usual = warnings.formatwarning
+
+    def format_warning(
+        message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any
+    ) -> str:
+        if category is InputWarning:
+            return f"Warning: {message}\n"
+        return format_as_usual(message, category, *args, **kwargs)
+
+    warnings.formatwarning = format_warning
 
 
 def main() -> None:
+    """Run the command. An error that a user can mend is shown as one line, not as a traceback."""
     # Importing the libraries makes millions of lasting objects. The collector would go through them
     # again and again, and once more at the exit.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
-    usual = warnings.formatwarning
-    warnings.formatwarning = lambda message, category, *place, **more: (
-        f"Warning: {message}\n"
-        if category is InputWarning
-        else usual(message, category, *place, **more)
-    )
+    _shorten_input_warnings()
     try:
         app(prog_name="skewstream")
     except InputError as error:

@@ -1,4 +1,4 @@
-"""skewstream diagnose"""
+"""`skewstream diagnose`, which tells why a minority is hard and what drifted."""
 
 from typing import Annotated, Any, Literal
 
@@ -32,7 +32,7 @@ def diagnose(
     output.introduce(stream)
     diagnosis = ss.diagnose(stream, block, distance, delay=delay)
     output.say("", *diagnosis.summary)
-    if diagnosis.found:
+    if diagnosis.found_events:
         output.show(events_table(diagnosis))
     if out:
         output.save(diagnosis, ReportFolder(out), figures)

@@ -1,7 +1,8 @@
-"""skewstream evaluate"""
+"""`skewstream evaluate`, which compares models in a backtest."""
 
 from contextlib import ExitStack
-from typing import Annotated, Any
+from functools import partial
+from typing import IO, Annotated, Any
 
 from typer import Argument, Option
 
@@ -66,19 +67,23 @@ def evaluate(
     if (predictions or figures) and not out:
         raise ss.InputError("--predictions and --figures need --out")
     output.announce_compilation()
-    on_first_compilation(lambda: compile_beside(models or registry.default_models(2, False)))
+    on_first_compilation(
+        lambda: compile_beside(models or registry.default_models(n_classes=2, with_baseline=False))
+    )
     folder = ReportFolder(out) if out else None
     if folder:
-        folder.prepare([*EVALUATION_FILES, *([PREDICTIONS] if predictions else [])], sources)
+        folder.prepare(
+            [*EVALUATION_FILES, PREDICTIONS] if predictions else EVALUATION_FILES, sources
+        )
     positive = agreed_positive(registry.named(models or (), registry.model).values())
     streams = as_streams(sources, ss.ReadOptions(**reading), positive)
     for stream in streams:
         output.introduce(stream)
-    with ExitStack() as stack:
+    with ExitStack() as resources:
         sink: Any = False
         if folder and predictions:
-            file = stack.enter_context(folder.draft(PREDICTIONS))
-            sink = lambda part: write_csv([part], file, header=not file.tell())  # noqa: E731
+            file = resources.enter_context(folder.draft(PREDICTIONS))
+            sink = partial(_append_csv, file)
         result = ss.evaluate(
             streams,
             models,
@@ -94,12 +99,23 @@ def evaluate(
             detectors=detectors or (),
             predictions=sink,
         )
-        for name, standings in result.standings.items():
-            if len(streams) > 1:
-                output.say("", name)
-            classes = recall_by_class(standings) if len(standings.labels) > 2 else None
-            for table in filter(None, (ranking(standings), classes, detections(result, name))):
-                output.show(table)
-            output.say(*result.verdict(name), *result.notes(name))
+        _show(result)
         if folder:
             output.save(result, folder, figures)
+
+
+def _append_csv(file: IO[bytes], part: Any) -> None:
+    write_csv([part], file, header=file.tell() == 0)
+
+
+def _show(result: ss.Result) -> None:
+    """Print each stream's tables, verdict and notes."""
+    for name, standings in result.standings.items():
+        if len(result.streams) > 1:
+            output.say("", name)
+        output.show(ranking(standings))
+        if len(standings.labels) > 2:
+            output.show(recall_by_class(standings))
+        if table := detections(result, name):
+            output.show(table)
+        output.say(*result.verdict(name), *result.notes(name))

@@ -1,4 +1,4 @@
-"""skewstream features"""
+"""`skewstream features`, which writes the features that models are served."""
 
 from functools import partial
 from typing import Any
@@ -19,14 +19,18 @@ def features(source: Source, file: OutputFile, reading: dict[str, Any], delay: D
         raise ss.InputError("features are written as .csv, .tsv, .jsonl or .parquet")
     output.announce_compilation()
     stream = as_stream(source, ss.ReadOptions(**reading))
-    require_replaceable(file, [source], partial(_look_like_features, own=stream.schema.names))
+    require_replaceable(
+        file, [source], partial(_look_like_features, source_features=stream.schema.names)
+    )
     output.introduce(stream)
     write_frames(feature_frames(stream, delay), file, FORMULA_WITH_CALL)
     output.say(f"Wrote {file}.")
 
 
-def _look_like_features(columns: list[str], own: list[str]) -> bool:
-    is_made = (name == "hour of day" or ": positive rate over " in name for name in columns)
-    return columns[:1] in (["row"], ["row_"]) and (
-        any(is_made) or columns[-len(own) - 1 : -1] == own
-    )
+def _look_like_features(columns: list[str], source_features: list[str]) -> bool:
+    """Whether a file with these columns seems to be this command's earlier output."""
+    if columns[:1] not in (["row"], ["row_"]):
+        return False
+    has_history = any(name == "hour of day" or ": positive rate over " in name for name in columns)
+    before_label = columns[-len(source_features) - 1 : -1]
+    return has_history or before_label == source_features

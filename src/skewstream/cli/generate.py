@@ -1,4 +1,4 @@
-"""skewstream generate"""
+"""`skewstream generate`, which writes a scenario's rows to a file."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,8 @@ from skewstream.cli.options import OutputFile
 lazy from skewstream.cli import output
 lazy from skewstream.reports.folder import require_replaceable
 lazy from skewstream.streams.scenarios.classic.stage import GENERATORS
+
+_PAYMENT_COLUMNS = ["payment", "paid_at", "customer", "terminal", "amount", "known_at", "fraud"]
 
 
 def generate(
@@ -49,15 +51,10 @@ def generate(
 
 
 def _look_generated(columns: list[str]) -> bool:
-    is_log = columns == [
-        "payment",
-        "paid_at",
-        "customer",
-        "terminal",
-        "amount",
-        "known_at",
-        "fraud",
-    ]
-    named = ([*(feature.name for feature in own.features), "y"] for own in GENERATORS.values())
+    """Whether a file with these columns seems to be this command's earlier output."""
+    of_generators = (
+        [*(feature.name for feature in generator.features), "y"]
+        for generator in GENERATORS.values()
+    )
     is_numbered = all(re.fullmatch(r"x\d+|y|type|cluster", name) for name in columns)
-    return is_log or is_numbered or columns in named
+    return columns == _PAYMENT_COLUMNS or is_numbered or columns in of_generators

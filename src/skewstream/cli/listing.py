@@ -1,4 +1,4 @@
-"""skewstream list"""
+"""`skewstream list`, which prints the names of the models, the detectors or the scenarios."""
 
 from typing import Annotated, Literal
 

@@ -36,7 +36,8 @@ Figures = Annotated[
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, help="For the models' random draws.")]
 
-_READING: dict[str, tuple[Any, str | None, str]] = {
+# For each field of `ReadOptions`: its type, the placeholder of its value, and its help.
+_READ_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "target": (
         str,
         "COL",
@@ -72,17 +73,22 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `ReadOptions`. It gets those that were set, as `reading`."""
+    """Give a command an option for each field of `ReadOptions`.
+
+    Typer reads a command's options from its signature. So the parameter `reading` is replaced there
+    by those options, and the command receives in it the ones that the user gave.
+    """
 
     @functools.wraps(command)
     def with_reading(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _READING}
+        given = {name: arguments.pop(name) for name in _READ_OPTIONS}
         command(
             **arguments, reading={name: value for name, value in given.items() if value is not None}
         )
 
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    for name, (kind, metavar, text) in _READING.items():
+    declared = inspect.signature(command).parameters
+    parameters = [parameter for name, parameter in declared.items() if name != "reading"]
+    for name, (kind, metavar, text) in _READ_OPTIONS.items():
         flag = "--" + name.replace("_", "-")
         if name in ("header", "history"):
             flag += f"/--no-{name}"

@@ -1,4 +1,4 @@
-"""skewstream study"""
+"""`skewstream study`, which runs many models on many streams and compares them."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -58,8 +58,10 @@ def study(
         figures=figures,
         command=output.command_line(),
     )
-    for title, summary in (groups := widest_groups(result)).items():
-        output.say(*[f"{title.capitalize()}:"] * (len(groups) > 1))
+    groups = widest_groups(result)
+    for title, summary in groups.items():
+        if len(groups) > 1:
+            output.say(f"{title.capitalize()}:")
         output.show(ranks_table(title, summary, measures_for(result, summary)))
     output.say(
         *window_notes(result.summary),

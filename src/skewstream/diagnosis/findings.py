@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from skewstream.diagnosis.blocks import Measured
+from skewstream.diagnosis.blocks import BlockMeasures
 from skewstream.diagnosis.events import Event
 from skewstream.diagnosis.sample import Sample
 from skewstream.explaining.marks import Marks
@@ -14,11 +14,13 @@ from skewstream.streams.base import Stream
 
 @dataclass(repr=False)
 class Findings:
+    """The fields of a `Diagnosis`, for the modules that it imports itself."""
+
     stream: Stream
     settings: dict[str, Any]
     blocks: pl.DataFrame
-    found: list[Event]
-    mapped: list[Measured]  # some blocks, with their exemplars
+    found_events: list[Event]
+    map_blocks: list[BlockMeasures]  # the evenly spaced blocks whose exemplars the map shows
     sample: Sample
     found_marks: Marks
     classes: pl.DataFrame | None  # if there are more than two

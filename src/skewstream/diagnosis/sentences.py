@@ -1,64 +1,44 @@
 """A diagnosis in plain words."""
 
 import math
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from importlib.resources import files
 
 import numpy as np
 import polars as pl
 
+from skewstream.diagnosis.advice import advice
 from skewstream.diagnosis.blocks import FEWEST_MINORITY
 from skewstream.diagnosis.events import Event, overlapping
 from skewstream.diagnosis.example_types import TYPES, types_of
 from skewstream.diagnosis.sample import Sample
+from skewstream.durations import SECONDS_IN
 from skewstream.schema import NEGATIVE
 from skewstream.streams.base import Stream
 from skewstream.wording import listed, percent
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _MOST_DRIFTS_TOLD = 5
-_RUNS_OF_LABELS = 0.5  # the persistence from which blocks mislead
-_MOST_TYPED = 20_000
-
-# The groups of advice.csv, which benchmarks/leaderboard.py measures.
-TRAITS = _SAFE, _BORDERLINE, _RARE, _MOVING = (
-    "in one safe region",
-    "with borderline examples",
-    "with rare examples",
-    "that splits, merges or moves",
-)
+_PERSISTENCE_OF_RUNS = 0.5  # From this on, a block may hold little but one class, and misleads.
+_MOST_TYPED = 20_000  # rows, when types are taken over the whole stream
+# The minority comes in bursts if its share jumps between slices so often, by so many deviations.
+_FEWEST_JUMPS, _LEAST_JUMP, _FEWEST_SLICES_FOR_BURSTS = 3, 6, 10
+# From these shares on, a minority is called mostly safe, or else scattered.
+_MOSTLY_SAFE, _SCATTERED = 0.7, 0.4
+_LONGEST_SPAN_WITH_CLOCK = 100 * SECONDS_IN["d"]  # A longer stream's dates have no time of day.
 
 
 def summary(stream: Stream, blocks: pl.DataFrame, events: list[Event], sample: Sample) -> list[str]:
+    """Describe the minority's share, its drifts, why it is hard, and which models may suit it."""
     share = sample.positives.sum() / sample.labelled.sum()
-    told = [
+    paragraphs = [
         f"The positive class, {stream.schema.positive!r}, makes up {percent(share)} of "
-        f"{sample.labelled.sum():,} labelled rows."
+        f"{sample.labelled.sum():,} labelled rows.",
+        *_drifts(events, sample, stream.has_dates),
+        *_bursts(sample, share),
     ]
-    drifts = overlapping([event for event in events if event.criterion != "locality"])
-    strongest = sorted(drifts, key=lambda group: -max(e.severity for e in group))[
-        :_MOST_DRIFTS_TOLD
-    ]
-    told += [_drift(group, sample, stream.has_dates) for group in drifts if group in strongest]
-    if len(drifts) > len(strongest):
-        told.append(f"The table of events has {len(drifts) - len(strongest)} weaker drifts too.")
-    if not drifts:
-        told.append("No lasting drift stands out from the stream's ordinary variation.")
-    if not sample.shows_regions:
-        told.append(
-            "There are too few rows of a class to look for drifts in anything but the ratio."
-        )
-    shares = sample.positives[sample.labelled > 0] / sample.labelled[sample.labelled > 0]
-    by_chance = np.sqrt(2 * share * (1 - share) / sample.labelled.mean())
-    if len(shares) >= 10 and np.sort(np.abs(np.diff(shares)))[-3] > 6 * by_chance:
-        told.append(
-            f"The minority comes in bursts: over stretches of {sample.edges[1]:,} rows, its share "
-            f"swings between {percent(shares.min())} and {percent(shares.max())}."
-        )
-
-    reliable = blocks.filter("reliable")
-    if sample.persistence >= _RUNS_OF_LABELS and sample.shows_regions:
-        told.append(
+    if sample.persistence >= _PERSISTENCE_OF_RUNS and sample.shows_regions:
+        paragraphs.append(
             "Labels come in runs: just repeating the last one is right for "
             f"{percent(1 - sample.n_label_changes / sample.labelled.sum())} of the rows, whatever "
             "the features say. Compare any model with `no-change`, and if the rows were sorted, "
@@ -67,19 +47,47 @@ def summary(stream: Stream, blocks: pl.DataFrame, events: list[Event], sample: S
         )
         types = _types_over_whole_stream(sample)
     else:
+        reliable = blocks.filter("reliable")
         if len(reliable) < len(blocks):
-            told.append(
+            paragraphs.append(
                 f"{len(blocks) - len(reliable)} of {len(blocks)} blocks have under "
                 f"{FEWEST_MINORITY} minority examples, too few to tell their types or clusters."
             )
         if not len(reliable):
-            return [*told, _what_would_help(stream)]
+            return [*paragraphs, _what_would_help(stream)]
         types = {name: np.average(reliable[name], weights=reliable["positives"]) for name in TYPES}
-    return [*told, _difficulty(types), _advice(sample, types, events)]
+    return [*paragraphs, _difficulty(types), advice(sample, types, events)]
+
+
+def _drifts(events: list[Event], sample: Sample, has_dates: bool) -> Iterator[str]:
+    """Describe the strongest drifts, in the order in which they happened."""
+    drifts = overlapping([event for event in events if event.criterion != "locality"])
+    by_severity = sorted(drifts, key=lambda group: -max(event.severity for event in group))
+    strongest = by_severity[:_MOST_DRIFTS_TOLD]
+    yield from (_drift(group, sample, has_dates) for group in drifts if group in strongest)
+    if len(drifts) > len(strongest):
+        yield f"The table of events has {len(drifts) - len(strongest)} weaker drifts too."
+    if not drifts:
+        yield "No lasting drift stands out from the stream's ordinary variation."
+    if not sample.shows_regions:
+        yield "There are too few rows of a class to look for drifts in anything but the ratio."
+
+
+def _bursts(sample: Sample, share: float) -> Iterator[str]:
+    """Say so if the minority's share swings between slices far more than by chance."""
+    has_labels = sample.labelled > 0
+    shares = sample.positives[has_labels] / sample.labelled[has_labels]
+    deviation = np.sqrt(2 * share * (1 - share) / sample.labelled.mean())
+    n_jumps = np.count_nonzero(np.abs(np.diff(shares)) > _LEAST_JUMP * deviation)
+    if len(shares) >= _FEWEST_SLICES_FOR_BURSTS and n_jumps >= _FEWEST_JUMPS:
+        yield (
+            f"The minority comes in bursts: over stretches of {sample.edges[1]:,} rows, its share "
+            f"swings between {percent(shares.min())} and {percent(shares.max())}."
+        )
 
 
 def _types_over_whole_stream(sample: Sample) -> dict[str, float]:
-    """From a sample that has the stream's class ratio."""
+    """Return the share of each type in a subsample that has the stream's class ratio."""
     share, everywhere = sample.positives.sum() / sample.labelled.sum(), slice(0, sample.n_slices)
     n_rows = min(len(sample.minority) / share, len(sample.majority) / (1 - share), _MOST_TYPED)
     minority = sample.points(everywhere, math.ceil(n_rows * share))
@@ -89,37 +97,41 @@ def _types_over_whole_stream(sample: Sample) -> dict[str, float]:
 
 
 def _what_would_help(stream: Stream) -> str:
-    usual = stream.schema.classes[NEGATIVE]
-    pooling = f", or take all classes but {usual!r} as one with --negative"
+    remedy = "a larger --block"
+    if stream.schema.n_classes > 2:
+        usual = stream.schema.classes[NEGATIVE]
+        remedy += f", or take all classes but {usual!r} as one with --negative"
     return (
-        "So its blocks show neither how hard that class is nor which model suits it. Try a "
-        f"larger --block{pooling * (stream.schema.n_classes > 2)}, or compare models with "
-        "`skewstream evaluate`."
+        "So its blocks show neither how hard that class is nor which model suits it. Try "
+        f"{remedy}, or compare models with `skewstream evaluate`."
     )
 
 
 def time_at(sample: Sample, row: float, has_dates: bool) -> str:
+    """Write the time of a row, as interpolated between the edges of its slice."""
     assert sample.times is not None
     time = float(np.interp(row, sample.edges, sample.times))
     if not has_dates:
         return f"{time:.10g}"
-    is_long = sample.times[-1] - sample.times[0] > 100 * 86_400
+    is_long = sample.times[-1] - sample.times[0] > _LONGEST_SPAN_WITH_CLOCK
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=time)
     return moment.strftime("%Y-%m-%d" if is_long else "%Y-%m-%d %H:%M")
 
 
 def _drift(group: list[Event], sample: Sample, has_dates: bool) -> str:
+    """Describe overlapping events in one sentence, by the strongest of each criterion."""
     start, end = group[0].start, max(event.end for event in group)
     when = f"Between rows {start:,} and {end:,}"
     if sample.times is not None:
         when += f" ({time_at(sample, start, has_dates)} to {time_at(sample, end, has_dates)})"
     strongest = {event.criterion: event for event in sorted(group, key=lambda e: e.severity)}
     clauses = [_clause(strongest[c]) for c in ("ratio", "composition", "types") if c in strongest]
-    suddenly = " suddenly" * all(event.speed == "sudden" for event in group)
+    suddenly = " suddenly" if all(event.speed == "sudden" for event in group) else ""
     return f"{when}, the minority{suddenly} {listed(clauses)}."
 
 
 def _clause(event: Event) -> str:
+    """Complete the sentence "The minority …" for one event."""
     assert event.before is not None and event.after is not None
     if event.criterion == "composition":
         n = int(event.after)
@@ -132,46 +144,22 @@ def _clause(event: Event) -> str:
             "move": f"moved (most in {event.feature})",
         }
         return verbs.get(event.value, "split and merged again")
-    if abs(event.after - event.before) < event.severity / 3:
+    if abs(event.after - event.before) < event.severity / 3:  # It ended near its start.
         what = "share" if event.criterion == "ratio" else "example types"
         return f"changed its {what} for a while" if event.recurring else f"changed its {what}"
     if event.criterion == "types":
         return f"became {'more' if event.after < event.before else 'less'} mixed with the majority"
     verb = "rose" if event.after > event.before else "fell"
     change = f"{verb} from {percent(event.before)} to {percent(event.after)}"
-    return change + " (the classes swapped)" * (event.value == "swap")
+    return f"{change} (the classes swapped)" if event.value == "swap" else change
 
 
 def _difficulty(types: dict[str, float]) -> str:
-    if types["safe"] >= 0.7:
+    if types["safe"] >= _MOSTLY_SAFE:
         verdict = "It mostly has regions of its own, so it is not hard in itself"
-    elif types["rare"] + types["outlier"] >= 0.4:
+    elif types["rare"] + types["outlier"] >= _SCATTERED:
         verdict = "It is hard because much of it lies scattered among the majority"
     else:
         verdict = "It is hard because it overlaps with the majority"
     shares = ", ".join(f"{100 * share:.0f} % {name}" for name, share in types.items())
     return f"{verdict}: its examples are {shares}."
-
-
-def group_name(is_scarce: bool, trait: str) -> str:
-    return f"a {'scarce ' if is_scarce else ''}minority {trait}"
-
-
-def _advice(sample: Sample, types: dict[str, float], events: list[Event]) -> str:
-    """From the group of generated scenarios that is most like this stream."""
-    late = slice(-max(sample.n_slices // 4, 1), None)
-    is_scarce = bool(sample.positives[late].sum() < 0.05 * sample.labelled[late].sum())
-    if any(event.criterion == "composition" for event in events):
-        trait = _MOVING
-    elif types["rare"] + types["outlier"] >= 0.3:
-        trait = _RARE
-    else:
-        trait = _BORDERLINE if types["borderline"] >= 0.25 else _SAFE
-    group = group_name(is_scarce, trait)
-    measured = pl.read_csv((files(__package__) / "advice.csv").read_bytes()).filter(group=group)
-    best = measured.top_k(3, by="gmean").sort("gmean", descending=True)
-    models = ", ".join(f"{model} ({gmean:.2f})" for model, gmean in best["model", "gmean"].rows())
-    return (
-        f"In our study of generated streams with {group}, the best mean G-means were those of "
-        f"{models}. Confirm it on this stream with `skewstream evaluate`."
-    )

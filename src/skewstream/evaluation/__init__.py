@@ -1,1 +1,1 @@
-"""One loop that feeds models a stream on a schedule, and measures what they predicted."""
+"""The backtest: it feeds models a stream on a schedule, and measures what they predicted."""

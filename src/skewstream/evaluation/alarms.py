@@ -12,18 +12,25 @@ GRACE = 10_000
 
 
 def score_alarms(rows: Sequence[int], spans: Sequence[DriftSpan]) -> dict[str, Any]:
-    """The delay runs from a drift's start to its first alarm. Further alarms for it are repeats."""
+    """Match the `rows` at which a detector fired with the true drifts.
+
+    An alarm counts for a drift from its start until GRACE rows after its end, or until the next
+    drift starts. The delay runs from the start to the first such alarm, and further ones are
+    repeats. Every other alarm is false.
+    """
     alarms, delays = np.array(rows, np.int64), []
-    explained = np.zeros(len(alarms), bool)
+    is_for_any_drift = np.zeros(len(alarms), bool)
     for span, following in zip(spans, [*spans[1:], None], strict=False):
-        end = min(span.end + GRACE, following.start - 1) if following else span.end + GRACE
-        own = (alarms >= span.start) & (alarms <= end)
-        explained |= own
-        delays += (alarms[own][:1] - span.start).tolist()
+        end = span.end + GRACE
+        if following:
+            end = min(end, following.start - 1)
+        is_for_drift = (alarms >= span.start) & (alarms <= end)
+        is_for_any_drift |= is_for_drift
+        delays += (alarms[is_for_drift][:1] - span.start).tolist()
     return {
         "drifts": len(spans),
         "missed": len(spans) - len(delays),
         "delay": float(np.mean(delays)) if delays else np.nan,
-        "repeats": int(explained.sum()) - len(delays),
-        "false_alarms": int((~explained).sum()),
+        "repeats": int(is_for_any_drift.sum()) - len(delays),
+        "false_alarms": int((~is_for_any_drift).sum()),
     }

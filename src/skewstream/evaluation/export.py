@@ -17,10 +17,10 @@ from skewstream.streams.writing import frames_of
 
 
 def features(source: Any, *, delay: AnyDuration = 0, **options: Any) -> pl.DataFrame:
-    """Each row's own and history features, as a backtest serves them, and its label.
+    """Return the features that a backtest would serve for each row, with the row's label.
 
-    A row's features come only from earlier rows, and from the labels that were known by then. So
-    any other model can be trained on them.
+    A row's history features come only from earlier rows, and from the labels that were known by
+    then. So any other model can be trained on them without seeing the future.
 
     Parameters
     ----------
@@ -48,13 +48,14 @@ def features(source: Any, *, delay: AnyDuration = 0, **options: Any) -> pl.DataF
 
 
 def feature_frames(stream: Stream, delay: AnyDuration) -> Iterator[pl.DataFrame]:
-    """`features` in parts. The columns that say which row is which are held in memory."""
+    """Yield the table of `features` in parts. Only the rows' ids and times are held whole."""
     keys = stream.key_columns() if isinstance(stream, TableStream) else None
     first = 0
     for frame in frames_of(ServedStream(stream, Schedule(delay)), whole_labels_as_numbers=True):
-        numbers = np.arange(first, first := first + len(frame))
-        own = pl.DataFrame({"row": numbers}) if keys is None else keys[numbers[0] : first]
-        names = [f"{name}_" if name in frame.columns else name for name in own.columns]
-        whole = frame_of([*own.get_columns(), *frame.get_columns()])
+        end = first + len(frame)
+        row_keys = pl.DataFrame({"row": np.arange(first, end)}) if keys is None else keys[first:end]
+        first = end
+        names = [f"{name}_" if name in frame.columns else name for name in row_keys.columns]
+        whole = frame_of([*row_keys.get_columns(), *frame.get_columns()])
         whole.columns = [*names, *frame.columns]
         yield whole

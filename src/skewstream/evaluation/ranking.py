@@ -6,14 +6,17 @@ from skewstream.arrays import Floats
 from skewstream.evaluation.bootstrap import N_STRETCHES, resampled
 from skewstream.evaluation.measures import areas_under_curves
 
-OTHERS, OWN, ROWS, AMOUNT = range(4)
+OTHERS, OWN, ROWS, AMOUNT = range(4)  # the last axis of `ScoreRanking.tallies`
 _MOST_THRESHOLDS = 300
 
 
-class Ranking:
-    """Counts the rows at and between the scores of the class's own rows, which gives exact areas.
+class ScoreRanking:
+    """Measures how well scores put one class's rows above the others, in bounded memory.
 
-    For curves and for the bootstrap, it also counts each stretch's rows between fewer thresholds.
+    The areas under the curves depend only on where the other rows fall among the class's own
+    scores. So those scores are given first, and every row is then counted at one of them or between
+    two, which gives exact areas. For curves and for the bootstrap, each stretch's rows are also
+    counted between a few hundred thresholds.
 
     Attributes
     ----------
@@ -21,7 +24,7 @@ class Ranking:
         They rise from 0.
     tallies : shape (N_STRETCHES, n_thresholds, 4)
         From each threshold up to the next: the weight of the OTHERS and of the class's OWN rows,
-        all ROWS with or without a label, and the AMOUNT of its own.
+        all ROWS with or without a label, and the AMOUNT of the class's own rows.
     """
 
     def __init__(self, own_scores: Floats) -> None:
@@ -34,23 +37,25 @@ class Ranking:
     def add(
         self, stretch: int, scores: Floats, others: Floats, own: Floats, amounts: Floats | None
     ) -> None:
-        """`others` and `own` are the weights of the rows on each side."""
+        """Count some rows of a stretch. `own` and `others` are their weights on each side."""
         places = self._edges.searchsorted(scores)
         groups = 2 * places + (self._edges[places] == scores)
-        step = 2 * self._edges_per_threshold
-        levels = (groups + step - 1) // step
+        groups_per_threshold = 2 * self._edges_per_threshold
+        threshold_numbers = (groups + groups_per_threshold - 1) // groups_per_threshold
         for side, weights in ((OTHERS, others), (OWN, own)):
             self._groups[:, side] += np.bincount(groups, weights, len(self._groups))
         counted = {OTHERS: others, OWN: own, ROWS: None}
         if amounts is not None:
             counted[AMOUNT] = amounts * own
-        for column, own_weights in counted.items():
+        for column, column_weights in counted.items():
             self.tallies[stretch, :, column] += np.bincount(
-                levels, own_weights, len(self.thresholds)
+                threshold_numbers, column_weights, len(self.thresholds)
             )
 
     def areas(self) -> tuple[Floats, Floats]:
-        """ROC AUC and average precision, each over all rows and then in each resample."""
-        rough = np.array([areas_under_curves(own) for own in resampled(self.tallies[..., :2])])
+        """Return the ROC AUC and the average precision, each followed by its resamples."""
+        # Resamples exist only between the thresholds, so they are shifted to the exact value.
+        resamples = resampled(self.tallies[..., : OWN + 1])
+        rough = np.array([areas_under_curves(groups) for groups in resamples])
         roc, precision = (rough - rough[0] + areas_under_curves(self._groups)).T
         return roc, precision

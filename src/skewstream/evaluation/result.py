@@ -28,29 +28,28 @@ _FEW_POSITIVES = 5
 
 @dataclass(repr=False)
 class Result:
-    """What `evaluate` returns. Its tables are Polars frames.
+    """What `evaluate` found: tables, a verdict in words, and charts.
+
+    The tables are Polars frames, with the columns `stream` and `model` where those apply.
+    `save_report` writes them to a folder, with a page.
 
     Attributes
     ----------
-    summary
-        A row for each stream and model, the best first. A plain measure is a mean over windows,
-        and one that starts with `overall_` is taken over all scored rows.
-    windows
-        Each measure in each window, and up to its end.
-    intervals
-        Each headline figure with its 95 % interval, and how far it lies behind the leader's.
-    budgets
-        For each of some hundreds of thresholds, the alerts that it raises and what they catch.
-    reliability
-        For each range of probabilities, the share of its rows that were positive.
-    classes, confusion
-        Each class's recall and precision; the rows by label and prediction.
-    marks
-        The features that mark the minority.
-    alarms, detector_scores
-        When the detectors fired; how that fits the known drifts.
-    predictions
-        Each row's prediction, if they were asked for.
+    streams : dict of Stream
+        The streams that were run, by name.
+    settings : dict
+        The options of the evaluation.
+    predictions : DataFrame or None
+        Each row's label, prediction and probability, if `evaluate` was asked to keep them.
+
+    Examples
+    --------
+    >>> import skewstream as ss
+    >>> result = ss.evaluate("StaticIm10(n_rows=5000)", "uob")
+    >>> result.windows["end"].to_list()
+    [1000, 2000, 3000, 4000, 5000]
+    >>> result.summary["gmean"].item() > 0.9
+    True
     """
 
     runs: list[Run]
@@ -61,6 +60,7 @@ class Result:
 
     @cached_property
     def standings(self) -> dict[str, Standings]:
+        """The comparison of the models on each stream, from which the tables are joined."""
         return {
             name: Standings(backtest, [run for run in self.runs if run.stream == name])
             for name, backtest in self.backtests.items()
@@ -68,8 +68,14 @@ class Result:
 
     @cached_property
     def summary(self) -> pl.DataFrame:
+        """A row for each stream and model, with each stream's best model first.
+
+        A column such as `gmean` is a mean over windows, and `overall_gmean` is taken over all
+        scored rows.
+        """
         if self.standings:
-            return self._of_all_streams(lambda own: own.summary)
+            return self._of_all_streams(lambda standings: standings.summary)
+        # A study has no standings, so its runs are sorted here.
         table = best_first(
             pl.concat(run.summary() for run in self.runs), self.settings["rank_by"][0]
         )
@@ -82,37 +88,48 @@ class Result:
 
     @property
     def intervals(self) -> pl.DataFrame:
-        return self._of_all_streams(lambda own: own.intervals)
+        """Each headline figure with its 95 % interval, and its gap to the leader's."""
+        return self._of_all_streams(lambda standings: standings.intervals)
 
     @property
     def budgets(self) -> pl.DataFrame:
-        return self._of_all_streams(lambda own: own.budgets)
+        """For some hundreds of thresholds, the alerts that each raises and what they catch."""
+        return self._of_all_streams(lambda standings: standings.budgets)
 
     @property
     def reliability(self) -> pl.DataFrame:
-        return self._of_all_streams(lambda own: own.reliability)
+        """For each range of probabilities, the share of its rows that were positive."""
+        return self._of_all_streams(lambda standings: standings.reliability)
 
     @property
     def classes(self) -> pl.DataFrame:
-        return self._of_all_streams(lambda own: own.classes)
+        """Each class's number of rows, recall and precision."""
+        return self._of_all_streams(lambda standings: standings.classes)
 
     @property
     def confusion(self) -> pl.DataFrame:
-        return self._of_all_streams(lambda own: own.confusion)
+        """The number of rows for each pair of a label and a prediction that occurred."""
+        return self._of_all_streams(lambda standings: standings.confusion)
 
     @property
     def marks(self) -> pl.DataFrame:
-        def table(own: Standings) -> pl.DataFrame:
-            return own.marks.table.select(pl.lit(own.backtest.name).alias("stream"), pl.all())
+        """The features that set the minority apart, the strongest first."""
+
+        def table(standings: Standings) -> pl.DataFrame:
+            return standings.marks.table.select(
+                pl.lit(standings.backtest.name).alias("stream"), pl.all()
+            )
 
         return self._of_all_streams(table)
 
     @cached_property
     def windows(self) -> pl.DataFrame:
-        return pl.concat(run.labelled_windows() for run in self.runs)
+        """Each measure in each window and, as `cumulative_…`, up to the window's end."""
+        return pl.concat(run.windows_with_keys() for run in self.runs)
 
     @cached_property
     def alarms(self) -> pl.DataFrame:
+        """The row at which each detector fired, for each of its alarms."""
         rows = [
             (run.stream, run.model, detector, row)
             for run in self.runs
@@ -125,7 +142,7 @@ class Result:
 
     @cached_property
     def detector_scores(self) -> pl.DataFrame:
-        """For the streams whose drifts are known."""
+        """Each detector's missed drifts, delay and false alarms, where drifts are known."""
         return pl.DataFrame(
             {"stream": run.stream, "model": run.model, "detector": detector}
             | score_alarms(alarms, self.streams[run.stream].drift_spans)
@@ -145,11 +162,33 @@ class Result:
         return self.standings[stream]
 
     def verdict(self, stream: str | None = None) -> list[str]:
-        """Sentences on which model to use and what to expect; by default for the first stream."""
+        """Say which model to use, and what to expect of it.
+
+        Parameters
+        ----------
+        stream : str, default=None
+            The name of the stream. By default it is the first.
+
+        Returns
+        -------
+        list of str
+            The paragraphs.
+        """
         return verdict(self._standings_of(stream or next(iter(self.streams))))
 
     def notes(self, stream: str) -> Iterator[str]:
-        """What a reader must know about one stream's figures."""
+        """Yield what a reader must know before trusting one stream's figures.
+
+        Parameters
+        ----------
+        stream : str
+            The name of the stream.
+
+        Yields
+        ------
+        str
+            A note, such as that the first rows were not scored.
+        """
         standings = self.standings.get(self._require_stream(stream))
         if standings:
             yield from standings.protocol.notes()
@@ -158,28 +197,41 @@ class Result:
         row = self.summary.filter(stream=stream).row(0, named=True)
         if row["windows"] == 1:
             yield "The stream is no longer than the window, so it makes one window."
-        if undefined := row["windows"] - row["defined_windows"]:
-            is_overall = standings and standings.ranked_by == "overall_gmean"
-            yield (
-                f"{undefined:,} of {row['windows']:,} windows lack a class, so their G-mean is "
+        if n_undefined := row["windows"] - row["defined_windows"]:
+            note = (
+                f"{n_undefined:,} of {row['windows']:,} windows lack a class, so their G-mean is "
                 "undefined and left out."
-                + " The models are ranked by the overall G-mean."
-                * bool(is_overall)
             )
-        is_thin = row["positives"] < _FEW_POSITIVES * row["windows"]
-        if row["windows"] > 1 and is_thin and self.streams[stream].schema.n_classes == 2:
+            if standings and standings.ranked_by == "overall_gmean":
+                note += " The models are ranked by the overall G-mean."
+            yield note
+        has_few_positives = row["positives"] < _FEW_POSITIVES * row["windows"]
+        if row["windows"] > 1 and has_few_positives and self.streams[stream].schema.n_classes == 2:
             yield (
                 f"There are only {row['positives'] / row['windows']:.1f} positives in a window: go "
                 "by the overall G-mean, which pools all rows, or choose a larger --window."
             )
 
     def chart(self, kind: str, stream: str) -> Chart:
-        """What `plot` draws for one stream."""
-        known = [*self.runs[0].windows.columns, "minority_share", *figures.OF_ALL_ROWS]
+        """Return the lines and axes that `plot` would draw for one stream.
+
+        Parameters
+        ----------
+        kind : str
+            Any value that `plot` takes as its `measure`.
+        stream : str
+            The name of the stream.
+
+        Returns
+        -------
+        Chart
+            A description that depends on no plotting library.
+        """
+        known = [*self.runs[0].windows.columns, "minority_share", *figures.POOLED_CHARTS]
         if kind not in known or kind == "end_time":
             raise InputError(f"there is no measure {kind!r}.{suggestion(kind, known)}")
-        if kind in figures.OF_ALL_ROWS:
-            return figures.OF_ALL_ROWS[kind](self._standings_of(stream))
+        if kind in figures.POOLED_CHARTS:
+            return figures.POOLED_CHARTS[kind](self._standings_of(stream))
         windows, alarms = (
             table.filter(stream=self._require_stream(stream))
             for table in (self.windows, self.alarms)
@@ -189,7 +241,7 @@ class Result:
         return figures.over_time(windows, kind, self.streams[stream].drift_spans, alarms, models)
 
     def plot(self, measure: str = "gmean", stream: str | None = None) -> Figure:
-        """A Matplotlib figure with a panel for each stream.
+        """Draw a measure over time, or one of the charts over all rows.
 
         Parameters
         ----------
@@ -197,12 +249,18 @@ class Result:
             A column of `windows` or "minority_share", which is shown over time; or one of
             "precision_recall", "budget", "amount_budget", "reliability" and "marks".
         stream : str, default=None
-            The name of the only stream to show.
+            The name of the only stream to show. By default each stream has a panel.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A figure that a notebook shows, and that `savefig` writes to a file.
         """
         names = self.streams if stream is None else [stream]
         return draw({name: self.chart(measure, name) for name in names})
 
     def __repr__(self) -> str:
-        is_pooled = any(own.protocol.is_pooled for own in self.backtests.values())
-        shown = ("overall_" * is_pooled + m for m in ("gmean", "recall", "precision", "pr_auc"))
+        is_pooled = any(backtest.protocol.is_pooled for backtest in self.backtests.values())
+        prefix = "overall_" if is_pooled else ""
+        shown = (prefix + name for name in ("gmean", "recall", "precision", "pr_auc"))
         return repr(self.summary.select("stream", "model", *shown))

@@ -15,40 +15,47 @@ from skewstream.learners.size import megabytes_in
 from skewstream.pipeline.pipeline import Member
 from skewstream.schema import Schema
 
-KEYS = ("stream", "model", "seed")
+_KEYS = ("stream", "model", "seed")
 
 
 class Run(NamedTuple):
+    """The results of one model on one stream with one seed."""
+
     stream: str
     model: str
     seed: int
-    seconds: float
-    windows: pl.DataFrame
+    seconds: float  # that the model took to predict and to learn
+    windows: pl.DataFrame  # each measure in each window
     alarms: Mapping[str, list[int]]  # the rows at which each detector fired
-    description: str
+    description: str  # the model's class and parameters
     megabytes: float  # of all that the model holds at the end
     pooled: Pooled | None = None  # A study keeps only the windows.
 
-    def labelled_windows(self) -> pl.DataFrame:
-        keys = {"stream": self.stream, "model": self.model, "seed": self.seed}
-        named = (
-            pl.lit(value, pl.Int64 if key == "seed" else pl.String).alias(key)
-            for key, value in keys.items()
+    def windows_with_keys(self) -> pl.DataFrame:
+        """Return the windows, after the columns `stream`, `model` and `seed`."""
+        return self.windows.select(
+            pl.lit(self.stream, pl.String).alias("stream"),
+            pl.lit(self.model, pl.String).alias("model"),
+            pl.lit(self.seed, pl.Int64).alias("seed"),
+            pl.all(),
         )
-        return self.windows.select(*named, pl.all())
 
     def summary(self) -> pl.DataFrame:
-        """A measure that no window defines is taken over the whole stream."""
+        """Return the run's row of the summary.
+
+        A measure is its mean over the windows, or is taken over the whole stream if no window
+        defines it.
+        """
         overall = {name: pl.col(f"cumulative_{name}").last() for name in CUMULATIVE_MEASURES}
         if self.pooled:
-            figures = self.pooled.figures
-            overall = {name: pl.lit(float(figures[f"overall_{name}"][0])) for name in MEASURES}
+            measures = self.pooled.measures
+            overall = {name: pl.lit(float(measures[f"overall_{name}"][0])) for name in MEASURES}
         means = {
             name: pl.col(name).drop_nans().mean().fill_null(overall.get(name, float("nan")))
             for name in MEASURES
         }
-        return self.labelled_windows().select(
-            pl.col(KEYS).first(),
+        return self.windows_with_keys().select(
+            pl.col(_KEYS).first(),
             pl.col("end").last().alias("rows"),
             *(mean for name, mean in means.items() if name not in MACRO_MEASURES),
             pl.lit(self.seconds).alias("seconds"),
@@ -62,7 +69,10 @@ class Run(NamedTuple):
 
 
 class Trial:
-    """`schema` is that of the rows as they are served."""
+    """A fresh copy of a model and its detectors, with what they gather during a backtest.
+
+    `schema` is that of the rows as they are served, history features included.
+    """
 
     def __init__(
         self, name: str, template: Any, detectors: Mapping[str, Any], schema: Schema, seed: int
@@ -75,10 +85,17 @@ class Trial:
         self.alarms: dict[str, list[int]] = {key: [] for key in detectors}
         self.scoreboard, self.answers = Scoreboard(schema.n_classes), Spool()
 
-    def run(self, stream: str, windows: pl.DataFrame, pooled: Pooled | None) -> Run:
-        learner, seconds = self.member.learner, self.member.seconds or 0.0
-        described = " ".join(repr(learner).split())
-        size = megabytes_in(learner)
+    def finish(self, stream: str, windows: pl.DataFrame, pooled: Pooled | None) -> Run:
+        """Keep the results, without the model."""
+        learner = self.member.learner
         return Run(
-            stream, self.name, learner.seed_, seconds, windows, self.alarms, described, size, pooled
+            stream=stream,
+            model=self.name,
+            seed=learner.seed_,
+            seconds=self.member.seconds or 0.0,
+            windows=windows,
+            alarms=self.alarms,
+            description=" ".join(repr(learner).split()),
+            megabytes=megabytes_in(learner),
+            pooled=pooled,
         )

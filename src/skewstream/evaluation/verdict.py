@@ -6,39 +6,37 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from skewstream.evaluation.measures import MEASURES, TITLES
-from skewstream.evaluation.protocol import LOWER_IS_BETTER, POOLED_TITLES
+from skewstream.evaluation.measures import LOWER_IS_BETTER, MEASURES, name_in_sentence
 from skewstream.evaluation.standings import Estimate, Standings
 from skewstream.schema import POSITIVE
 from skewstream.wording import listed, number, percent
 
 _NO_CHANGE = "no-change"
 _MOST_CLASSES_NAMED, _MOST_MODELS_DESCRIBED = 3, 2
-_RUNS_OF_LABELS = 0.5  # the kappa of repeating the last label, from which that is worth a word
-_WORST_CALIBRATION = 1.5  # the factor by which probabilities may be off without a word
+# If repeating the last label reaches this kappa, the verdict warns that labels come in runs.
+_KAPPA_OF_RUNS = 0.5
+# The verdict warns of probabilities whose mean is off by more than this factor.
+_WORST_CALIBRATION = 1.5
+# Within this factor, there are about as many alerts as positives.
+_ABOUT_AS_MANY = 1.5
 
 
 def verdict(standings: Standings) -> list[str]:
-    doubts, is_void = _doubts(standings)
-    if is_void:
+    """Return the verdict's paragraphs: any doubts, the choice, and what to expect of it."""
+    doubts, names_no_model = _doubts(standings)
+    if names_no_model:
         return doubts
-    paragraphs = [*doubts, " ".join(_choice(standings))]
+    paragraphs = [*doubts, " ".join(_which_to_use(standings))]
     if len(standings.class_sizes) > 2:
-        return [*paragraphs, " ".join(_classes(standings))]
-    described = _as_good_as_any(standings)[: _MOST_MODELS_DESCRIBED * standings.class_sizes.all()]
-    return paragraphs + [" ".join(_alerts(standings, model)) for model in described]
+        return [*paragraphs, " ".join(_hardest_classes(standings))]
+    if not standings.class_sizes.all():
+        return paragraphs
+    described = _as_good_as_any(standings)[:_MOST_MODELS_DESCRIBED]
+    return paragraphs + [" ".join(_what_to_expect(standings, model)) for model in described]
 
 
-def in_sentence(column: str) -> str:
-    """A measure's name, as it stands within a sentence."""
-    name = column.removeprefix("overall_")
-    title = "Average precision" if name == "pr_auc" else (TITLES | POOLED_TITLES)[name]
-    is_proper = name in ("gmean", "f1", "auc", "pmauc", "brier")
-    return title if is_proper else title[0].lower() + title[1:]
-
-
-def scope(standings: Standings) -> str:
-    """Which rows the figures are about."""
+def describe_scored_rows(standings: Standings) -> str:
+    """Say how many rows the figures rest on, when they came, and of which classes."""
     backtest, sizes = standings.backtest, standings.class_sizes
     text = f"{sizes.sum():,} labelled rows"
     if backtest.has_days:
@@ -57,11 +55,11 @@ def _day(seconds: float) -> str:
 
 def _with_interval(estimate: Estimate) -> str:
     value, low, high = estimate
-    return f"{value:.3f}" + f" ({low:.3f} to {high:.3f})" * bool(low == low)
+    return f"{value:.3f}" if np.isnan(low) else f"{value:.3f} ({low:.3f} to {high:.3f})"
 
 
 def _as_good_as_any(standings: Standings) -> list[str]:
-    """The leader, and the models over which its lead may be chance. The baseline is no choice."""
+    """Name the leader and the models that trail it only by chance, but not the baseline."""
     return [
         model
         for model in standings.pooled
@@ -71,19 +69,17 @@ def _as_good_as_any(standings: Standings) -> list[str]:
 
 
 def _doubts(standings: Standings) -> tuple[list[str], bool]:
-    """Why even the best figure may say little, and whether no model should be named at all."""
+    """Return why even the best figure may say little, and whether to name no model at all."""
     models = standings.summary.filter(pl.col("model") != _NO_CHANGE)
     if not len(models):
         return [], False
-    repeated, best = (
-        standings.of_no_change(),
-        np.nan_to_num(models["overall_gmean"].to_numpy()).max(),
-    )
-    if repeated["kappa"] >= _RUNS_OF_LABELS:
-        is_void = round(best, 2) <= round(repeated["gmean"], 2)
+    repeated = standings.no_change_measures()
+    best = np.nan_to_num(models["overall_gmean"].to_numpy()).max()
+    if repeated["kappa"] >= _KAPPA_OF_RUNS:
+        names_no_model = round(best, 2) <= round(repeated["gmean"], 2)
         outcome = (
             "No model does better, so these figures do not show that the features tell anything."
-            if is_void
+            if names_no_model
             else "Only what a model adds to that can be put down to the features."
         )
         doubt = (
@@ -91,37 +87,38 @@ def _doubts(standings: Standings) -> tuple[list[str], bool]:
             f"{repeated['gmean']:.3f}, and the best model has {best:.3f}. {outcome} If the rows "
             "were sorted, put them in the order in which they arrived."
         )
-        return [doubt], is_void
+        return [doubt], names_no_model
     if all(standings.estimate(name, "overall_pmauc").low <= 0.5 for name in models["model"]):
         return ["No model tells the classes apart clearly better than guessing does."], True
     return [], False
 
 
-def _choice(standings: Standings) -> Iterator[str]:
+def _which_to_use(standings: Standings) -> Iterator[str]:
+    """Yield sentences on which model leads, and by how clear a margin."""
     column, leader = standings.ranked_by, standings.leader
-    measure, own = in_sentence(column), standings.estimate(leader, column)
+    measure, estimate = name_in_sentence(column), standings.estimate(leader, column)
     if column in MEASURES:
         measure = f"mean {measure} over windows of {standings.protocol.window_text}"
     others = [model for model in standings.pooled if model != leader]
     best = "lowest" if column in LOWER_IS_BETTER else "best"
-    if np.isnan(own.value):
+    if np.isnan(estimate.value):
         yield f"The {measure} is undefined on these rows, so no model can be said to lead."
         return
     if not others:
-        yield f"The {measure} of {leader} is {_with_interval(own)}."
+        yield f"The {measure} of {leader} is {_with_interval(estimate)}."
     elif (good := _as_good_as_any(standings)) == [leader] and standings.has_intervals:
-        yield f"Use {leader}: it has the {best} {measure}, {_with_interval(own)}."
+        yield f"Use {leader}: it has the {best} {measure}, {_with_interval(estimate)}."
     else:
         if leader in good and standings.has_intervals:
             yield f"Use {listed(good, 'or')}."
-        yield f"The {best} {measure} is that of {leader}, {_with_interval(own)}."
+        yield f"The {best} {measure} is that of {leader}, {_with_interval(estimate)}."
     if not standings.has_intervals:
         yield "There are too few rows of the minority to say how much of that is chance."
     elif others:
-        yield _lead(standings, others)
+        yield _whether_lead_is_chance(standings, others)
 
 
-def _lead(standings: Standings, others: list[str]) -> str:
+def _whether_lead_is_chance(standings: Standings, others: list[str]) -> str:
     column = standings.ranked_by
 
     def with_figure(model: str) -> str:
@@ -135,8 +132,8 @@ def _lead(standings: Standings, others: list[str]) -> str:
     return f"Its lead over the next, {with_figure(others[0])}, is more than chance."
 
 
-def _alerts(standings: Standings, model: str) -> Iterator[str]:
-    """What a model would do, as it is set and with fewer or more alerts."""
+def _what_to_expect(standings: Standings, model: str) -> Iterator[str]:
+    """Yield sentences on a model's alerts, at its own threshold and perhaps at another."""
     row, protocol = standings.summary.filter(model=model).row(0, named=True), standings.protocol
     n_positives = standings.class_sizes[POSITIVE]
 
@@ -146,11 +143,16 @@ def _alerts(standings: Standings, model: str) -> Iterator[str]:
         return f"alerts on {percent(n_alerts / row['scored_rows'])} of the rows"
 
     def outcome(precision: float, recall: float, amount_share: float) -> str:
-        money = f" and {percent(amount_share)} of their {protocol.amount}" * bool(protocol.amount)
+        money = (
+            f" and {percent(amount_share)} of their {protocol.amount}" if protocol.amount else ""
+        )
         return (
             f"{percent(precision)} of them are true, and they catch {percent(recall)} of the "
             f"positives{money}"
         )
+
+    def is_about_one_per_positive(n_alerts: float) -> bool:
+        return n_positives / _ABOUT_AS_MANY < n_alerts < _ABOUT_AS_MANY * n_positives
 
     text = f"As it is set, {model} raises no alerts."
     if row["alerts"]:
@@ -158,20 +160,22 @@ def _alerts(standings: Standings, model: str) -> Iterator[str]:
         text = f"As it is set, {model} raises {how_many(row['alerts'])}: {caught}."
     if not protocol.is_pooled:
         text += " That is over all rows, where the table has means over windows."
-    elif not n_positives / 1.5 < row["alerts"] < 1.5 * n_positives:
+    elif not is_about_one_per_positive(row["alerts"]):
         budgets = standings.pooled[model].budgets.filter(pl.col("alerts") > 0)
         near = budgets.row((budgets["alerts"] - n_positives).abs().arg_min() or 0, named=True)
-        if n_positives / 1.5 < near["alerts"] < 1.5 * n_positives:
+        if is_about_one_per_positive(near["alerts"]):
             caught = outcome(near["precision"], near["recall"], near["amount_share"])
             text += f" With a threshold that gives {how_many(near['alerts'])}, {caught}."
     yield text
     if protocol.top:
         cases = f"values of {protocol.top_of}" if protocol.top_of else "rows"
-        money = f", with {percent(row['top_amount_share'])} of the {protocol.amount} at stake"
+        money = ""
+        if protocol.amount:
+            money = f", with {percent(row['top_amount_share'])} of the {protocol.amount} at stake"
         yield (
             f"Of each day's {protocol.top:,} {cases} with the highest scores, "
             f"{percent(row['top_precision'])} are positive. They are {percent(row['top_recall'])} "
-            f"of the day's positive ones{money * bool(protocol.amount)}."
+            f"of the day's positive ones{money}."
         )
     share = n_positives / standings.class_sizes.sum()
     is_calibrated = 1 / _WORST_CALIBRATION < row["mean_probability"] / share < _WORST_CALIBRATION
@@ -182,8 +186,8 @@ def _alerts(standings: Standings, model: str) -> Iterator[str]:
         )
 
 
-def _classes(standings: Standings) -> Iterator[str]:
-    """Which classes the leader finds least of, and what it takes them for."""
+def _hardest_classes(standings: Standings) -> Iterator[str]:
+    """Yield sentences on the classes that the leader misses most, and what it says instead."""
     confusion, labels = standings.pooled[standings.leader].confusion, standings.labels
     sizes = standings.class_sizes
     present = np.flatnonzero(sizes)
@@ -191,7 +195,8 @@ def _classes(standings: Standings) -> Iterator[str]:
     yield f"{standings.leader} is right on {percent(confusion.trace() / sizes.sum())} of the rows."
     clauses = []
     for c in sorted(present, key=lambda c: recalls[c])[:_MOST_CLASSES_NAMED]:
-        mistakes = confusion[c] * (np.arange(len(sizes)) != c)
+        mistakes = confusion[c].copy()
+        mistakes[c] = 0
         if mistakes.any():
             clauses.append(
                 f"{confusion[c, c]:,} of the {sizes[c]:,} rows of {labels[c]!r} (mostly taken for "

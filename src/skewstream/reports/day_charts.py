@@ -17,7 +17,9 @@ from skewstream.colours import COLOURS
 _MOST_DATES_SHOWN, _LONGEST_NAME = 6, 22
 
 
-class Line(NamedTuple):
+class Polyline(NamedTuple):
+    """A line as SVG draws it. `points` is the value of its attribute of that name."""
+
     name: str
     colour: str
     points: str
@@ -25,7 +27,7 @@ class Line(NamedTuple):
 
 @dataclass
 class DayChart:
-    """`values` has, for each line's name, its value on each ISO date."""
+    """A chart of daily values. `values` has, for each line's name, its value by ISO date."""
 
     caption: str
     values: Mapping[str, Mapping[str, float]]
@@ -38,13 +40,15 @@ class DayChart:
 
     @cached_property
     def _days(self) -> range:
-        days = [date.fromisoformat(day).toordinal() for own in self.values.values() for day in own]
+        days = [
+            date.fromisoformat(day).toordinal() for by_day in self.values.values() for day in by_day
+        ]
         return range(min(days), max(days) + 1)
 
     @cached_property
     def _levels(self) -> list[float]:
-        """Round values from below the lowest to above the highest."""
-        values = [value for own in self.values.values() for value in own.values()]
+        """The values of the grid lines: round ones that enclose all the chart's values."""
+        values = [value for by_day in self.values.values() for value in by_day.values()]
         if self.is_logarithmic:
             lowest = min(math.floor(math.log10(min(values))), -1)
             return [10.0**power for power in range(lowest, 1)]
@@ -62,22 +66,25 @@ class DayChart:
         return self.bottom - (scale(value) - low) / (high - low) * (self.bottom - self.top)
 
     def date_ticks(self) -> list[tuple[float, str]]:
+        """Return the x and the text of a few evenly spaced dates, the latest among them."""
         days = self._days[:: -math.ceil(len(self._days) / _MOST_DATES_SHOWN)]
         return [(round(self._x(day), 1), date.fromordinal(day).isoformat()) for day in days]
 
     def level_ticks(self) -> list[tuple[float, str]]:
-        return [
-            (round(self._y(level), 1), f"{100 * level:.6f}".rstrip("0").rstrip(".") + "%")
-            if self.is_share
-            else (round(self._y(level), 1), f"{level:g}")
-            for level in self._levels
-        ]
+        """Return the y and the text of each grid line."""
+        return [(round(self._y(level), 1), self._level_text(level)) for level in self._levels]
 
-    def lines(self) -> list[Line]:
+    def _level_text(self, level: float) -> str:
+        if self.is_share:
+            return f"{100 * level:.6f}".rstrip("0").rstrip(".") + "%"
+        return f"{level:g}"
+
+    def lines(self) -> list[Polyline]:
+        """Return the lines to draw, which are at most as many as there are colours."""
         lines = []
-        for (name, own), colour in zip(self.values.items(), COLOURS, strict=False):
-            days = (date.fromisoformat(day).toordinal() for day in own)
-            points = zip(map(self._x, days), map(self._y, own.values()), strict=True)
+        for (name, by_day), colour in zip(self.values.items(), COLOURS, strict=False):
+            days = (date.fromisoformat(day).toordinal() for day in by_day)
+            points = zip(map(self._x, days), map(self._y, by_day.values()), strict=True)
             shown = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
-            lines.append(Line(shown, colour, " ".join(f"{x:.1f},{y:.1f}" for x, y in points)))
+            lines.append(Polyline(shown, colour, " ".join(f"{x:.1f},{y:.1f}" for x, y in points)))
         return lines

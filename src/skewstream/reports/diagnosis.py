@@ -2,9 +2,9 @@
 
 from skewstream.diagnosis.example_types import TYPES
 from skewstream.diagnosis.result import Diagnosis
-from skewstream.reports.evaluation import how_to_repeat, marks_section, reading_section
 from skewstream.reports.page import Picture
 from skewstream.reports.parts import Section, Verdict
+from skewstream.reports.sections import how_to_repeat, marks_section, reading_section
 from skewstream.reports.tables import Table
 
 _CAPTIONS = {
@@ -20,6 +20,7 @@ _CAPTIONS = {
 
 
 def events_table(diagnosis: Diagnosis) -> Table:
+    """Return the table of drifts, for the page and for the terminal."""
     caption = (
         "Severity is a total variation distance, from 0 to 1. Before and after are the minority's "
         "share (ratio), how clear of the majority it stands at a fixed class ratio, from 0 to 1 "
@@ -29,9 +30,10 @@ def events_table(diagnosis: Diagnosis) -> Table:
 
 
 def diagnosis_page(diagnosis: Diagnosis, command: str | None) -> Section:
+    """Lay out a diagnosis's page: the summary, the tables, and then the figures."""
     stream = diagnosis.stream
     parts: list = [Verdict(diagnosis.summary)]
-    if diagnosis.found:
+    if diagnosis.found_events:
         parts.append(Section("Drifts", [events_table(diagnosis)]))
     if diagnosis.classes is not None:
         caption = (

@@ -1,21 +1,20 @@
 """The report of an evaluation."""
 
-from importlib.metadata import version
+from typing import Any
 
 import polars as pl
 
 from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
 from skewstream.evaluation.standings import Standings
-from skewstream.evaluation.verdict import scope
-from skewstream.explaining.marks import Marks
+from skewstream.evaluation.verdict import describe_scored_rows
 from skewstream.reports import rankings
 from skewstream.reports.interactive import Curves
-from skewstream.reports.parts import Bullets, Code, Section, Verdict
-from skewstream.reports.tables import Table
-from skewstream.streams.base import Stream
+from skewstream.reports.parts import Bullets, Section, Verdict
+from skewstream.reports.sections import how_to_repeat, marks_section, reading_section
 
-_MOST_CSV_WINDOWS = 200_000
+_MOST_CSV_WINDOWS = 200_000  # More are written as Parquet only.
+_LONGEST_FILE_PREFIX = 50  # characters of a stream's name in the names of its figures
 
 _MEANINGS = {
     "pr_auc": "PR AUC, or average precision, says how well a model puts positives first, whatever "
@@ -33,7 +32,7 @@ _MEANINGS = {
     "interval": "An interval comes from resampling long stretches of the stream. Two models are "
     "compared on the same stretches, so a lead can be clear although their intervals overlap.",
 }
-_BY_THRESHOLD = {
+_THRESHOLD_CAPTIONS = {
     "budget": "The share of the positives that each number of alerts would have caught. Point at "
     "a curve to see its threshold, drag to zoom, and click a name to hide it.",
     "amount_budget": "The same for the amount at stake.",
@@ -44,7 +43,7 @@ _BY_THRESHOLD = {
 
 
 def data_files(result: Result) -> dict[str, pl.DataFrame]:
-    """An undefined measure is NaN."""
+    """Return the tables that are written beside a result's page, by file name."""
     files = {"summary.csv": result.summary, "windows.parquet": result.windows}
     if len(result.windows) <= _MOST_CSV_WINDOWS:
         files["windows.csv"] = result.windows
@@ -55,12 +54,15 @@ def data_files(result: Result) -> dict[str, pl.DataFrame]:
     if result.standings:
         names = ("intervals", "budgets", "reliability", "classes", "confusion", "marks")
         files |= {f"tables/{name}.csv": getattr(result, name) for name in names}
-    return files if result.predictions is None else files | {"predictions.csv": result.predictions}
+    if result.predictions is not None:
+        files["predictions.csv"] = result.predictions
+    return files
 
 
 def evaluation_page(result: Result, command: str | None) -> Section:
+    """Lay out an evaluation's page, with a section for each stream if there are several."""
     sections = [
-        _stream_section(result, name, f"{number} {name}"[:50])
+        _stream_section(result, name, f"{number} {name}"[:_LONGEST_FILE_PREFIX])
         for number, name in enumerate(result.streams, 1)
     ]
     models = {run.model: run.description for run in result.runs}
@@ -73,51 +75,68 @@ def evaluation_page(result: Result, command: str | None) -> Section:
     return Section("Evaluation", [*sections, repeating])
 
 
-def _stream_section(result: Result, name: str, file_name: str) -> Section:
+def _stream_section(result: Result, name: str, file_prefix: str) -> Section:
     standings = result.standings[name]
-    has_two_classes, protocol = len(standings.class_sizes) == 2, standings.protocol
-
-    def curves(kind: str, caption: str) -> Curves:
-        return Curves(f"{file_name} {kind}", caption, result.chart(kind, name))
-
+    protocol = standings.protocol
     ranking = rankings.ranking(standings)
     meanings = [text for key, text in _MEANINGS.items() if key in ranking.frame.columns]
-    parts = [
+    parts: list[Any] = [
         Verdict(result.verdict(name)),
-        f"These figures rest on {scope(standings)}. Each row was predicted before it was learned"
-        f"{_when_labels_came(standings)}.",
+        f"These figures rest on {describe_scored_rows(standings)}. Each row was predicted before "
+        f"it was learned{_when_labels_came(standings)}.",
         Bullets(list(result.notes(name))),
         ranking,
         Section("What the measures mean", [Bullets(meanings)], folded=True),
         Section("Further measures", [rankings.further_measures(standings)], folded=True),
     ]
-    of_all_rows = []
-    if not has_two_classes:
-        of_all_rows.append(_classes(standings))
+    over_all_rows = []
+    if len(standings.class_sizes) > 2:
+        over_all_rows.append(_classes_section(standings))
     elif standings.class_sizes.all():
-        kinds = [kind for kind in _BY_THRESHOLD if kind != "amount_budget" or protocol.amount]
-        charts = [curves(kind, _BY_THRESHOLD[kind]) for kind in kinds]
-        of_all_rows.append(Section("Choosing a threshold", charts))
-
-    shown = " Drifts are shaded." * bool(protocol.stream.drift_spans)
-    shown += " Triangles are alarms." * bool(len(result.alarms))
-    measures = ("gmean", "recall", "precision") if has_two_classes else ("bac", "gmean", "pmauc")
-    over_time: list = [
-        curves(measure, f"{TITLES[measure]} in windows of {protocol.window_text}.{shown}")
-        for measure in (*["pr_auc"] * (has_two_classes and protocol.is_pooled), *measures)
-    ]
-    positive = protocol.stream.schema.positive
-    over_time.append(curves("minority_share", f"The share of the class {positive!r}."))
-    in_time = Section("Over time", [*over_time, *filter(None, [rankings.detections(result, name)])])
-    parts += [
-        *([*of_all_rows, in_time] if protocol.is_pooled else [in_time, *of_all_rows]),
-        *marks_section(standings.marks, f"{file_name} marks"),
-        *reading_section(protocol.stream),
-    ]
+        over_all_rows.append(_threshold_section(result, name, file_prefix))
+    over_time = _over_time_section(result, name, file_prefix)
+    # What the headline figures rest on comes first.
+    parts += [*over_all_rows, over_time] if protocol.is_pooled else [over_time, *over_all_rows]
+    parts += marks_section(standings.marks, f"{file_prefix} marks")
+    parts += reading_section(protocol.stream)
     return Section(name, parts)
 
 
+def _threshold_section(result: Result, name: str, file_prefix: str) -> Section:
+    charts = [
+        Curves(f"{file_prefix} {kind}", caption, result.chart(kind, name))
+        for kind, caption in _THRESHOLD_CAPTIONS.items()
+        if kind != "amount_budget" or result.standings[name].protocol.amount
+    ]
+    return Section("Choosing a threshold", charts)
+
+
+def _over_time_section(result: Result, name: str, file_prefix: str) -> Section:
+    protocol, stream = result.standings[name].protocol, result.streams[name]
+    if stream.schema.n_classes > 2:
+        measures = ["bac", "gmean", "pmauc"]
+    elif protocol.is_pooled:
+        measures = ["pr_auc", "gmean", "recall", "precision"]
+    else:
+        measures = ["gmean", "recall", "precision"]
+    explanation = f"in windows of {protocol.window_text}."
+    if stream.drift_spans:
+        explanation += " Drifts are shaded."
+    if len(result.alarms):
+        explanation += " Triangles are alarms."
+    captions = {measure: f"{TITLES[measure]} {explanation}" for measure in measures}
+    captions["minority_share"] = f"The share of the class {stream.schema.positive!r}."
+    parts: list[Any] = [
+        Curves(f"{file_prefix} {kind}", caption, result.chart(kind, name))
+        for kind, caption in captions.items()
+    ]
+    if detections := rankings.detections(result, name):
+        parts.append(detections)
+    return Section("Over time", parts)
+
+
 def _when_labels_came(standings: Standings) -> str:
+    """Return the clause that ends "Each row was predicted before it was learned"."""
     stream, schedule = standings.protocol.stream, standings.protocol.schedule
     if stream.has_label_times:
         return ", and each label was used only from its own time on"
@@ -126,37 +145,9 @@ def _when_labels_came(standings: Standings) -> str:
     return "" if schedule.is_immediate else ", and labels came late"
 
 
-def _classes(standings: Standings) -> Section:
+def _classes_section(standings: Standings) -> Section:
     leader, *others = (rankings.confusion_matrix(standings, model) for model in standings.pooled)
-    folded = [Section("The other models' confusions", others, folded=True)] * bool(others)
-    return Section("Each class", [rankings.recall_by_class(standings), leader, *folded])
-
-
-def marks_section(marks: Marks, file_name: str) -> list[Section]:
-    """None if there are too few rows to tell."""
-    parts: list = [" ".join(marks.sentences())]
-    if len(marks.table):
-        shares = {"of_the_minority": "of_minority", "of_the_rest": "of_others"}
-        frame = marks.table.select(about="topic", mark="sign", **shares, strength="strength")
-        caption = (
-            "Strength is 0 for a feature that says nothing by itself, and 1 for one that parts the "
-            "minority from the rest. No model has a part in it."
-        )
-        parts.append(Table(frame, caption, percentages=[*shares]))
-        if len(marks.middles) > 1:
-            parts.append(Curves(file_name, "Each mark's strength over time.", marks.chart()))
-    return [Section("What marks the minority", parts)] if parts[0] else []
-
-
-def reading_section(stream: Stream) -> list[Section]:
-    return [Section("How the data was read", [Bullets(stream.notes)])] if stream.notes else []
-
-
-def how_to_repeat(command: str | None, settings: dict, streams: dict[str, Stream]) -> Section:
-    rows = {key: str(value) for key, value in settings.items() if value is not None}
-    rows["libraries"] = ", ".join(
-        f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn")
-    )
-    rows |= {f"stream {name}": stream.description() for name, stream in streams.items()}
-    table = Table(pl.DataFrame({"setting": list(rows), "value": list(rows.values())}))
-    return Section("How to repeat this", [Code(command), table] if command else [table])
+    parts: list[Any] = [rankings.recall_by_class(standings), leader]
+    if others:
+        parts.append(Section("The other models' confusions", others, folded=True))
+    return Section("Each class", parts)

@@ -1,4 +1,9 @@
-"""Where commands may write. They replace their own earlier output, all of it, and nothing else."""
+"""Where commands may write. They replace their own earlier output, all of it, and nothing else.
+
+A report's folder holds a list of contents with the checksum of each file, so that a file which the
+user has added or changed is known as theirs. Reports of version 0.1 have no such list. They are
+called unlisted here, and are known by their title, their tables' first columns and their age.
+"""
 
 import hashlib
 import json
@@ -24,7 +29,7 @@ DIAGNOSIS_FILES = (PAGE, "blocks.csv", "events.csv")
 # A JSON object with the SHA-256 sums that each file of the report may have.
 _CONTENTS = ".skewstream-report.json"
 
-# How the tables of a report start. Those of format 1 came without a list of contents.
+# How the tables of an unlisted report start.
 _FIRST_COLUMNS = {
     **dict.fromkeys(("summary.csv", "windows.csv", "failures.csv"), b"stream,model,seed,"),
     **dict.fromkeys(("alarms.csv", "detectors.csv"), b"stream,model,detector,"),
@@ -44,7 +49,7 @@ class ReportFolder:
         self._drafts: Path | None = None
 
     def protect(self, inputs: Iterable[AnyPath | None]) -> None:
-        """These are not to be replaced, even if an earlier report wrote them."""
+        """Note files that must not be replaced, even if an earlier report wrote them."""
         self._inputs += [source for source in inputs if source is not None]
 
     def prepare(self, names: Iterable[str], inputs: Iterable[AnyPath | None]) -> None:
@@ -55,21 +60,22 @@ class ReportFolder:
 
     @contextmanager
     def draft(self, name: str) -> Iterator[IO[bytes]]:
-        """A file that is written bit by bit, and joins the report that is made within the block."""
+        """Open a file to write bit by bit. It joins the report that is made in the block."""
         with self._draft_folder() as drafts, (drafts / name).open("wb") as file:
             yield file
 
     @contextmanager
     def new_report(self) -> Iterator[Path]:
-        """A place for the report's files. When the block ends, they replace the earlier report."""
+        """Yield a folder for the new files, which replace the earlier report at the end."""
         with self._draft_folder() as drafts:
             yield drafts
             files = sorted(path for path in drafts.rglob("*") if path.is_file())
             new = {path.relative_to(drafts).as_posix(): _checksum(path) for path in files}
             earlier = self._earlier_files()
             self._require_replaceable(new, earlier)
-            # If we are killed on the way, each file is known for ours, be it old or new.
-            self._list_contents(earlier, new)
+            # Both checksums are listed first, so that after a crash each file is still known as
+            # ours.
+            self._write_contents(earlier, new)
             for name in new:
                 (self.path / name).parent.mkdir(exist_ok=True)
                 shutil.move(drafts / name, self.path / name)
@@ -77,10 +83,11 @@ class ReportFolder:
                 (self.path / name).unlink()
                 with suppress(OSError):  # Its folder goes too, unless there is more in it.
                     (self.path / name).parent.rmdir()
-            self._list_contents(new)
+            self._write_contents(new)
 
     @contextmanager
     def _draft_folder(self) -> Iterator[Path]:
+        """Yield the temporary folder for drafts. Nested blocks share the outermost one."""
         if self._drafts:
             yield self._drafts
             return
@@ -93,20 +100,25 @@ class ReportFolder:
                 self._drafts = None
 
     def _require_replaceable(self, names: Iterable[str], earlier: dict[str, str]) -> None:
+        """Raise unless these files can be written, and the earlier ones deleted."""
         for name in (*names, *earlier):
             target = self.path / name
             _require_no_input(target, self._inputs)
             if name not in earlier and os.path.lexists(target) and not self._is_unlisted_part(name):
-                raise _not_ours(target)
+                raise _in_the_way(target)
 
-    def _list_contents(self, *versions: dict[str, str]) -> None:
+    def _write_contents(self, *versions: dict[str, str]) -> None:
+        """Write the list of contents, with each file's checksum in each of the versions."""
         names = {name for version in versions for name in version}
-        sums = {name: [own[name] for own in versions if name in own] for name in sorted(names)}
+        sums = {
+            name: [version[name] for version in versions if name in version]
+            for name in sorted(names)
+        }
         with atomic_write(self.path / _CONTENTS) as file:
             file.write(json.dumps(sums, indent=1).encode())
 
     def _earlier_files(self) -> dict[str, str]:
-        """The files of an earlier report that nobody has changed since, with their checksums."""
+        """Return the checksums of an earlier report's files that are still unchanged."""
         if self._holds_unlisted_report():
             return {name: _checksum(self.path / name) for name in self._unlisted_tables()}
         try:
@@ -127,13 +139,19 @@ class ReportFolder:
         return "· skewstream</title>".encode() in _start_of(self.path / PAGE)
 
     def _unlisted_tables(self) -> list[str]:
-        names = [
-            n for n, start in _FIRST_COLUMNS.items() if _start_of(self.path / n).startswith(start)
+        """Name the page and the tables of an unlisted report. Its page was written last."""
+        tables = [
+            name
+            for name, start in _FIRST_COLUMNS.items()
+            if _start_of(self.path / name).startswith(start) and self._is_older_than_page(name)
         ]
-        return [PAGE, *filter(self._is_older_than_page, names)]
+        return [PAGE, *tables]
 
     def _is_unlisted_part(self, name: str) -> bool:
-        """Such a figure or table may be replaced. We cannot tell it well enough to delete it."""
+        """Whether a file in a subfolder seems to belong to an unlisted report.
+
+        That is sure enough to replace it with a file of the same name, but not to delete it.
+        """
         return "/" in name and self._holds_unlisted_report() and self._is_older_than_page(name)
 
     def _is_older_than_page(self, name: str) -> bool:
@@ -151,10 +169,10 @@ def require_replaceable(
         columns = list(open_table(file, ReadOptions(header=True)).columns)
         if are_our_columns(columns):
             return
-    raise _not_ours(file)
+    raise _in_the_way(file)
 
 
-def _not_ours(path: Path) -> InputError:
+def _in_the_way(path: Path) -> InputError:
     return InputError(
         f"{path} is in the way: it is not skewstream's own output, or has been changed since. "
         "Move it, or choose another place"
@@ -172,8 +190,8 @@ def _require_no_input(output: Path, inputs: Iterable[AnyPath]) -> None:
 
 def _is_same_file(output: Path, source: AnyPath) -> bool:
     try:
-        facts = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else Path(source).stat()
-        return output.is_file() and os.path.samestat(facts, output.stat())
+        status = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else Path(source).stat()
+        return output.is_file() and os.path.samestat(status, output.stat())
     except OSError:  # A scenario's name is no file.
         return False
 

@@ -1,4 +1,7 @@
-"""The parts of a page that are only text, and the page itself as HTML."""
+"""The simple parts of a page, and the page itself as HTML.
+
+`templates/page.html` tells the kinds of parts apart by the names of their classes.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +20,7 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 @dataclass
 class Alarms:
-    """Those that are active, which stand out; or else a line that there are none."""
+    """A live model's active alarms, which stand out, or a line that says there are none."""
 
     items: Sequence[str]
 
@@ -31,11 +34,15 @@ class Verdict:
 
 @dataclass
 class Code:
+    """Text that is shown as it is, such as a command."""
+
     text: str
 
 
 @dataclass
 class Bullets:
+    """A list of remarks. An empty one is left out."""
+
     items: Sequence[str]
 
 
@@ -48,8 +55,10 @@ class Explorer:
 
 @dataclass
 class Section:
-    """Its parts are paragraphs of plain text, further sections, tables, pictures, charts
-    and the classes above.
+    """A heading and what stands under it. A whole page is a section too.
+
+    Its parts are paragraphs of plain text, further sections, tables, pictures, charts and the
+    classes above. A `folded` section opens when it is clicked.
     """
 
     title: str
@@ -57,11 +66,13 @@ class Section:
     folded: bool = False
 
     def walk(self) -> Iterator[Any]:
+        """Yield the parts of this section and of all those within it, in order."""
         for part in self.parts:
             yield from part.walk() if isinstance(part, Section) else [part]
 
 
 def as_html(page: Section) -> str:
+    """Render a page as one file. Bokeh's script is included only if a chart needs it."""
     library = next((part.library for part in page.walk() if hasattr(part, "library")), None)
     template = _TEMPLATES.get_template("page.html")
     return template.render(page=page, library=library, version=skewstream.__version__)

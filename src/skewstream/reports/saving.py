@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from skewstream.disk import AnyPath
-from skewstream.errors import InputError
 from skewstream.evaluation.result import Result
 from skewstream.reports.evaluation import data_files, evaluation_page
 from skewstream.reports.folder import ReportFolder
-from skewstream.reports.page import FIGURE_FORMATS, write_page
+from skewstream.reports.page import require_figure_format, write_page
 lazy from skewstream.diagnosis.result import Diagnosis
 lazy from skewstream.reports.diagnosis import diagnosis_page
 
@@ -18,20 +17,35 @@ def save_report(
     figures: str | None = None,
     command: str | None = None,
 ) -> Path:
-    """Write the tables and `report.html`, whose path is returned.
+    """Write an evaluation or a diagnosis to a folder, as tables and one page.
 
-    All of an earlier report in the folder is replaced, and nothing else is.
+    The page, `report.html`, opens offline. All of an earlier report in the folder is replaced, and
+    nothing else is: if a file of yours is in the way, an `InputError` is raised.
 
     Parameters
     ----------
     findings : Result or Diagnosis
-        What to report.
+        What `evaluate` or `diagnose` returned.
     folder : str or path
-        Where to write.
+        Where to write. It is made if it does not exist.
     figures : {"png", "pdf", "svg"}, default=None
-        Also save each figure in this format.
+        If given, each figure is also saved in this format, in the subfolder `figures`.
     command : str, default=None
         The command that the page shows as the way to repeat the work.
+
+    Returns
+    -------
+    Path
+        The path of the page.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import skewstream as ss
+    >>> result = ss.evaluate("StaticIm10(n_rows=2000)", "uob")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_report(result, folder).name
+    'report.html'
     """
     return write_report(findings, ReportFolder(folder), figures, command)
 
@@ -39,8 +53,8 @@ def save_report(
 def write_report(
     findings: Result | Diagnosis, folder: ReportFolder, figures: str | None, command: str | None
 ) -> Path:
-    if figures not in (None, *FIGURE_FORMATS):
-        raise InputError(f"figures must be one of {', '.join(FIGURE_FORMATS)}, not {figures!r}")
+    """Do the work of `save_report`, in a folder that may hold drafts already."""
+    require_figure_format(figures)
     if isinstance(findings, Result):
         folder.protect(stream.path for stream in findings.streams.values())
         return write_page(evaluation_page(findings, command), data_files(findings), folder, figures)

@@ -10,12 +10,13 @@ from skewstream.reports.day_charts import DayChart
 from skewstream.reports.parts import Alarms, Bullets, Section
 from skewstream.reports.tables import Table
 
-Status = Mapping[str, Any]
+Status = Mapping[str, Any]  # what `LiveModel.status` returns, or a part of it
 
 _QUEUED = {
     "held": "Labels held back until a row arrives at or after their time",
     "in_line": "Labels in line until those of earlier rows come or are overdue",
 }
+_DAYS_IN_TABLE = 7
 _SPANS = {"latest": "the latest labels", "all": "all labels"}
 _SCORE_NAMES = {"p99": "99th percentile", "p90": "90th", "median": "median", "p10": "10th"}
 _CHARTS_OF_FEATURES = {
@@ -26,15 +27,18 @@ _CHARTS_OF_FEATURES = {
 
 
 def counted(counts: Mapping[str, Any]) -> list[str]:
+    """Return a line for each count that is not zero."""
     texts = COUNTED | _QUEUED
     return [f"{text}: {counts[name]:,}" for name, text in texts.items() if counts.get(name)]
 
 
 def headline(status: Status) -> str:
+    """Name the model, its target and its positive class."""
     return f"{status['model']}: {status['target']!r} = {status['positive']!r}"
 
 
 def count_lines(status: Status) -> list[str]:
+    """Return the lines on how many rows and labels have come, and how many are waiting."""
     waiting = (
         f"Rows waiting for a label: {status['waiting']:,} of at most {status['max_waiting']:,}"
     )
@@ -42,6 +46,7 @@ def count_lines(status: Status) -> list[str]:
 
 
 def alarm_line(alarm: Status) -> str:
+    """Return an alarm's text, after the time for which it lasted if that is known."""
     since, until = (_minute(alarm[end]) for end in ("since", "until"))
     if alarm["is_active"]:
         return f"Since {since}: {alarm['text']}"
@@ -50,10 +55,12 @@ def alarm_line(alarm: Status) -> str:
 
 
 def _minute(date: str | None) -> str | None:
-    return date and date[:16].replace("T", " ")
+    """Shorten an ISO time to "2026-03-01 12:30"."""
+    return date[:16].replace("T", " ") if date else None
 
 
 def measures_table(status: Status) -> Table:
+    """Return the table of the measures, over the latest labels and over all."""
     rows = pl.DataFrame(status["measures"]).drop("bac", "kappa", "withheld_because")
     numbers = pl.exclude("span", "labels", "positives").cast(pl.Float64)
     caption = (
@@ -64,10 +71,11 @@ def measures_table(status: Status) -> Table:
 
 
 def measures_notes(status: Status) -> Iterator[str]:
-    """What a reader must know before trusting the measures."""
-    for own in status["measures"]:
-        if own["withheld_because"]:
-            yield f"Measures over {_SPANS[own['span']]} are left out: {own['withheld_because']}."
+    """Yield what a reader must know before trusting the measures."""
+    for measures in status["measures"]:
+        span, reason = _SPANS[measures["span"]], measures["withheld_because"]
+        if reason:
+            yield f"Measures over {span} are left out: {reason}."
     if status["measures"][0]["labelled_share"] is None:
         yield "Without ids, it is not known what share of the predicted rows get labels."
     elif n_rows := status["rows_since_latest_labelled"]:
@@ -75,6 +83,7 @@ def measures_notes(status: Status) -> Iterator[str]:
 
 
 def days_table(status: Status, n_days: int) -> Table:
+    """Return the table of the alerts and the scores on each of the latest days."""
     rows = [
         {name: day[name] for name in ("date", "rows", "alerts", "alert_rate")}
         | {f"{name}_score": score for name, score in day["scores"].items()}
@@ -86,8 +95,10 @@ def days_table(status: Status, n_days: int) -> Table:
 
 
 def features_table(status: Status, n_features: int | None = None) -> Table:
-    """Those with alarms come first, and then those that have moved most."""
-    features = sorted(status["features"], key=lambda own: (-own["has_alarm"], -(own["drift"] or 0)))
+    """Return the table of features: first those with alarms, then those that moved most."""
+    features = sorted(
+        status["features"], key=lambda feature: (-feature["has_alarm"], -(feature["drift"] or 0))
+    )
     rows = pl.DataFrame(features[:n_features], infer_schema_length=None)
     rows = rows.with_columns(pl.exclude("name", "kind", "has_alarm").cast(pl.Float64))
     caption = (
@@ -100,8 +111,9 @@ def features_table(status: Status, n_features: int | None = None) -> Table:
 
 
 def status_page(status: Status) -> Section:
-    active = [alarm_line(own) for own in status["alarms"] if own["is_active"]]
-    past = [alarm_line(own) for own in status["alarms"] if not own["is_active"]]
+    """Lay out the page of a live model's status, with the active alarms at its top."""
+    active = [alarm_line(alarm) for alarm in status["alarms"] if alarm["is_active"]]
+    past = [alarm_line(alarm) for alarm in status["alarms"] if not alarm["is_active"]]
     opening = f"The positive class is {status['target']!r} = {status['positive']!r}."
     if status["latest_row"]:
         opening += f" The latest row is of {_minute(status['latest_row'])} UTC."
@@ -109,7 +121,11 @@ def status_page(status: Status) -> Section:
     if past:
         parts.append(Section(f"Past alarms ({len(past)})", [Bullets(past)], folded=True))
     if status["days"]:
-        parts.append(Section("Alerts and scores", [days_table(status, 7), *_daily_charts(status)]))
+        parts.append(
+            Section(
+                "Alerts and scores", [days_table(status, _DAYS_IN_TABLE), *_daily_charts(status)]
+            )
+        )
     parts.append(Section("Measures", [*measures_notes(status), measures_table(status)]))
     if status["features"]:
         parts.append(Section("Features", [features_table(status), *_feature_charts(status)]))

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from skewstream.evaluation.measures import TITLES
-from skewstream.evaluation.protocol import POOLED_TITLES
+from skewstream.evaluation.measures import POOLED_TITLES, TITLES
 from skewstream.wording import number
 
-_HEADINGS = (
-    TITLES
-    | POOLED_TITLES
-    | {"overall_gmean": "Overall G-mean", "alerts_per_day": "Alerts a day"}
-    | {"interval": "95 % interval"}
-)
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+_HEADINGS = {
+    **TITLES,
+    **POOLED_TITLES,
+    "overall_gmean": "Overall G-mean",
+    "alerts_per_day": "Alerts a day",
+    "interval": "95 % interval",
+}
+_LATEX_ESCAPES = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -30,7 +30,9 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 }
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
+    """A heading or a value as it is shown. Numbers are set right, and the best in bold."""
+
     text: str
     is_number: bool
     is_best: bool = False
@@ -38,70 +40,57 @@ class Cell(NamedTuple):
 
 @dataclass
 class Table:
-    """The highest value is marked in each of `best_down`'s columns, and across `best_across`."""
+    """A frame with a caption, and with what it takes to show its values to people."""
 
     frame: pl.DataFrame
     caption: str = ""
     name: str | None = None  # of its CSV and LaTeX files, if it gets any
-    best_down: Sequence[str] = ()
-    best_across: Sequence[str] = ()
-    verbatim: Sequence[str] = ()  # headings that are users' names
+    best_down: Sequence[str] = ()  # columns in each of which the highest value is marked
+    best_across: Sequence[str] = ()  # columns across which each row's highest value is marked
+    verbatim: Sequence[str] = ()  # columns whose names come from users, and are shown as they are
     percentages: Sequence[str] = ()  # columns of shares
     rounded: Sequence[str] = ()  # columns of which three digits are enough
 
-    def headings(self) -> list[Cell]:
-        def heading(name: str) -> str:
-            is_name = name in self.verbatim or name in self.best_across
-            return (
-                name
-                if is_name
-                else _HEADINGS.get(
-                    name, name.replace("_", " ").replace("gmean", "G-mean").capitalize()
-                )
-            )
-
+    def headings(self) -> list[TableCell]:
         return [
-            Cell(heading(name), dtype.is_numeric()) for name, dtype in self.frame.schema.items()
+            TableCell(self._heading(name), dtype.is_numeric())
+            for name, dtype in self.frame.schema.items()
         ]
 
-    def rows(self) -> list[list[Cell]]:
+    def rows(self) -> list[list[TableCell]]:
         frame = self.frame.fill_nan(None)
         highest = {name: frame[name].max() for name in self.best_down if len(frame) > 1}
         rows = []
         for row in frame.iter_rows(named=True):
-            across = max(
-                (row[name] for name in self.best_across if row[name] is not None), default=None
-            )
-            best = highest | dict.fromkeys(self.best_across, across)
-            rows.append(
-                [
-                    Cell(
-                        self._text(name, value),
-                        frame[name].dtype.is_numeric(),
-                        value is not None and value == best.get(name),
-                    )
-                    for name, value in row.items()
-                ]
-            )
+            compared = [row[name] for name in self.best_across if row[name] is not None]
+            best = highest | dict.fromkeys(self.best_across, max(compared, default=None))
+            cells = []
+            for name, value in row.items():
+                is_number = frame[name].dtype.is_numeric()
+                is_best = value is not None and value == best.get(name)
+                cells.append(TableCell(self._text(name, value), is_number, is_best))
+            rows.append(cells)
         return rows
 
     def latex(self) -> str:
-        """For the booktabs package."""
-
-        def line(cells: list[Cell]) -> str:
-            texts = ((cell.text.translate(str.maketrans(_LATEX)), cell.is_best) for cell in cells)
-            return (
-                " & ".join(rf"\textbf{{{text}}}" if best else text for text, best in texts) + r" \\"
-            )
-
+        """Return the table as a LaTeX `tabular`, which needs the booktabs package."""
         alignment = "".join("r" if cell.is_number else "l" for cell in self.headings())
-        head = [
+        lines = [
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
-            line(self.headings()),
+            _latex_line(self.headings()),
             r"\midrule",
+            *map(_latex_line, self.rows()),
+            r"\bottomrule",
+            r"\end{tabular}",
         ]
-        return "\n".join([*head, *map(line, self.rows()), r"\bottomrule", "\\end{tabular}\n"])
+        return "\n".join(lines) + "\n"
+
+    def _heading(self, column: str) -> str:
+        if column in self.verbatim or column in self.best_across:
+            return column
+        spelt_out = column.replace("_", " ").replace("gmean", "G-mean").capitalize()
+        return _HEADINGS.get(column, spelt_out)
 
     def _text(self, column: str, value: Any) -> str:
         if value is None:
@@ -115,3 +104,11 @@ class Table:
         if isinstance(value, float):
             return f"{value:.3f}" if abs(value) < 100 else f"{value:,.0f}"
         return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def _latex_line(cells: list[TableCell]) -> str:
+    texts = []
+    for cell in cells:
+        text = cell.text.translate(str.maketrans(_LATEX_ESCAPES))
+        texts.append(rf"\textbf{{{text}}}" if cell.is_best else text)
+    return " & ".join(texts) + r" \\"

@@ -4,7 +4,7 @@ import fnmatch
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from skewstream import registry
 from skewstream.calls import call_with, suggestion
@@ -12,7 +12,7 @@ from skewstream.disk import AnyPath, read_toml
 from skewstream.durations import AnyDuration
 from skewstream.errors import InputError
 from skewstream.evaluation.measures import MEASURES
-from skewstream.parameters import require_choice
+from skewstream.parameters import Choice, Constraints, check_parameters
 from skewstream.schema import Label
 from skewstream.streams.base import Stream
 from skewstream.streams.scenarios.classic.survey import SURVEY_STREAMS
@@ -25,27 +25,41 @@ from skewstream.studies.tuning import Tuning
 
 @dataclass(frozen=True)
 class Study:
-    """Every model on every stream with every seed, on the schedule that `evaluate` would use.
+    """A comparison of every model on every stream with every seed, for `run_study` to run.
+
+    Each run predicts a row before it learns it, as in `evaluate`. Its figures are means over
+    windows of rows, as in the papers, and no rows are set aside as a warm-up.
 
     Parameters
     ----------
     streams : list
         Each is whatever `evaluate` takes, a pattern over the published names such as "Split*", or a
-        dict: the keywords of `read` with a `path`, or else a scenario's.
+        dict. A dict with a `path` holds the keywords of `read`, and any other a scenario's.
     models : list or dict
-        Names or estimators, perhaps by label.
+        Names or estimators. The keys of a dict are their labels in the tables.
     seeds : list of int, default=(1,)
-        The models' seeds.
-    window, delay, chunk
-        As for `evaluate`, but that the window is a number of rows, and 1,000 by default.
+        The models' seeds. Each model runs once with each on each stream.
+    window : int, default=None
+        The number of rows in a window. By default it is the chunk, or else 1,000.
+    delay : int, str or timedelta, default=0
+        How late labels come: a number of rows or, if the rows have times, a time such as "7d".
+    chunk : int, default=None
+        If given, labels come at the end of each chunk of this many rows. The first is not scored.
     name : str, default="study"
         The title of the report.
     rank_by : str or list of str, default="gmean"
         The measures by which the models are ranked. The first also decides any tuning.
     undefined : {"skip", "zero"}, default="skip"
-        Whether a window whose measure is undefined is left out, or scored as in the survey.
+        Whether a window whose measure is undefined is left out, or counts as 0 as in the survey of
+        Aguiar, Krawczyk & Cano (2024).
     tuning : Tuning or dict, default=None
-        Grids of parameters for some of the models.
+        Grids of parameters for some of the models. A dict holds the keywords of `Tuning`.
+
+    Examples
+    --------
+    >>> study = Study(["Split?", "Rare40"], ["oob", "uob"], seeds=[1, 2, 3])
+    >>> list(study.open_streams())
+    ['Split3', 'Split5', 'Split7', 'Rare40']
     """
 
     streams: Sequence[Any]
@@ -59,23 +73,23 @@ class Study:
     undefined: str = "skip"
     tuning: Tuning | None = None
 
+    _constraints: ClassVar[Constraints] = {"undefined": Choice(("skip", "zero"))}
+
     @property
     def measures(self) -> list[str]:
-        """Those of `rank_by`."""
+        """The measures of `rank_by`, always as a list."""
         return list(self.rank_by) if isinstance(self.rank_by, list | tuple) else [str(self.rank_by)]
 
     def __post_init__(self) -> None:
         for name in ("streams", "models", "seeds"):
-            if not (
-                isinstance(given := getattr(self, name), list | tuple | range | dict) and given
-            ):
+            given = getattr(self, name)
+            if not isinstance(given, list | tuple | range | dict) or not given:
                 raise InputError(f"a study needs a list of {name}, not {given!r}")
-        if not all(type(seed) is int for seed in self.seeds) or len(set(self.seeds)) < len(
-            self.seeds
-        ):
+        are_whole = all(type(seed) is int for seed in self.seeds)
+        if not are_whole or len(set(self.seeds)) < len(self.seeds):
             raise InputError(f"a study's seeds must be different whole numbers, not {self.seeds!r}")
-        require_choice(self, undefined=("skip", "zero"))
-        for measure in self.measures or [""]:
+        check_parameters(self)
+        for measure in self.measures or [""]:  # An empty list is refused too.
             if measure not in MEASURES:
                 hint = suggestion(str(measure), MEASURES) or f" There are {', '.join(MEASURES)}."
                 raise InputError(f"there is no measure {measure!r} to rank by.{hint}")
@@ -86,70 +100,119 @@ class Study:
 
     def _check_tuning(self, tuning: Tuning) -> None:
         names = registry.named(self.models, str)
-        for name in tuning.grids.keys() - names.keys():
-            raise InputError(f"a grid is for {name!r}, but the models are {', '.join(names)}")
+        for name in tuning.grids:
+            if name not in names:
+                raise InputError(f"a grid is for {name!r}, but the models are {', '.join(names)}")
         if set(tuning.seeds) & set(self.seeds):
             raise InputError("the seeds for tuning must differ from the study's own")
 
     @staticmethod
     def load(source: AnyPath) -> Study:
-        """From "difficulty", "chunk", "survey" or a TOML file, whose paths start at its folder."""
-        if str(source) in _PUBLISHED:
-            return _PUBLISHED[str(source)]
+        """Load a published study, or one from a TOML file.
+
+        Parameters
+        ----------
+        source : str or path
+            "difficulty", "chunk", "survey", or the path of a file whose keys are the parameters of
+            `Study`. Paths within the file start at its folder.
+
+        Returns
+        -------
+        Study
+
+        Examples
+        --------
+        >>> Study.load("difficulty").models
+        ('vfdt', 'ob', 'oob', 'uob', 'esos-elm')
+        """
+        if str(source) in _PUBLISHED_STUDIES:
+            return _PUBLISHED_STUDIES[str(source)]
         if not (path := Path(source)).is_file():
-            hint = suggestion(str(source), _PUBLISHED)
+            hint = suggestion(str(source), _PUBLISHED_STUDIES)
             raise InputError(
-                f"{source} is neither a file nor one of {', '.join(_PUBLISHED)}.{hint}"
+                f"{source} is neither a file nor one of {', '.join(_PUBLISHED_STUDIES)}.{hint}"
             )
         study = call_with(Study, {"name": path.stem} | read_toml(path), str(path))
-        return replace(study, streams=[_beside(path.parent, stream) for stream in study.streams])
+        return replace(
+            study, streams=[_resolve_path(path.parent, stream) for stream in study.streams]
+        )
 
     def with_models(self, models: Sequence[Any]) -> Study:
-        """New models join the study's own. If one of those is named too, only the named run."""
-        own, given = (registry.named(specs, str) for specs in (self.models, list(models)))
-        if own.keys() & given.keys():
-            named = {name: own.get(name, spec) for name, spec in given.items()}
-            tuning = self.tuning and replace(
-                self.tuning,
-                grids={name: own for name, own in self.tuning.grids.items() if name in named},
-            )
-            return replace(self, models=named, tuning=tuning)
-        return replace(self, models=own | given)
+        """Return a copy of the study with more models, or with only some of its own.
+
+        Parameters
+        ----------
+        models : list
+            Names or estimators, which join the study's own. If one of the study's own is among
+            them, only those in this list run, and the study's own keep their parameters.
+
+        Returns
+        -------
+        Study
+
+        Examples
+        --------
+        >>> list(Study.load("difficulty").with_models(["oob", "auto"]).models)
+        ['oob', 'auto']
+        """
+        existing, given = registry.named(self.models, str), registry.named(list(models), str)
+        if not existing.keys() & given.keys():
+            return replace(self, models=existing | given)
+        chosen = {name: existing.get(name, spec) for name, spec in given.items()}
+        tuning = self.tuning
+        if tuning:
+            grids = {name: grid for name, grid in tuning.grids.items() if name in chosen}
+            tuning = replace(tuning, grids=grids)
+        return replace(self, models=chosen, tuning=tuning)
 
     def open_streams(
         self, only: Sequence[str] = (), positive: Label | None = None
     ) -> dict[str, Stream]:
-        """By name; with `only`, just those that match one of its patterns.
+        """Open the study's streams, with its patterns expanded.
 
-        `positive` serves for the tables that name no class of their own.
+        Parameters
+        ----------
+        only : list of str, default=()
+            Patterns such as "Split*". If there are any, only the streams that match one are kept.
+        positive : label, default=None
+            The positive class of the tables that do not name their own.
+
+        Returns
+        -------
+        dict of Stream
+            The streams by name.
         """
         streams: dict[str, Stream] = {}
         for source in self.streams:
-            for stream in _opened(source, positive):
+            for stream in _open_source(source, positive):
                 streams[registry.unique_name(stream.name, streams)] = stream
-        wanted = {name for pattern in only for name in matching(pattern, list(streams))}
+        wanted = {name for pattern in only for name in _matching(pattern, list(streams))}
         return {name: stream for name, stream in streams.items() if name in wanted or not only}
 
 
-def _beside(folder: Path, source: Any) -> Any:
+def _resolve_path(folder: Path, source: Any) -> Any:
+    """Make a stream's path start at the folder of the study's file. A name stays as it is."""
     if isinstance(source, dict) and "path" in source:
         return source | {"path": folder / str(source["path"])}
     return folder / source if isinstance(source, str) and is_data(folder / source) else source
 
 
-def matching(pattern: str, names: Sequence[str]) -> list[str]:
-    if found := [
+def _matching(pattern: str, names: Sequence[str]) -> list[str]:
+    """Return the names that equal a pattern or match it in any case. There must be some."""
+    found = [
         name
         for name in names
-        if fnmatch.fnmatchcase(name.lower(), pattern.lower()) or name == pattern
-    ]:
-        return found
-    raise InputError(f"no stream matches {pattern!r}.{suggestion(pattern, names)}")
+        if name == pattern or fnmatch.fnmatchcase(name.lower(), pattern.lower())
+    ]
+    if not found:
+        raise InputError(f"no stream matches {pattern!r}.{suggestion(pattern, names)}")
+    return found
 
 
-def _opened(source: Any, positive: Label | None) -> list[Stream]:
+def _open_source(source: Any, positive: Label | None) -> list[Stream]:
+    """Open one entry of `Study.streams`, which as a pattern may stand for many streams."""
     if isinstance(source, str) and set(source) & set("*?"):
-        return [as_stream(name) for name in matching(source, PUBLISHED)]
+        return [as_stream(name) for name in _matching(source, PUBLISHED)]
     if not isinstance(source, dict):
         return [as_stream(source, positive=positive)]
     if "path" not in source:
@@ -160,15 +223,15 @@ def _opened(source: Any, positive: Label | None) -> list[Stream]:
     return [stream]
 
 
-_IN_SURVEY = (
+_SURVEY_MODELS = (
     *("auto", "rose", "csarf", "hdvfdt", "ghvfdt", "arfr", "srp", "lb", "oba", "kue", "calmid"),
     *("micfoal", "oada", "oadac2", "orub", "osmote", "ouob", "smote-ob", "c-smote", "vfc-smote"),
 )
 
-_PUBLISHED = {
+_PUBLISHED_STUDIES = {
     "survey": Study(
         SURVEY_STREAMS,
-        {name: name for name in _IN_SURVEY}
+        {name: name for name in _SURVEY_MODELS}
         | {name: f"{name}(n_estimators=10)" for name in ("arf", "oob", "uob")},
         window=500,
         name="survey",

@@ -15,7 +15,7 @@ import joblib
 import skewstream
 
 _PACKAGE = Path(skewstream.__file__).parent
-_WHAT_RUNS = (
+_CODE_THAT_RUNS_MODELS = (
     "jit/*.py",
     "online/*.py",
     "detectors/*.py",
@@ -35,27 +35,29 @@ def _digest(paths: list[Path]) -> str:
 
 
 @cache
-def _own_code() -> str:
+def _own_code_fingerprint() -> str:
+    """Identify our code that runs a model, and the versions of the libraries beneath it."""
+    paths = sorted(path for pattern in _CODE_THAT_RUNS_MODELS for path in _PACKAGE.glob(pattern))
     versions = [getattr(sys.modules.get(name), "__version__", "") for name in _LIBRARIES]
-    return _digest(sorted(path for pattern in _WHAT_RUNS for path in _PACKAGE.glob(pattern))) + str(
-        versions
-    )
+    return _digest(paths) + str(versions)
 
 
 def _foreign_modules(model: Any) -> set[str]:
-    """Those that define the model, its bases, or its parameters."""
+    """Name the modules, other than ours, that define the model, its bases or its parameters."""
     parts = [model, *(model.get_params() if hasattr(model, "get_params") else vars(model)).values()]
     definitions = [
         *(kind for part in parts for kind in type(part).__mro__),
         *filter(inspect.isfunction, parts),
     ]
-    return {
-        name for name in (d.__module__ for d in definitions) if name.split(".")[0] != "skewstream"
-    }
+    modules = {definition.__module__ for definition in definitions}
+    return {name for name in modules if name.split(".")[0] != "skewstream"}
 
 
 def _local_modules(name: str) -> dict[str, Path]:
-    """A module and, unless it is installed, all that it imports from its own folder."""
+    """Find the files of a user's module and of all that it imports from its own folder.
+
+    An installed module has none, since its package's version stands for its code.
+    """
     file = getattr(sys.modules.get(name), "__file__", None)
     if not file or any(map(Path(file).is_relative_to, _INSTALLED)) or not Path(file).is_file():
         return {}
@@ -70,7 +72,10 @@ def _local_modules(name: str) -> dict[str, Path]:
 
 
 def fingerprint_and_pickle(model: Any) -> tuple[str, bytes]:
-    """The pickle carries a user's own modules within it, so workers need not have their files."""
+    """Return a hash of all that a model's results depend on, and the model as a pickle.
+
+    The pickle carries a user's own modules within it, so workers need not have their files.
+    """
     foreign = sorted(_foreign_modules(model))
     local = {key: path for name in foreign for key, path in sorted(_local_modules(name).items())}
     by_value = [sys.modules[name] for name in local if name in sys.modules and name != "__main__"]
@@ -89,11 +94,10 @@ def fingerprint_and_pickle(model: Any) -> tuple[str, bytes]:
         *local.values(),
         *(Path(file) for file in files if file and file.endswith(".py") and Path(file).is_file()),
     ]
+    # A class from a notebook has no file, but its pickle holds its code.
+    is_from_notebook = "__main__" in foreign and "__main__" not in local
     try:
-        # A class from a notebook has no file, but its pickle holds its code.
-        parameters = joblib.hash(
-            pickled if "__main__" in foreign and "__main__" not in local else model
-        )
+        parameters = joblib.hash(pickled if is_from_notebook else model)
     except Exception:  # such as a lambda among the parameters
         parameters = joblib.hash(pickled)
-    return joblib.hash([_own_code(), _digest(sources), versions, parameters]), pickled
+    return joblib.hash([_own_code_fingerprint(), _digest(sources), versions, parameters]), pickled

@@ -1,4 +1,4 @@
-"""Running a study."""
+"""Running a study: finding or computing its cells, and writing its report."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from skewstream.pipeline.schedules import Schedule
 from skewstream.progress import progress_bar
 from skewstream.reports.evaluation import data_files
 from skewstream.reports.folder import EVALUATION_FILES, ReportFolder
-from skewstream.reports.page import write_page
+from skewstream.reports.page import require_figure_format, write_page
 from skewstream.streams.base import Stream
 from skewstream.studies import workers
 from skewstream.studies.cells import Cell, Failure
@@ -33,15 +33,20 @@ from skewstream.studies.tuning import scores_of
 
 @dataclass(repr=False)
 class StudyResult(Result):
-    """An evaluation's `summary` and `windows`, and more.
+    """What `run_study` found: a `Result` with a row of `summary` for each seed too.
+
+    A study keeps only the windows, so the tables over all rows, such as `budgets`, are missing.
 
     Attributes
     ----------
-    failures
-        The cells that failed.
-    left_out
-        The pairs of a model for two classes and a stream with more, which are not run.
-    tuning
+    failures : DataFrame
+        The stream, the model, the seed and the error of each run that failed.
+    n_reused : int
+        How many runs were found in the folder, and so were not computed again.
+    left_out : list of (str, str)
+        Each stream with more than two classes, paired with each model that takes only two. These
+        are not run.
+    tuning : DataFrame or None
         Each candidate's score, if there were grids.
     """
 
@@ -62,51 +67,70 @@ def run_study(
     progress: bool = True,
     command: str | None = None,
 ) -> StudyResult:
-    """Compute the cells that `out` does not hold yet, and write the tables and the report there.
+    """Run a study, and write its tables and its report to a folder.
 
-    A cell that fails does not stop the others.
+    The result of each model on each stream with each seed, a cell, is stored as soon as it is done.
+    A later call computes only the cells that are missing, or whose data, parameters or code have
+    changed. A cell that fails does not stop the others.
 
     Parameters
     ----------
-    study : Study, name or path
-        What to run.
+    study : Study, str or path
+        The study, or what `Study.load` takes.
     out : str or path
-        Where cells are kept and found again.
+        The folder for the report, in which cells are kept and found again.
     only : list of str, default=()
-        Patterns for the names of the only streams to compare on.
+        Patterns such as "Split*". If there are any, only the streams that match one are run.
     jobs : int, default=-1
-        The number of local processes; by default one per core.
+        The number of local processes, or -1 for one on each core. With 1, none is started.
     scheduler : str, default=None
         The address of a Dask cluster to run on instead.
     figures : {"png", "pdf", "svg"}, default=None
-        Also save each figure in this format.
+        If given, each figure is also saved in this format.
     progress : bool, default=True
         Whether to show a bar on a terminal.
     command : str, default=None
         The command that the page shows as the way to repeat the work.
+
+    Returns
+    -------
+    StudyResult
+        A `Result` with `summary` and `windows`. It also has `failures`, the runs that failed;
+        `n_reused`, how many were stored already; `left_out`, the pairs of a stream and a model that
+        cannot take its classes; and `tuning`, the candidates' scores.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> study = Study(["StaticIm5(n_rows=3000)"], ["vfdt", "uob"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     run_study(study, folder, jobs=1).summary["model"].to_list()
+    ['uob', 'vfdt']
     """
     study = study if isinstance(study, Study) else Study.load(study)
     if not jobs:
         raise InputError("jobs must not be 0")
+    require_figure_format(figures)
     models = registry.named(study.models, registry.model)
     for model in models.values():
         as_learner(model)  # Refuses at once what could not run in any cell.
-    only, positive = [only] if isinstance(only, str) else only, agreed_positive(models.values())
-    streams = study.open_streams(only, positive)
-    for_tuning = streams
+    positive = agreed_positive(models.values())
+    streams = study.open_streams([only] if isinstance(only, str) else only, positive)
+    tuning_streams = streams
     if study.tuning and study.tuning.streams:
-        for_tuning = study.open_streams(study.tuning.streams, positive)
-        streams = {name: stream for name, stream in streams.items() if name not in for_tuning}
+        tuning_streams = study.open_streams(study.tuning.streams, positive)
+        streams = {name: stream for name, stream in streams.items() if name not in tuning_streams}
         if not streams:
             raise InputError("the tuning takes all the streams, and leaves none to compare on")
     report_folder = ReportFolder(out)
-    inputs = [stream.path for stream in (streams | for_tuning).values()]
+    inputs = [stream.path for stream in (streams | tuning_streams).values()]
     report_folder.prepare([*EVALUATION_FILES, "failures.csv"], inputs)
 
-    runner, scores = _Runner(study, Path(out) / "cells", jobs, scheduler, progress), None
+    runner = _Runner(study, Path(out) / "cells", jobs, scheduler, progress)
+    scores = None
     if study.tuning and (candidates := study.tuning.candidates(models)):
-        tried = {name: model for own in candidates.values() for name, model in own.items()}
-        runs = runner.runs(for_tuning, tried, study.tuning.seeds or study.seeds)
+        tried = {name: model for grid in candidates.values() for name, model in grid.items()}
+        runs = runner.runs(tuning_streams, tried, study.tuning.seeds or study.seeds)
         scores = scores_of(pl.concat(run.summary() for run in runs), candidates, study.measures[0])
         models |= {
             name: tried[best] for name, best in scores.filter("chosen")["model", "candidate"].rows()
@@ -121,7 +145,14 @@ def run_study(
         "undefined": study.undefined,
     }
     result = StudyResult(
-        runs, streams, settings, None, failed, runner.n_reused, runner.left_out, scores
+        runs=runs,
+        streams=streams,
+        settings=settings,
+        predictions=None,
+        failures=failed,
+        n_reused=runner.n_reused,
+        left_out=runner.left_out,
+        tuning=scores,
     )
     page = study_page(study.name, result, failed, result.left_out, scores, command)
     write_page(page, data_files(result) | {"failures.csv": failed}, report_folder, figures)
@@ -129,7 +160,7 @@ def run_study(
 
 
 class _Runner:
-    """Finds or computes cells, and keeps count of those that it could not."""
+    """Loads the cells that are stored, computes the others, and notes those that fail."""
 
     def __init__(
         self, study: Study, folder: Path, jobs: int, scheduler: str | None, progress: bool
@@ -149,47 +180,55 @@ class _Runner:
     def runs(
         self, streams: dict[str, Stream], models: dict[str, Any], seeds: Sequence[int]
     ) -> list[Run]:
-        """`n_reused` and `left_out` are then about these runs."""
+        """Return the runs that succeeded. `n_reused` and `left_out` then refer to this call."""
         cells = self._cells(streams, models, seeds)
         self._folder.mkdir(parents=True, exist_ok=True)
-        runs = {_place(cell): cell.stored(self._folder) for cell in cells}
-        missing = [cell for cell in cells if runs[_place(cell)] is None]
+        runs = {_names_of(cell): cell.load(self._folder) for cell in cells}
+        missing = [cell for cell in cells if runs[_names_of(cell)] is None]
         self.n_reused = len(cells) - len(missing)
         with progress_bar(self._study.name, len(missing), self._progress) as advance:
             for cell, outcome in self._compute(missing, streams):
                 if isinstance(outcome, Failure):
-                    self.failures.append((*_place(cell), *outcome))
+                    self.failures.append((*_names_of(cell), *outcome))
                 else:
                     cell.store(outcome, self._folder)
-                    runs[_place(cell)] = outcome._replace(stream=cell.stream)
+                    runs[_names_of(cell)] = outcome._replace(stream=cell.stream)
                 advance(1)
-        done = [self._scored(run, streams[run.stream]) for run in runs.values() if run]
+        done = [
+            self._with_undefined_scored(run, streams[run.stream]) for run in runs.values() if run
+        ]
         if not done:
-            *place, message, details = self.failures[0]
-            raise InputError(f"every cell failed; the first, {tuple(place)}: {details or message}")
+            *names, message, details = self.failures[0]
+            raise InputError(f"every cell failed; the first, {tuple(names)}: {details or message}")
         return done
 
     def _cells(
         self, streams: dict[str, Stream], models: dict[str, Any], seeds: Sequence[int]
     ) -> list[Cell]:
+        """Describe a cell for each stream, seed and model that can take the stream's classes."""
         packed = {name: fingerprint_and_pickle(model) for name, model in models.items()}
-        prints = {name: stream.fingerprint() for name, stream in streams.items()}
-        for_two = [name for name, model in models.items() if not as_learner(model).multiclass]
-        of_more = [name for name, stream in streams.items() if stream.schema.n_classes > 2]
-        self.left_out = list(product(of_more, for_two))
-        pairs = [(s, m) for s, m in product(streams, models) if not (m in for_two and s in of_more)]
+        stream_fingerprints = {name: stream.fingerprint() for name, stream in streams.items()}
+        two_class_models = [
+            name for name, model in models.items() if not as_learner(model).multiclass
+        ]
+        many_class_streams = [
+            name for name, stream in streams.items() if stream.schema.n_classes > 2
+        ]
+        self.left_out = list(product(many_class_streams, two_class_models))
+        unfit = set(self.left_out)
+        pairs = [pair for pair in product(streams, models) if pair not in unfit]
         if not pairs:
             raise InputError("these models take two classes, and the streams have more")
         return [
-            Cell(stream, model, seed, prints[stream], *packed[model], self.schedule)
+            Cell(stream, model, seed, stream_fingerprints[stream], *packed[model], self.schedule)
             for (stream, model), seed in product(pairs, seeds)
         ]
 
-    def _scored(self, run: Run, stream: Stream) -> Run:
+    def _with_undefined_scored(self, run: Run, stream: Stream) -> Run:
         if self._study.undefined == "skip":
             return run
         return run._replace(windows=with_undefined_as_zero(run.windows, stream.schema.n_classes))
 
 
-def _place(cell: Cell) -> tuple[str, str, int]:
+def _names_of(cell: Cell) -> tuple[str, str, int]:
     return cell.stream, cell.model, cell.seed

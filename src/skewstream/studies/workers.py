@@ -15,9 +15,9 @@ from skewstream.streams.base import InMemory, Stream
 from skewstream.streams.scenarios.base import Generated
 from skewstream.studies.cells import Cell, Failure
 
-Outcome = tuple[Cell, Run | Failure]
+FinishedCell = tuple[Cell, Run | Failure]
 
-_SECONDS_BETWEEN_LOOKS = 0.3
+_SECONDS_BETWEEN_CHECKS = 0.3
 _DIED = Failure("the process that ran it died, from a crash or for lack of memory")
 
 
@@ -26,22 +26,23 @@ def _compute(number: int, cell: Cell, stream: Stream) -> tuple[int, Run | Failur
 
 
 def _end_with_parent(parent: int) -> None:
-    """Nobody tells a worker that the study was killed, so it watches for that."""
+    """Make this worker exit once the study's process is gone. A killed one cannot say so."""
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_SECONDS_BETWEEN_CHECKS)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
 
 
-def locally(cells: list[Cell], streams: dict[str, Stream], jobs: int) -> Iterator[Outcome]:
+def locally(cells: list[Cell], streams: dict[str, Stream], jobs: int) -> Iterator[FinishedCell]:
+    """Compute cells in `jobs` processes, and yield each with its outcome as it is done."""
     pending = dict(enumerate(cells))
     # joblib renews a worker that has grown, as ours do on loading kernels. No cell is lost by it.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
-    def run(numbers: list[int]) -> Iterator[Outcome]:
+    def run(numbers: list[int]) -> Iterator[FinishedCell]:
         tasks = [delayed(_compute)(n, cells[n], streams[cells[n].stream]) for n in numbers]
         parallel = Parallel(
             jobs,
@@ -66,7 +67,10 @@ def locally(cells: list[Cell], streams: dict[str, Stream], jobs: int) -> Iterato
                     yield pending.pop(number), _DIED
 
 
-def on_cluster(cells: list[Cell], streams: dict[str, Stream], address: str) -> Iterator[Outcome]:
+def on_cluster(
+    cells: list[Cell], streams: dict[str, Stream], address: str
+) -> Iterator[FinishedCell]:
+    """Compute cells on the Dask cluster at `address`, and yield each as it is done."""
     try:
         import distributed
     except ImportError:
@@ -77,12 +81,12 @@ def on_cluster(cells: list[Cell], streams: dict[str, Stream], address: str) -> I
     with distributed.Client(address, set_as_default=False) as client:
         # A file's rows travel as a task's result, which Dask makes again if their worker is lost.
         needed = {cell.stream: streams[cell.stream] for cell in cells}
-        sent = {
-            name: stream
-            if isinstance(stream, Generated)
-            else client.submit(_as_is, InMemory(stream), pure=False)
-            for name, stream in needed.items()
-        }
+        sent = {}
+        for name, stream in needed.items():
+            if isinstance(stream, Generated):
+                sent[name] = stream
+            else:
+                sent[name] = client.submit(_as_is, InMemory(stream), pure=False)
         futures = {
             client.submit(cell.compute, sent[cell.stream], pure=False): cell for cell in cells
         }

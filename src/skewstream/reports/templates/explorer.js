@@ -1,6 +1,9 @@
+// Draws the curves of the stream and the measure that the reader picks. The data comes from
+// studies/report/explorer.py, with values in thousandths and null where a measure is undefined.
 const data = JSON.parse(document.getElementById("curve-data").textContent);
 const [streamChoice, measureChoice, chart] = ["stream", "measure", "curves"].map((id) => document.getElementById(id));
-const [left, right, upper, lower] = [50, 700, 10, 340];
+const [left, right, upper, lower] = [50, 700, 10, 340]; // the plot's edges within the drawing
+const dashPatterns = ["none", "6 3", "2 2", "8 2 2 2"]; // for each round through the colours
 
 function add(tag, attributes, text = "") {
   const element = document.createElementNS(chart.namespaceURI, tag);
@@ -28,9 +31,13 @@ function draw() {
   const curves = stream.curves[measureChoice.selectedIndex];
   curves.forEach(([model, values], i) => {
     const colour = data.colours[i % data.colours.length];
-    const dashes = ["none", "6 3", "2 2", "8 2 2 2"][Math.floor(i / data.colours.length) % 4];
+    const dashes = dashPatterns[Math.floor(i / data.colours.length) % dashPatterns.length];
     const pen = { fill: "none", stroke: colour, "stroke-width": 1.7, "stroke-dasharray": dashes };
-    const step = (value, k) => (value === null ? "" : `${(values[k - 1] ?? null) === null ? "M" : "L"}${x(stream.ends[k])} ${y(value)}`);
+    const step = (value, k) => {
+      if (value === null) return "";
+      const startsAfterGap = k === 0 || values[k - 1] === null;
+      return `${startsAfterGap ? "M" : "L"}${x(stream.ends[k])} ${y(value)}`;
+    };
     const height = upper + 8 + i * Math.min(20, 360 / curves.length);
     add("path", { d: values.map(step).join(""), ...pen });
     add("path", { d: `M${right + 20} ${height}h26`, ...pen });

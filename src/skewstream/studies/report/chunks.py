@@ -9,6 +9,7 @@ from skewstream.evaluation.figures import over_time
 from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
 from skewstream.plotting import draw
+from skewstream.registry import CHUNK_STUDY_MODELS
 from skewstream.reports.page import Picture
 from skewstream.reports.parts import Section
 from skewstream.reports.tables import Table
@@ -27,14 +28,18 @@ _CAPTION = (
 
 
 def chunk_sections(result: Result) -> list[Section]:
-    setups: dict[str, list[str]] = {}
+    """Return the chunk study's sections, or none if there are no Madelon streams."""
+    setups: dict[str, list[str]] = {}  # the names of the streams that differ only in their seed
     for name, stream in result.streams.items():
         if isinstance(stream, Madelon) and name in result.summary["stream"]:
             setups.setdefault(re.sub(r"-seed\d+", "", name), []).append(name)
     if not setups:
         return []
     models = list(dict.fromkeys(run.model for run in result.runs))
-    tables = [Section(TITLES[m], [_table(result.summary, m, setups, models)]) for m in MEASURES]
+    tables = [
+        Section(TITLES[measure], [_table(result.summary, measure, setups, models)])
+        for measure in MEASURES
+    ]
     return [*tables, Section("Curves per chunk", _curves(result, setups, models))]
 
 
@@ -43,33 +48,34 @@ def _table(
 ) -> Table:
     scores, columns = by_stream(summary, measure), {}
     for setup, names in setups.items():
-        own = scores.filter(pl.col("stream").is_in(names))[models].to_numpy()
-        worse = worse_by_t_test(own) if len(own) > 1 else np.zeros((len(models), 0))
+        of_setup = scores.filter(pl.col("stream").is_in(names))[models].to_numpy()
+        worse = worse_by_t_test(of_setup) if len(of_setup) > 1 else np.zeros((len(models), 0))
         columns[setup] = [
-            f"{mean:.3f}\n{_ranges(np.flatnonzero(row) + 1)}".strip()
-            for mean, row in zip(own.mean(axis=0), worse, strict=True)
+            f"{mean:.3f}\n{_as_ranges(np.flatnonzero(row) + 1)}".strip()
+            for mean, row in zip(of_setup.mean(axis=0), worse, strict=True)
         ]
     frame = pl.DataFrame({"model": models, **columns}).with_row_index("number", 1)
     return Table(frame, _CAPTION, measure, verbatim=list(setups))
 
 
-def _ranges(numbers: np.ndarray) -> str:
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if len(numbers) else []
-    listed = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return listed and f"({listed})"
+def _as_ranges(numbers: np.ndarray) -> str:
+    """Write rising numbers as in "(1–3, 5)", or "" if there are none."""
+    if not len(numbers):
+        return ""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    ranges = (f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"({', '.join(ranges)})"
 
 
 def _curves(result: Result, setups: dict[str, list[str]], models: list[str]) -> list[Picture]:
-    """Of the paper's models only the leading ones are drawn, and all of a user's own."""
-    shown = [
-        m for m in models if m in _CURVES_SHOWN or not re.fullmatch(r"([uo]-)?a[wu]e(-[fgb])?", m)
-    ]
+    """Draw the G-mean of each chunk, for the paper's leading models and all other ones."""
+    shown = [model for model in models if model in _CURVES_SHOWN or model not in CHUNK_STUDY_MODELS]
     windows = result.windows.filter(pl.col("model").is_in(shown or models))
     pictures = []
     for setup, names in setups.items():
-        own = windows.filter(pl.col("stream").is_in(names))
+        of_setup = windows.filter(pl.col("stream").is_in(names))
         figure = draw(
-            {setup: over_time(own, "gmean", result.streams[names[0]].drift_spans, smooth=1)}
+            {setup: over_time(of_setup, "gmean", result.streams[names[0]].drift_spans, smooth=1)}
         )
         pictures.append(Picture(f"chunks {setup}", "G-mean of each chunk, over the seeds.", figure))
     return pictures

@@ -11,24 +11,27 @@ from skewstream.studies.report.comparison import comparison, measures_for, with_
 
 
 def widest_groups(result: Result) -> dict[str, pl.DataFrame]:
-    """All streams; or, where only some models take more than two classes, each kind by itself."""
+    """Split the summary into the largest groups of streams on which the same models ran.
+
+    That is one group, unless there are streams with more than two classes that only some models
+    take.
+    """
     summary = result.summary
-    is_of_two = pl.col("stream").is_in(
-        [name for name, own in result.streams.items() if own.schema.n_classes == 2]
+    has_two_classes = pl.col("stream").is_in(
+        [name for name, stream in result.streams.items() if stream.schema.n_classes == 2]
     )
-    two, more = summary.filter(is_of_two), summary.filter(~is_of_two)
+    two, more = summary.filter(has_two_classes), summary.filter(~has_two_classes)
     if not (len(two) and len(more)) or set(two["model"]) == set(more["model"]):
         return {"all": summary}
     return {"two classes": two, "more classes": more}
 
 
 def group_sections(result: Result) -> list[Section]:
-    sections = [
-        Section(
-            f"{name.capitalize()}{' streams' * (name == 'all')}", _compared(result, name, summary)
-        )
-        for name, summary in widest_groups(result).items()
-    ]
+    """Return a comparison for each widest group, and for each of the survey's experiments."""
+    sections = []
+    for name, summary in widest_groups(result).items():
+        title = "All streams" if name == "all" else name.capitalize()
+        sections.append(Section(title, _compared(result, name, summary)))
     experiments: dict[str, list[str]] = {}
     for stream in result.summary["stream"].unique(maintain_order=True):
         if experiment := experiment_of(stream):
@@ -41,10 +44,13 @@ def group_sections(result: Result) -> list[Section]:
         )
         for name, streams in experiments.items()
     ]
-    return sections + [Section("The survey's experiments", folded)] * (len(folded) > 1)
+    if len(folded) > 1:
+        sections.append(Section("The survey's experiments", folded))
+    return sections
 
 
 def _compared(result: Result, title: str, summary: pl.DataFrame) -> list:
+    """Compare the models on a group of streams by each ranking measure, and over the seeds."""
     measures = measures_for(result, summary)
     parts = comparison(title, summary, measures)
     for measure in result.settings["rank_by"][1:]:

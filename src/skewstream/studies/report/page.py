@@ -2,23 +2,22 @@
 
 import polars as pl
 
-from skewstream.colours import COLOURS
-from skewstream.evaluation.figures import smoothed, smoothing_for
 from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
-from skewstream.reports.evaluation import how_to_repeat
-from skewstream.reports.parts import Bullets, Explorer, Section
+from skewstream.reports.parts import Bullets, Section
+from skewstream.reports.sections import how_to_repeat
 from skewstream.reports.tables import Table
 from skewstream.streams.scenarios.base import Generated
-from skewstream.studies.report import chunks
-from skewstream.studies.report.comparison import by_stream, measures_for
-from skewstream.studies.report.difficulty import questions
+from skewstream.studies.report.chunks import chunk_sections
+from skewstream.studies.report.comparison import by_stream
+from skewstream.studies.report.difficulty import difficulty_sections
+from skewstream.studies.report.explorer import explorer
 from skewstream.studies.report.groups import group_sections
 from skewstream.wording import listed
 
-_MOST_POINTS = 200
-_MOST_STREAMS_DESCRIBED = 30
-_MOST_NOTES, _MOST_DEFINED = 5, 0.9  # A stream gets a note if less than this share of it counts.
+_MOST_STREAMS_DESCRIBED = 30  # With more, only the files among them are described.
+_LEAST_DEFINED_SHARE = 0.9  # A stream gets a note if fewer of its windows have a G-mean.
+_MOST_NOTES = 5
 
 
 def study_page(
@@ -29,6 +28,7 @@ def study_page(
     tuning: pl.DataFrame | None,
     command: str | None,
 ) -> Section:
+    """Lay out a study's page. `failures`, `left_out` and `tuning` are as in `StudyResult`."""
     summary = result.summary
     parts: list = [
         f"{len(result.runs):,} runs of {summary['model'].n_unique()} models on "
@@ -49,16 +49,19 @@ def study_page(
     if tuning is not None:
         caption = "On streams or with seeds that have no part in the comparison below."
         parts.append(Section("Tuning", [Table(tuning, caption, "tuning")]))
-    parts += [*group_sections(result), *questions(summary)]
     parts += [
-        *chunks.chunk_sections(result),
+        *group_sections(result),
+        *difficulty_sections(summary),
+        *chunk_sections(result),
         _hardest_first(summary, result.settings["rank_by"][0]),
         *_around_the_drift(result),
+        Section("The curves of any stream", [explorer(result)]),
     ]
-    parts.append(Section("The curves of any stream", [_explorer(result)]))
-    is_few = len(result.streams) <= _MOST_STREAMS_DESCRIBED
+    has_few_streams = len(result.streams) <= _MOST_STREAMS_DESCRIBED
     described = {
-        key: s for key, s in result.streams.items() if is_few or not isinstance(s, Generated)
+        key: stream
+        for key, stream in result.streams.items()
+        if has_few_streams or not isinstance(stream, Generated)
     }
     described_models = "\n".join(
         dict.fromkeys(f"{run.model}: {run.description}" for run in result.runs)
@@ -68,18 +71,18 @@ def study_page(
 
 
 def window_notes(summary: pl.DataFrame) -> list[str]:
-    """Of the streams whose G-mean rests on only some of their windows."""
+    """Return notes on the streams whose G-mean rests on only some of their windows."""
     streams = summary.unique("stream", keep="first", maintain_order=True)
-    lacking = streams.filter(pl.col("defined_windows") < _MOST_DEFINED * pl.col("windows"))
+    lacking = streams.filter(pl.col("defined_windows") < _LEAST_DEFINED_SHARE * pl.col("windows"))
     rows = lacking["stream", "defined_windows", "windows"].rows()
     notes = [
         f"In {name}, only {n_defined:,} of {n_windows:,} windows hold two classes. The others have "
         "no G-mean; a larger window would count them."
         for name, n_defined, n_windows in rows[:_MOST_NOTES]
     ]
-    return notes + [f"So it is in {len(rows) - len(notes):,} more streams."] * (
-        len(rows) > len(notes)
-    )
+    if len(rows) > len(notes):
+        notes.append(f"So it is in {len(rows) - len(notes):,} more streams.")
+    return notes
 
 
 def _hardest_first(summary: pl.DataFrame, measure: str) -> Section:
@@ -93,20 +96,21 @@ def _hardest_first(summary: pl.DataFrame, measure: str) -> Section:
 
 
 def _around_the_drift(result: Result) -> list[Section]:
+    """Tabulate G-mean and recall before and after the first drift, if any is known."""
     spans = [
-        (name, s.drift_spans[0].start, s.drift_spans[0].end)
-        for name, s in result.streams.items()
-        if s.drift_spans
+        (name, stream.drift_spans[0].start, stream.drift_spans[0].end)
+        for name, stream in result.streams.items()
+        if stream.drift_spans
     ]
     if not spans:
         return []
     drifts = pl.DataFrame(spans, ["stream", "first", "last"], orient="row")
-    moments = {"before": pl.col("end") <= pl.col("first"), "after": pl.col("end") >= pl.col("last")}
+    is_before, is_after = pl.col("end") <= pl.col("first"), pl.col("end") >= pl.col("last")
     values = {}
     for measure in ("gmean", "recall"):
         value = pl.col(measure).fill_nan(None)
-        values[f"{measure}_before"] = value.filter(moments["before"]).last()
-        values[f"{measure}_after"] = value.filter(moments["after"]).first()
+        values[f"{measure}_before"] = value.filter(is_before).last()
+        values[f"{measure}_after"] = value.filter(is_after).first()
         values[f"{measure}_at_the_end"] = value.last()
     runs = result.windows.select("stream", "model", "seed", "end", "gmean", "recall").join(
         drifts, on="stream", maintain_order="left"
@@ -127,36 +131,3 @@ def _around_the_drift(result: Result) -> list[Section]:
             [Table(means, caption, "before and after means", list(values)), details],
         )
     ]
-
-
-def _explorer(result: Result) -> Explorer:
-    measures = (
-        chunks.MEASURES if result.settings["chunk"] else measures_for(result, result.summary)[:3]
-    )
-    means = pl.col(measures).drop_nans().mean()
-    windows = result.windows.group_by("stream", "model", "end", maintain_order=True).agg(means)
-    streams = []
-    for (name,), own in windows.partition_by("stream", as_dict=True).items():
-        n_windows = own["end"].n_unique()
-        span, step = (
-            1 if result.settings["chunk"] else smoothing_for(n_windows),
-            -(-n_windows // _MOST_POINTS),
-        )
-        per_mille = [
-            (smoothed(measure, span) * 1000).round().cast(int).gather_every(step)
-            for measure in measures
-        ]
-        models = own.group_by("model", maintain_order=True).agg(
-            pl.col("end").gather_every(step), *per_mille
-        )
-        streams.append(
-            {
-                "name": name,
-                "ends": models["end"][0].to_list(),
-                "drifts": [(drift.start, drift.end) for drift in result.streams[name].drift_spans],
-                "curves": [models["model", measure].rows() for measure in measures],
-            }
-        )
-    return Explorer(
-        {"streams": streams, "measures": [TITLES[m] for m in measures], "colours": COLOURS}
-    )
