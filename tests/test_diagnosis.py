@@ -5,20 +5,30 @@ import polars as pl
 import pytest
 
 import skewstream as ss
-from skewstream.diagnosis.example_types import TYPES, coordinates, own_neighbours
+from skewstream.diagnosis.example_types import TYPES, coordinates, own_neighbours, types_of
 from tests.helpers import blobs
 
 
-@pytest.mark.parametrize(
-    ("distance", "expected"),
-    [("euclidean", [0.012, 0.298, 0.392, 0.297]), ("standardised", [0.024, 0.313, 0.371, 0.292])],
-)
-def test_published_types_of_the_credit_stream(shared, distance, expected):
-    blocks = ss.diagnose(shared / "data/streams/pakdd.arff.gz", distance=distance).blocks
+@pytest.fixture(scope="module")
+def credit(shared):
+    return ss.read(shared / "data/streams/pakdd.arff.gz")
+
+
+def test_published_measures_of_the_credit_stream(credit):
+    blocks = ss.diagnose(credit, distance="euclidean").blocks
     assert blocks["minority_share", *TYPES].mean().row(0) == pytest.approx(
-        [0.197, *expected], abs=0.005
+        [0.197, 0.012, 0.298, 0.392, 0.297], abs=0.005
     )
     assert len(blocks) == 25 and 25 <= blocks["clusters"].mean() <= 36
+
+
+def test_published_types_of_the_credit_stream_when_standardised(credit):
+    """The sub-clusters, which take most of a diagnosis's time, do not depend on the distance."""
+    shares = []
+    for X, y, *_ in credit.blocks_of(2_000):
+        types = types_of(coordinates(X, y == 1, credit.schema.slots > 0, "standardised"), y == 1)
+        shares.append(np.bincount(types, minlength=len(TYPES)) / len(types))
+    assert np.mean(shares, axis=0) == pytest.approx([0.024, 0.313, 0.371, 0.292], abs=0.005)
 
 
 def test_hvdm_equals_its_definition():

@@ -97,12 +97,13 @@ def test_predict_and_generate_replace_only_their_own_output(cli, write, tmp_path
 
 
 RUN_EACH = """
-import json, sys
+import json, sys, warnings
 from skewstream.cli.app import main
 
 for sys.argv[1:] in json.loads(sys.argv[1]):
     try:
-        main()
+        with warnings.catch_warnings():  # Each command repeats the warnings of the last.
+            main()
     except SystemExit as stop:
         print(stop.code, "<the end>", flush=True)
 """

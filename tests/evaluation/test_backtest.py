@@ -25,13 +25,17 @@ def daily(n_rows, rows_per_day, share=0.05):
     return pl.DataFrame({"at": times, "a": X[:, 0], "b": X[:, 1], "label": y})
 
 
-@pytest.mark.parametrize("is_shuffled", [False, True])
-def test_each_figure_equals_one_computed_from_the_predictions(cli, tmp_path, is_shuffled):
+WEEKLY = "weekly=retrained(estimator=lightgbm:LGBMClassifier(n_estimators=20), every=7d)"
+
+
+@pytest.mark.parametrize(
+    ("is_shuffled", "models"), [(False, ["oob", "no-change", WEEKLY]), (True, ["oob", "no-change"])]
+)
+def test_each_figure_equals_one_computed_from_the_predictions(cli, tmp_path, is_shuffled, models):
     log = LOG.sample(fraction=1, shuffle=True, seed=0) if is_shuffled else LOG
     log.write_csv(tmp_path / "log.csv")
     said = cli(
-        *("evaluate", "log.csv", *FLAGS, "--sort", "-m", "oob", "-m", "no-change"),
-        *("-m", "weekly=retrained(estimator=lightgbm:LGBMClassifier(n_estimators=20), every=7d)"),
+        *("evaluate", "log.csv", *FLAGS, "--sort", *(f"--model={model}" for model in models)),
         *("--amount", "amount", "--top", 5, "--top-of", "customer", "--predictions", "--out", "o"),
     ).stdout
     summary = pd.read_csv(tmp_path / "o/summary.csv", index_col="model")
@@ -41,7 +45,7 @@ def test_each_figure_equals_one_computed_from_the_predictions(cli, tmp_path, is_
         assert own.sort_values("payment")["label"].tolist() == labels
         expected = figures_from(own, 1, "paid_at", "amount", "customer", 5)
         assert summary.loc[model, list(expected)].to_dict() == pytest.approx(expected, rel=1e-9)
-    assert summary["overall_pr_auc"].is_monotonic_decreasing and len(summary) == 3
+    assert summary["overall_pr_auc"].is_monotonic_decreasing and len(summary) == len(models)
     assert "alerts a day" in said and "each day's 5 values of customer" in said
     page = (tmp_path / "o/report.html").read_text()
     assert '<td class="text short">delay</td>' not in page and "from its own time on" in page

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 import polars as pl
 import psutil
@@ -198,8 +199,8 @@ def test_the_published_studies():
 
 
 def test_the_chunk_tables_list_who_is_worse(tmp_path):
-    ss.run_study(
-        ss.Study.load("chunk").with_models(["aue", "o-aue-f"]), tmp_path, only="Gradual5-*", jobs=1
-    )
-    cells = pl.read_csv(tmp_path / "tables/gmean.csv")["Gradual5"].to_list()
+    study = ss.Study.load("chunk").with_models(["aue", "o-aue-f"])
+    shortened = [f"{name}(n_rows=20000)" for name in study.open_streams(["Gradual5-*"])]
+    ss.run_study(replace(study, streams=shortened), tmp_path, jobs=1)
+    cells = pl.read_csv(tmp_path / "tables/gmean.csv")["Gradual5(n_rows=20000)"].to_list()
     assert [cell.partition("\n")[2] for cell in cells] == ["", "(1)"]

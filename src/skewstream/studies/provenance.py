@@ -16,14 +16,14 @@ import skewstream
 
 _PACKAGE = Path(skewstream.__file__).parent
 _CODE_THAT_RUNS_MODELS = (
-    "jit/*.py",
-    "online/*.py",
-    "detectors/*.py",
-    "base/*.py",
-    "adapters/*.py",
+    "jit/**/*.py",
+    "online/**/*.py",
+    "detectors/**/*.py",
+    "base/**/*.py",
+    "adapters/**/*.py",
     "learners/**/*.py",
     "pipeline/**/*.py",
-    "evaluation/*.py",
+    "evaluation/**/*.py",
     "*.py",
 )
 _LIBRARIES = ("numpy", "numba", "scipy", "sklearn")
