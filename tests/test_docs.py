@@ -2,20 +2,41 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
 import sysconfig
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 
 import skewstream as ss
+from tests.forked import run_forked
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def commands_of(script):
+    """The script's commands, each with all the lines over which it goes on."""
+    command = ""
+    for line in script.splitlines(keepends=True):
+        command += line
+        is_in_quotes = command.count("'") % 2
+        if not (is_in_quotes or line.rstrip().endswith(("\\", "|"))):
+            yield command
+            command = ""
+    assert not command, f"this command does not end: {command}"
+
+
+def needs_no_shell(command):
+    """Whether this is a call of `skewstream` in which a shell would only split the words."""
+    unquoted = re.sub(r'"[^"$`\\]*"|\\\n| #.*', "", command)
+    return re.fullmatch(r"skewstream [\w ./=-]*\n", unquoted) is not None
 
 
 def stop_what_is_left(group):
@@ -23,28 +44,62 @@ def stop_what_is_left(group):
         os.killpg(group, signal.SIGKILL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def run_script(script, request):
+    """Plain calls are forked, which saves their imports. The other lines go to a real shell."""
+    for is_plain, commands in groupby(commands_of(script), needs_no_shell):
+        if is_plain:
+            for command in commands:
+                run_plain_call(command)
+        else:
+            lines = "".join(commands)
+            shell = subprocess.Popen(["bash", "-eo", "pipefail", "-c", lines], process_group=0)
+            request.addfinalizer(partial(stop_what_is_left, shell.pid))
+            assert shell.wait() == 0, lines
+
+
+def run_plain_call(command):
+    arguments = shlex.split(command.replace("\\\n", ""), comments=True)[1:]
+    if arguments[0] == "study":
+        # Each worker would import the libraries again, and the results do not depend on them.
+        arguments += ["--jobs", "1"]
+    done = run_forked(arguments, Path.cwd())
+    assert done.returncode == 0, command + done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, request):
     text, names = page.read_text("utf-8"), {}
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists(), target
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    if page.parent.name != "tutorials":  # Those must run without a clone.
+        shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "sh":
-            shell = subprocess.Popen(["bash", "-eo", "pipefail", "-c", code], process_group=0)
-            request.addfinalizer(partial(stop_what_is_left, shell.pid))
-            assert shell.wait() == 0, code
+            run_script(code, request)
         elif language == "toml" or re.match(r"# \w+\.py\n", code):
             Path(code.split()[1]).write_text(code)
         elif language == "python":
             exec(code, names)
 
 
-def test_the_reference_has_every_public_name():
-    reference = (ROOT / "docs/api.md").read_text("utf-8")
-    assert [name for name in ss.__all__ if not re.search(rf"`{name}\b", reference)] == []
+@pytest.mark.parametrize("script", ["skewstream list nothing\n", "skewstream --help\nfalse\n"])
+def test_an_example_that_fails_is_noticed(script, request):
+    with pytest.raises(AssertionError):
+        run_script(script, request)
+
+
+def test_the_reference_has_every_public_name_once():
+    reference = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/api/*.md"))
+    names = re.findall(r"^::: skewstream\.(\w+)$", reference, re.MULTILINE)
+    assert sorted(names) == sorted(ss.__all__)
+
+
+def test_every_page_is_in_the_navigation():
+    configuration = (ROOT / "zensical.toml").read_text("utf-8")
+    pages = [page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")]
+    assert sorted(re.findall(r'"([\w/-]+\.md)"', configuration)) == sorted(pages)
 
 
 @pytest.mark.parametrize("name", ["jit_tomcat.csv", "jit_npm.csv"])
