@@ -1,4 +1,4 @@
-"""Write made-up payments as a firm might export them, for the walk-through in docs/live.md."""
+"""Write made-up payments as a firm might export them, for the examples in docs/."""
 
 from datetime import datetime, timedelta
 

@@ -1,9 +1,8 @@
 """The docstrings, from which the API reference is made, agree with the signatures."""
 
-import ast
 import inspect
 import re
-import sys
+from annotationlib import Format
 from dataclasses import is_dataclass
 
 import pytest
@@ -11,6 +10,8 @@ import pytest
 import skewstream as ss
 
 PUBLIC = {name: getattr(ss, name) for name in ss.__all__ if callable(getattr(ss, name))}
+# Users get, catch or subclass these, and never call their constructors.
+NOT_CONSTRUCTED = (ss.Diagnosis, ss.InputError, ss.InputWarning, ss.Learner, ss.Result)
 
 
 def is_ours(function):
@@ -53,9 +54,10 @@ def entries_of(section):
 
 
 def parameters_of(thing):
-    if inspect.isclass(thing) and issubclass(thing, BaseException):
+    if thing in NOT_CONSTRUCTED:
         return {}
-    parameters = inspect.signature(thing).parameters
+    # Some annotations name what is imported only for type checking, so they stay text.
+    parameters = inspect.signature(thing, annotation_format=Format.STRING).parameters
     return {name: own for name, own in parameters.items() if name not in ("self", "cls")}
 
 
@@ -68,18 +70,20 @@ def default_of(thing, parameter):
 
 
 def states(text, default, thing):
-    """Whether the text is that value as a literal, as its `repr`, or by a constant's name."""
+    """Whether the text is that value, as its `repr` or as an expression in the thing's module."""
     try:
-        return ast.literal_eval(text) == default
-    except ValueError, SyntaxError:
-        constants = vars(sys.modules[thing.__module__])
-        return text == repr(default) or (text in constants and constants[text] == default)
+        return text == repr(default) or eval(text, vars(inspect.getmodule(thing))) == default
+    except NameError, SyntaxError:
+        return False
 
 
 def faults_of(thing):
     if not (docstring := docstring_of(thing)):
         return ["it has no docstring"]
-    entries = entries_of(sections_of(docstring).get("Parameters", ""))
+    sections = sections_of(docstring)
+    # The fields of a named tuple are both its parameters and its attributes.
+    fields = sections.get("Attributes", "") if hasattr(thing, "_fields") else ""
+    entries = entries_of(sections.get("Parameters", fields))
     parameters = parameters_of(thing)
     faults = [f"{name} is not a parameter" for name in entries if name not in parameters]
     for name, parameter in parameters.items():
