@@ -16,16 +16,37 @@ CHARGEBACKS = LABELS.filter(outcome="fraud")
 
 
 def test_the_chargeback_and_the_new_class_of_the_faults(shared, cli):
-    def run(command, name, *options):
-        return cli(command, shared / f"faults/live_{name}.csv", "--state", "state", *options).stdout
+    def run(command, name, *options, status=0):
+        source = shared / f"faults/live_{name}.csv"
+        done = cli(command, source, "--state", "state", *options, status=status)
+        return done.stderr if status else done.stdout
 
     run("learn", "history", "--id", "id")
     run("predict", "today")
     run("learn", "cleared")
     assert run("learn", "chargeback") == "Labels corrected: 1\n"
     assert "corrected since (see --overrule): 1" in run("learn", "cleared")
-    assert "'abuse' is a new class" in run("learn", "new_class")
+    assert "pass --new-classes" in run("learn", "new_class", status=1)
+    assert "'abuse' is a new class" in run("learn", "new_class", "--new-classes")
     assert "Labels corrected: 1" in run("learn", "cleared", "--overrule")
+
+
+@pytest.mark.parametrize("as_source", [dict, lambda row: [row], pl.DataFrame])
+@pytest.mark.parametrize("row", [{"payment": "p1-0"}, ROWS[1]], ids=["label", "whole row"])
+def test_a_mistyped_label_is_refused_unless_new_classes_are_asked_for(as_source, row):
+    live, direct = started("auto"), started("auto")
+    live.predict(ROWS[0]), direct.predict(ROWS[0])
+    source = as_source(row | {"outcome": "fruad"})
+    with pytest.raises(ss.InputError, match=r"'fruad' is not among .*new_classes"):
+        live.learn(source)
+    assert_same_model(live, direct)
+    assert live.learn(source, new_classes=True) == {"learned": 1}
+    assert live.notes == ("'fruad' is a new class.",)
+
+
+def test_a_model_that_cannot_take_a_new_class_refuses_it_even_when_asked():
+    with pytest.raises(ss.InputError, match=r"which its first rows settled$"):
+        started("uob").learn(ROWS[0] | {"outcome": "abuse"}, new_classes=True)
 
 
 @pytest.mark.parametrize("model", ["auto", "oob"])

@@ -73,6 +73,16 @@ def test_rows_labels_retries_commands_beside_it_and_a_clean_stop(state, serve, c
     assert serve(state).call("/predict", ROWS[500:]).json == others[500:]
 
 
+def test_a_mistyped_label_is_refused_unless_new_classes_are_asked_for(state, serve):
+    service, mistyped = serve(state), {"payment": "p1-0", "outcome": "fruad"}
+    service.call("/predict", ROWS[:2])
+    assert service.call("/learn", mistyped).status == 422
+    reply = service.call("/learn", [mistyped, LABELS.row(1, named=True)]).json
+    assert (reply["learned"], reply["new_classes"], reply["errors"][0]["index"]) == (1, [], 0)
+    assert list(service.call("/predict", ROWS[2]).json) == ["payment", "prediction", "probability"]
+    assert service.call("/learn?new_classes=true", mistyped).json["new_classes"] == ["fruad"]
+
+
 def test_requests_at_once_each_get_their_own_answers(state, serve):
     service = serve(state)
     with ThreadPoolExecutor(24) as threads:

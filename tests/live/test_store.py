@@ -75,7 +75,9 @@ def test_any_turns_of_two_writers_and_a_reader_give_one_state(tmp_path_factory, 
             elif kind < 9:
                 some = random.choice(rows[: start + 1], 30)
                 labels = [{"payment": r["payment"], "fraud": r["fraud"] * (kind > 6)} for r in some]
-                assert live.learn(labels) == direct.learn(labels)
+                assert live.learn(labels, new_classes=True) == direct.learn(
+                    labels, new_classes=True
+                )
             elif random.random() < 0.5:
                 fold(path)
             else:

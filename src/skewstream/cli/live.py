@@ -82,6 +82,9 @@ def learn(
     overrule: Annotated[
         bool, Option("--overrule", help="Go back to labels that have been corrected since.")
     ] = False,
+    new_classes: Annotated[
+        bool, Option("--new-classes", help="Let auto take an unknown label as a further class.")
+    ] = False,
 ) -> None:
     """Teach a saved model labelled rows, or the late or corrected labels of rows that it knows."""
     output.announce_compilation()
@@ -109,7 +112,7 @@ def learn(
             for option, (given, settled) in settings.items():
                 if given is not None and given != settled:
                     raise refusal(state, option, settled, given)
-            counts = live.learn(table, overrule)
+            counts = live.learn(table, overrule, new_classes)
     queued = {"held": live.n_held, "in_line": live.n_in_line}
     output.say(*live.notes, *counted({**counts, **queued}) or ["There was nothing to learn."])
 

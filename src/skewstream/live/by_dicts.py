@@ -53,13 +53,17 @@ def answer_dicts(reader: DictReader, rows: Sequence[Any], extras: Extras) -> Rep
 
 
 def learn_dicts(
-    reader: DictReader, rows: Sequence[Any], overrules: bool, positive_is_named: bool
+    reader: DictReader,
+    rows: Sequence[Any],
+    overrules: bool,
+    allows_new_classes: bool,
+    positive_is_named: bool,
 ) -> Learned:
     """The caller has a turn, and the reader has taken up any blank features."""
     learned, start = Learned(Counter(), [], []), 0
     for has_rows, group in groupby(list(map(reader.is_whole, rows))):
         own_rows = rows[start : (start := start + len(list(group)))]
-        read = reader.lessons(own_rows, has_rows)
+        read = reader.lessons(own_rows, has_rows, allows_new_classes)
         fates: list[Fate] = []
         y = read.rows.y
         try:

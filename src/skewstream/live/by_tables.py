@@ -72,7 +72,7 @@ def _take_up(state: State, checked: Checked, positive_is_named: bool) -> list[An
     model.settle_blank_features(
         {n: kind for n, kind in checked.kinds.items() if n in encoder.blank}
     )
-    for label in checked.labels:
+    for label in checked.labels:  # The check has refused any that must not become a class.
         if label is not None:
             encoder.classes.encode(label, encoder.marks, model.takes_new_classes)
     new_classes = state.take_up_new_classes()

@@ -44,8 +44,8 @@ _NO_EXTRAS = Extras()
 class LiveModel(StateHolder):
     """A model with the rows that await their labels, its running measures, and its alarms.
 
-    The first `learn` settles the features and the positive class. Only `auto` takes further classes
-    after it.
+    The first `learn` settles the features and the classes. `auto` can take further classes later,
+    if `learn` is told to.
 
     Parameters
     ----------
@@ -93,7 +93,7 @@ class LiveModel(StateHolder):
         if max_waiting is not None:
             require_count(self, max_waiting=(1, LIMIT_OF_WAITING_ROWS))
 
-    def learn(self, source: Any, overrule: bool = False) -> Counter[str]:
+    def learn(self, source: Any, overrule: bool = False, new_classes: bool = False) -> Counter[str]:
         """Learn labelled rows, or the labels of waiting ids. Nothing is learned if any row is bad.
 
         Another label for an id that has one is a correction. No label of an id is learned twice
@@ -106,6 +106,9 @@ class LiveModel(StateHolder):
         overrule : bool, default=False
             Whether to go back to a label that has been corrected. Otherwise that is a conflict, as
             it is most likely an old label that is sent again.
+        new_classes : bool, default=False
+            Whether a label that is none of the model's classes becomes a further class, which only
+            `auto` can take. Otherwise it is refused, as it is most likely mistyped.
 
         Returns
         -------
@@ -114,20 +117,24 @@ class LiveModel(StateHolder):
             `conflicting`, `too_late` or `unknown`; how many rows were `unlabelled`, `presumed`
             negative or have `expired`; and how many `alarms` were raised.
         """
-        rows = [source] if isinstance(source, Mapping) else source
-        if self.is_started and (rows is not source or (isinstance(rows, list) and not rows)):
-            counts, fates, new_classes = self.learn_each(rows, overrule)
+        is_one_dict = isinstance(source, Mapping)
+        is_empty_list = isinstance(source, list) and not source
+        if self.is_started and (is_one_dict or is_empty_list):
+            rows = [source] if is_one_dict else []
+            counts, fates, added = self.learn_each(rows, overrule, new_classes)
             if fates and isinstance(fates[0], InputError):
                 raise fates[0]
             self.notes = ()
         else:
-            counts, new_classes = self._learn_table(source, overrule)
-        self.notes += tuple(f"{label!r} is a new class." for label in new_classes)
+            counts, added = self._learn_table(source, overrule, new_classes)
+        self.notes += tuple(f"{label!r} is a new class." for label in added)
         if self.options.time and not self.state.setup.time:
             self.notes += ("The state was started without --time, so times play no part in it.",)
         return counts
 
-    def _learn_table(self, source: Any, overrule: bool) -> tuple[Counter[str], list[Any]]:
+    def _learn_table(
+        self, source: Any, overrule: bool, new_classes: bool
+    ) -> tuple[Counter[str], list[Any]]:
         table, is_first = self.table_of(source), not self.is_started
         notes = self._start_from(table) if is_first else ()
         target = self.options.target or self.model.schema_.target
@@ -138,7 +145,8 @@ class LiveModel(StateHolder):
             if is_first:
                 stack.enter_context(self.state.monitor.showing_what_is_usual())
             self.catch_up()
-            learned = learn_table(self, self.intake(table), target, goes_by_content, overrule)
+            intake = replace(self.intake(table), allows_new_classes=new_classes or is_first)
+            learned = learn_table(self, intake, target, goes_by_content, overrule)
         self.notes = notes or tuple(table.notes)
         return learned
 
@@ -191,11 +199,13 @@ class LiveModel(StateHolder):
             reader = self.dict_reader(rows)
             return answer_dicts(reader, rows, extras).dicts(reader, rows)
 
-    def learn_each(self, rows: Sequence[Any], overrule: bool = False) -> Learned:
+    def learn_each(
+        self, rows: Sequence[Any], overrule: bool = False, new_classes: bool = False
+    ) -> Learned:
         """As `learn`, for dicts, of which only the bad ones are left out."""
         with self.turn():
             is_named = self.options.positive is not None
-            return learn_dicts(self.dict_reader(rows), rows, overrule, is_named)
+            return learn_dicts(self.dict_reader(rows), rows, overrule, new_classes, is_named)
 
     def measures(self) -> pl.DataFrame:
         """Over the latest labels and over all, each scored against the answer that its row got.

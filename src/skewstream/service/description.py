@@ -47,6 +47,12 @@ _OVERRULE = {
     "description": "Go back to a label that has been corrected since.",
     "schema": {"type": "boolean", "default": False},
 }
+_NEW_CLASSES = {
+    "name": "new_classes",
+    "in": "query",
+    "description": "Let `auto` take an unknown label as a further class, rather than refuse it.",
+    "schema": {"type": "boolean", "default": False},
+}
 
 
 def openapi_of(state: State, has_token: bool) -> Json:
@@ -80,7 +86,7 @@ def openapi_of(state: State, has_token: bool) -> Json:
             "Learn or correct the labels of known ids, or learn whole rows.",
             _object(ids | columns | of_labels, [*ids, target]),
             _object(learned, list(learned)),
-            [_RETRY_KEY, _OVERRULE],
+            [_RETRY_KEY, _OVERRULE, _NEW_CLASSES],
         ),
         "/status": _get("As `skewstream status --json`.", "application/json"),
         "/metrics": _get("The same, and the requests, for Prometheus.", "text/plain"),

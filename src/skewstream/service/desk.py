@@ -24,7 +24,6 @@ _SECONDS_PER_ATTEMPT, _SECONDS_TO_GIVE_UP = 0.05, 10.0
 # A request takes two rounds of the event loop to become a job.
 _QUIET_ROUNDS, _JOBS_WORTH_A_TURN = 2, 32
 
-_ANSWER, _EXPLAIN, _LEARN, _OVERRULE = range(4)
 _kind_of = attrgetter("kind")
 
 
@@ -33,8 +32,20 @@ def unavailable(reason: str | None) -> HTTPException:
     return HTTPException(503, reason, {"Retry-After": "1"})
 
 
+class _Kind(NamedTuple):
+    """What is to be done with a job's rows. In sorted order, answers come before labels."""
+
+    learns: bool = False
+    explains: bool = False
+    overrules: bool = False
+    allows_new_classes: bool = False
+
+
+_ANSWER, _EXPLAIN = _Kind(), _Kind(explains=True)
+
+
 class _Job(NamedTuple):
-    kind: int
+    kind: _Kind
     rows: Sequence[Any]
     result: asyncio.Future
     since: float
@@ -61,11 +72,13 @@ class Desk:
             replies += await self._submit(kind, rows[start : start + size])
         return replies
 
-    async def learn(self, rows: Sequence[Any], overrules: bool) -> tuple[list[Fate], list[Any]]:
+    async def learn(
+        self, rows: Sequence[Any], overrules: bool, allows_new_classes: bool
+    ) -> tuple[list[Fate], list[Any]]:
         """What became of each row, and the classes that were added meanwhile."""
         fates, n_classes = [], self.live.model.schema_.n_classes
+        kind = _Kind(learns=True, overrules=overrules, allows_new_classes=allows_new_classes)
         for start in range(0, len(rows), _LABELS_PER_TURN):
-            kind = _OVERRULE if overrules else _LEARN
             fates += await self._submit(kind, rows[start : start + _LABELS_PER_TURN])
         return fates, self.live.model.encoder_.classes.labels[n_classes:]
 
@@ -81,7 +94,7 @@ class Desk:
             except (OSError, InputError) as error:
                 self.trouble = _reason(error)
 
-    def _submit(self, kind: int, rows: Sequence[Any]) -> asyncio.Future:
+    def _submit(self, kind: _Kind, rows: Sequence[Any]) -> asyncio.Future:
         loop = asyncio.get_running_loop()
         if not self._jobs:
             loop.call_soon(self._gather, 1, 1)
@@ -130,14 +143,17 @@ class Desk:
         """The jobs are sorted by their kinds, and each kind is done at once."""
         results: list[Any] = []
         for kind, group in groupby(jobs, _kind_of):
-            lists, start = [job.rows for job in group], 0
-            rows = [row for own in lists for row in own]
-            if kind in (_ANSWER, _EXPLAIN):
-                extras = Extras(self.extras.features, reasons=kind == _EXPLAIN)
-                replies: list[Any] = self.live.answer_each(rows, extras)
+            lists = [job.rows for job in group]
+            rows = [row for one_list in lists for row in one_list]
+            replies: list[Any]
+            if kind.learns:
+                replies = self.live.learn_each(rows, kind.overrules, kind.allows_new_classes).fates
             else:
-                replies = self.live.learn_each(rows, kind == _OVERRULE).fates
-            results += [replies[start : (start := start + len(own))] for own in lists]
+                replies = self.live.answer_each(rows, Extras(self.extras.features, kind.explains))
+            start = 0
+            for one_list in lists:
+                results.append(replies[start : start + len(one_list)])
+                start += len(one_list)
         return results
 
 

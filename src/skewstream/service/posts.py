@@ -73,7 +73,9 @@ class PredictEndpoint(_Endpoint):
 
 class LearnEndpoint(_Endpoint):
     async def _take(self, rows: list[Any], is_list: bool, scope: Scope) -> tuple[int, Any]:
-        fates, new_classes = await self._desk.learn(rows, _flag(scope, "overrule", False))
+        fates, new_classes = await self._desk.learn(
+            rows, _flag(scope, "overrule", False), _flag(scope, "new_classes", False)
+        )
         counts, skipped, errors = Counter(fates), [], []
         for index, fate in enumerate(fates):
             if isinstance(fate, InputError):

@@ -18,7 +18,7 @@ from skewstream.formats.frames import CONTAINER_TYPES, flat_row, with_names
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Kind, find_name, no_column_message
 from skewstream.live.reading.clock import TOO_FAR_AHEAD, latest_time, limit_after
-from skewstream.live.reading.tables import NO_ROOM_FOR_CATEGORIES
+from skewstream.live.reading.tables import HOW_TO_ADD_A_CLASS, NO_ROOM_FOR_CATEGORIES
 from skewstream.live.state import State
 from skewstream.schema import NEGATIVE, UNLABELLED
 from skewstream.streams.base import Block
@@ -37,6 +37,17 @@ class Read(NamedTuple):
     id_keys: Ints | None
     ids: list[Any]  # as they came
     errors: dict[int, InputError]  # by the row's place among all
+
+
+class _Expected(NamedTuple):
+    """What the dicts of one call must have, and may have."""
+
+    has_rows: bool  # False for just ids and labels
+    has_labels: bool
+    allows_new_classes: bool
+
+
+_TO_ANSWER = _Expected(has_rows=True, has_labels=False, allows_new_classes=False)
 
 
 class DictReader:
@@ -116,21 +127,20 @@ class DictReader:
         return bool(kinds)
 
     def questions(self, rows: Sequence[Any]) -> Read:
-        return self._read(rows, self._keys, has_rows=True, has_labels=False)
+        return self._read(rows, self._keys, _TO_ANSWER)
 
-    def lessons(self, rows: Sequence[Any], has_rows: bool) -> Read:
+    def lessons(self, rows: Sequence[Any], has_rows: bool, allows_new_classes: bool) -> Read:
         keys = self._keys_of_lessons if has_rows else self._keys_of_labels
-        return self._read(rows, keys, has_rows, has_labels=True)
+        return self._read(rows, keys, _Expected(has_rows, True, allows_new_classes))
 
-    def _read(
-        self, rows: Sequence[Any], keys: dict[str, None], has_rows: bool, has_labels: bool
-    ) -> Read:
-        errors, good, id_column = {}, [], self._setup.id
-        for clock in self._clocks.values() if has_rows else ():
-            clock.expect(rows)
+    def _read(self, rows: Sequence[Any], keys: dict[str, None], expected: _Expected) -> Read:
+        errors, good, id_column, has_rows = {}, [], self._setup.id, expected.has_rows
+        if has_rows:
+            for clock in self._clocks.values():
+                clock.expect(rows)
         for i, row in enumerate(rows):
             try:
-                good.append(self._one(self._checked(row, keys, has_rows), has_rows, has_labels))
+                good.append(self._one(self._checked(row, keys, has_rows), expected))
             except InputError as error:
                 errors[i] = error
         if not good:
@@ -149,8 +159,9 @@ class DictReader:
         )
         return Read(block, hashed(id_texts) if id_column else None, list(ids), errors)
 
-    def _one(self, row: Mapping[str, Any], has_rows: bool, has_labels: bool) -> tuple:
+    def _one(self, row: Mapping[str, Any], expected: _Expected) -> tuple:
         """The row's id, that as text, its features, label, time and label's time, and the row."""
+        has_rows, has_labels, allows_new_classes = expected
         row_id = id_text = time = label_time = None
         if id_column := self._setup.id:
             row_id = row.get(id_column)
@@ -158,13 +169,13 @@ class DictReader:
             if id_text is None or id_text == "?" or row_id in _INFINITIES:
                 raise _refusal(id_column, row_id, "is no id; each row needs one")
         if not has_rows:
-            return row_id, id_text, b"", self._label(row), None, None, row
+            return row_id, id_text, b"", self._label(row, allows_new_classes), None, None, row
         if self._time:
             time = self._clocks[self._time].read(row.get(self._time))
             if not time <= self._latest_plausible:
                 self._require_plausible(row, time)
         x = self._encoder.bytes_of_row(row, has_labels or self._setup.keeps_rows)
-        y = self._label(row) if has_labels else UNLABELLED
+        y = self._label(row, allows_new_classes) if has_labels else UNLABELLED
         if has_labels and self._label_time:
             label_time = self._label_time_of(row, time, y)
         return row_id, id_text, x, y, time, label_time, row
@@ -199,16 +210,19 @@ class DictReader:
             name = str(self._time)
             raise _refusal(name, row.get(name), NO_TIME if math.isnan(time) else TOO_FAR_AHEAD)
 
-    def _label(self, row: Mapping[str, Any]) -> int:
+    def _label(self, row: Mapping[str, Any], allows_new_classes: bool) -> int:
         if self.target not in row:
             raise InputError(no_column_message(self.target, list(map(str, row))))
         label, classes = row[self.target], self._encoder.classes
-        if (code := classes.codes.get(label)) is None:
-            code = classes.encode(
-                plain_text(label), self._marks, self.state.model.takes_new_classes
-            )
+        if (code := classes.codes.get(label)) is not None:
+            return code
+        can_grow = self.state.model.takes_new_classes
+        code = classes.encode(plain_text(label), self._marks, can_grow and allows_new_classes)
         if code is None:
-            raise _refusal(self.target, label, classes.refusal())
+            problem = classes.refusal()
+            if can_grow and not allows_new_classes:
+                problem += f". {HOW_TO_ADD_A_CLASS}"
+            raise _refusal(self.target, label, problem)
         return code
 
     def _label_time_of(self, row: Mapping[str, Any], time: Any, y: int) -> float:

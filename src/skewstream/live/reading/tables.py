@@ -31,6 +31,10 @@ NO_ROOM_FOR_CATEGORIES = (
     "it was blank for so long that the model has no room for its categories. Start a new state "
     "with --categorical for it, or pass it to --ignore"
 )
+HOW_TO_ADD_A_CLASS = (
+    "To add it to this model as a class, pass --new-classes, or set new_classes in Python or in "
+    "the URL"
+)
 
 
 def as_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
@@ -65,6 +69,7 @@ class Intake:
     state: State
     options: ReadOptions
     trial_encoder: Encoder | None = None
+    allows_new_classes: bool = False
 
     @property
     def setup(self) -> Setup:
@@ -109,8 +114,15 @@ class Intake:
         return self.parts(self.whole_encoder.classes.codes if is_last else ())
 
     def labels(self, cells: Cells, target: str) -> Ints:
-        column, may_grow = self.table.require(target), self.state.model.takes_new_classes
-        return self.whole_encoder.encode_label_cells(self.reader, cells, column, may_grow)
+        column, encoder = self.table.require(target), self.whole_encoder
+        can_grow = self.state.model.takes_new_classes
+        may_grow = can_grow and self.allows_new_classes
+        try:
+            return encoder.encode_label_cells(self.reader, cells, column, may_grow)
+        except InputError as error:
+            if can_grow and not may_grow and encoder.classes.refusal() in str(error):
+                raise InputError(f"{error}. {HOW_TO_ADD_A_CLASS}") from None
+            raise
 
     def require_plausible(self, cells: Cells, times: Floats, latest: float) -> float:
         """No time may leap into the future from `latest` or the row above. Returns the latest."""
