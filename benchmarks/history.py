@@ -29,6 +29,7 @@ def average_precisions(stream):
 
 
 def quality(data):
+    """Each model's average precision on each log, with and without the history."""
     logs = {name: (data / "data/streams" / name, options) for name, options in LOGS.items()}
     payments = pl.concat(ss.Payments().log())
     logs["Payments"] = payments, {"time": "paid_at", "label_time": "known_at"}
@@ -39,6 +40,7 @@ def quality(data):
 
 
 def noise(data):
+    """What a column of random ids costs `auto` on the real streams."""
     frames = [pl.concat(frames_of(real_stream(data, name))) for name in REAL_PANEL]
     for n_ids in (0, 10, 500, 5_000):
         summaries = []
@@ -67,7 +69,7 @@ def random_log(n_rows, n_entities, first=0):
 
 
 def speed(data):
-    """The stage alone, with each row's late label."""
+    """The time of the stage alone, with each row's late label."""
     streams = {name: ss.read(data / "data/streams" / name, **own) for name, own in LOGS.items()}
     streams["5,000,000 customers"] = ss.read(random_log(5_000_000, 5_000_000), time="at")
     for name, stream in streams.items():
@@ -88,6 +90,7 @@ def speed(data):
 
 
 def memory(data):
+    """The time and peak memory of a backtest with more entities than the history keeps."""
     with tempfile.TemporaryDirectory() as folder:
         for day in range(20):
             rows = random_log(1_000_000, 5_100_000, first=day * 1_000_000)

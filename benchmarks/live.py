@@ -51,6 +51,7 @@ class Traffic:
 
 
 def posts(path, rows, size=None):
+    """A request for each row, or for each list of `size` rows."""
     bodies = [rows[i : i + size] for i in range(0, len(rows), size)] if size else rows
     return [post(path, json.dumps(body)) for body in bodies]
 
@@ -70,11 +71,10 @@ def make_states(cards, folder):
 
 
 def in_python(cards, folder):
+    """Time one dict, a pipe and `status`, for a state with and one without waiting rows."""
     for name in ("none waiting", "a million waiting"):
-        traffic, row = (
-            Traffic(cards),
-            {"state": name, "MB": (folder / name).stat().st_size // 10**6},
-        )
+        traffic = Traffic(cards)
+        row = {"state": name, "MB": (folder / name).stat().st_size // 10**6}
         state = shutil.copy(folder / name, folder / "copy")
         for way, opened in (("load", ss.LiveModel.load), ("open", ss.LiveModel.open)):
             with opened(state) as live:
@@ -91,6 +91,7 @@ def in_python(cards, folder):
 
 
 def piped(state, rows):
+    """The mean milliseconds that `predict` takes to answer a row from a pipe."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     seconds = []
     with subprocess.Popen([*COMMAND, "predict", "-", "--state", state], **pipes) as process:
@@ -105,6 +106,7 @@ def piped(state, rows):
 
 @contextmanager
 def serving(command):
+    """Run a server whose last argument is its port, and yield that once it listens."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with subprocess.Popen([*command, str(port)], stderr=subprocess.DEVNULL) as process:
@@ -120,6 +122,7 @@ def serving(command):
 
 
 async def latencies(port, traffic, seconds, labels_per_request=None):
+    """The percentiles of the milliseconds to answer, at 1,000 rows a second."""
     requests = posts("/predict", traffic.rows(1_000 * seconds))
     work = [at_a_steady_rate(port, requests, 1_000)]
     if labels_per_request:
@@ -139,6 +142,7 @@ async def latencies(port, traffic, seconds, labels_per_request=None):
 
 
 def over_http(cards, folder):
+    """Print the service's latencies under load, and its rate beside the rival's."""
     state, traffic = shutil.copy(folder / "a million waiting", folder / "copy"), Traffic(cards)
     history = cards[:N_LEARNED]
     data = lightgbm.Dataset(
@@ -208,7 +212,10 @@ def over_http(cards, folder):
 
 
 def against_sqlite(folder):
-    """A record of one row, with a sync; and putting a snapshot of 512 MB in place of another."""
+    """Time our journal and SQLite at the same two jobs.
+
+    A record of one row, with a sync; and putting a snapshot of 512 MB in place of another.
+    """
     record, piece = os.urandom(150), os.urandom(2**21)
 
     def timed(add, replace_snapshot, count_in_copy):

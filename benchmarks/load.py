@@ -9,7 +9,10 @@ import numpy as np
 
 
 def run_punctually(coroutine):
-    """The usual event loop sleeps by whole milliseconds, which would count as the server's."""
+    """Run a coroutine on an event loop that wakes on time.
+
+    The usual event loop sleeps by whole milliseconds, which would count as the server's.
+    """
     with asyncio.Runner(
         loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())
     ) as runner:
@@ -17,11 +20,14 @@ def run_punctually(coroutine):
 
 
 def post(path, body):
+    """The bytes of a POST request with a JSON body."""
     head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
     return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
 class Connection(asyncio.Protocol):
+    """One kept-alive connection, with at most one request under way."""
+
     def __init__(self):
         self.received, self.on_response = b"", None
 

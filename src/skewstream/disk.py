@@ -47,20 +47,20 @@ def atomic_write(
 
 
 def can_keep_owner(path: Path) -> bool:
-    """Only root can give a file to someone else."""
+    """Whether a file that replaces this one can get its owner. Only root can give files away."""
     return os.name != "posix" or os.geteuid() in (0, path.stat().st_uid)
 
 
 def _copy_owner_and_mode(source: Path, copy: Path) -> None:
     if os.name == "posix":
-        facts = source.stat()
+        status = source.stat()
         with suppress(OSError):
-            os.chown(copy, facts.st_uid if can_keep_owner(source) else -1, facts.st_gid)
+            os.chown(copy, status.st_uid if can_keep_owner(source) else -1, status.st_gid)
     shutil.copymode(source, copy)
 
 
 def _sync_folder(folder: Path) -> None:
-    """Until then, a power cut could bring the old file back. Not every system can do this."""
+    """Put a rename on the disk, where the system can, so that a power cut does not undo it."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -70,6 +70,7 @@ def _sync_folder(folder: Path) -> None:
 
 
 def read_toml(path: AnyPath) -> dict[str, Any]:
+    """Parse a TOML file, which may start with a byte order mark."""
     try:
         return tomllib.loads(Path(path).read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

@@ -12,11 +12,15 @@ from filelock import lock_descriptor, unlock_descriptor
 from skewstream.disk import AnyPath
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.01  # seconds
+_PAUSES_PER_WAIT = 20  # Between those bounds, a pause is this part of the wait so far.
 _SECONDS_BEFORE_NOTICE = 3.0
 
 
 class Lock:
-    """An empty hidden file beside `path`, named for the `purpose`. It is made when first needed."""
+    """A lock on an empty hidden file beside `path`, which is named for the `purpose`.
+
+    The file is made when it is first needed.
+    """
 
     def __init__(self, path: AnyPath, purpose: str) -> None:
         target = Path(path).resolve()
@@ -39,7 +43,7 @@ class Lock:
     def take(
         self, deadline: float | None = None, on_long_wait: Callable[[], None] | None = None
     ) -> None:
-        """Raises a `TimeoutError` at the `deadline`, which goes by `time.monotonic`."""
+        """Wait for the lock. At the `deadline`, by `time.monotonic`, it raises a `TimeoutError`."""
         if self.try_to_take():
             return
         started = time.monotonic()
@@ -50,7 +54,9 @@ class Lock:
             if on_long_wait and now - started > _SECONDS_BEFORE_NOTICE:
                 on_long_wait()
                 on_long_wait = None
-            time.sleep(min(max((now - started) / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+            time.sleep(
+                min(max((now - started) / _PAUSES_PER_WAIT, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+            )
 
     def release(self) -> None:
         if self._file:
@@ -80,7 +86,7 @@ class FairLock:
         self._on_long_wait = on_long_wait
 
     def open(self) -> None:
-        """Raises an `OSError` now if the lock's files cannot be made."""
+        """Make the lock's files now, or raise an `OSError`."""
         self._turn.open()
         self._next_in_line.open()
 

@@ -1,4 +1,4 @@
-"""skewstream learn, predict, configure and status"""
+"""The commands `learn`, `predict`, `configure` and `status`, which work on a state file."""
 
 import json
 import re
@@ -10,7 +10,6 @@ from typer import Argument, Option
 
 from skewstream.cli.options import DELAY_HELP, MODEL_HELP, Source, reads_tables
 from skewstream.errors import InputError
-lazy from skewstream import registry
 lazy from skewstream.calls import parse_call
 lazy from skewstream.cli import output
 lazy from skewstream.formats.json_rows import JsonLinesTable, JsonTable
@@ -20,10 +19,10 @@ lazy from skewstream.formats.writing import (
     write_frames,
     write_json_lines,
 )
+lazy from skewstream.live.agreement import contradiction
 lazy from skewstream.live.answers import Extras, with_reasons_as_text
-lazy from skewstream.live.piping import Pipe
+lazy from skewstream.live.piping import TableAnswerer
 lazy from skewstream.live.scorer import LiveModel
-lazy from skewstream.live.setup import refusal
 lazy from skewstream.locks import FairLock
 lazy from skewstream.registry import name_of
 lazy from skewstream.reports import status as report
@@ -33,16 +32,21 @@ lazy from skewstream.reports.status import counted
 lazy from skewstream.streams.scenarios.lookup import scenario
 lazy from skewstream.streams.sources import names_scenario
 
-State = Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The model's state file.")]
-Features = Annotated[
+StateFileOption = Annotated[
+    Path, Option(metavar="FILE", dir_okay=False, help="The model's state file.")
+]
+FeaturesOption = Annotated[
     bool, Option("--features", help="Add the history features that each row was served.")
 ]
-Explain = Annotated[bool, Option("--explain", help="Add the main reasons for each answer.")]
+ExplainOption = Annotated[bool, Option("--explain", help="Add the main reasons for each answer.")]
 
 _ALARMS_SHOWN, _DAYS_SHOWN, _FEATURES_SHOWN = 10, 7, 10
+# The columns that can follow `prediction`. A history feature's name starts with its entity's.
+_ANSWER_COLUMN = "probability|reasons$|hour of day$|day of week$|.*: "
 
 
 def open_state(state: Path, delay: str | None = None, **reading: Any) -> LiveModel:
+    """Open a state file, and tell the user if that means compiling or waiting."""
     output.announce_compilation()
     return LiveModel.open(state, delay, _say_why_it_waits, **reading)
 
@@ -59,7 +63,7 @@ def _named_source(source: str) -> Any:
 @reads_tables
 def learn(
     source: Source,
-    state: State,
+    state: StateFileOption,
     reading: dict[str, Any],
     model: Annotated[
         str | None,
@@ -88,7 +92,7 @@ def learn(
 ) -> None:
     """Teach a saved model labelled rows, or the late or corrected labels of rows that it knows."""
     output.announce_compilation()
-    live = wanted = LiveModel(
+    live = fresh = LiveModel(
         model or "auto",
         max_waiting=max_waiting,
         seed=1 if seed is None else seed,
@@ -99,28 +103,36 @@ def learn(
     counts = None
     if not state.exists():
         with FairLock(state, _say_why_it_waits):
-            if not state.exists():
+            if not state.exists():  # Another process may have made it meanwhile.
                 counts = live.learn(table)
                 live.save(state)
     if counts is None:
         with open_state(state, delay, **reading) as live:
-            settings = {
-                "model": (model and registry.name_of(wanted.model), registry.name_of(live.model)),
-                "max-waiting": (max_waiting, live.max_waiting),
-                "seed": (seed, live.model.seed_),
-            }
-            for option, (given, settled) in settings.items():
-                if given is not None and given != settled:
-                    raise refusal(state, option, settled, given)
+            model_name = name_of(fresh.model) if model else None
+            _require_same_settings(state, live, model_name, max_waiting, seed)
             counts = live.learn(table, overrule, new_classes)
     queued = {"held": live.n_held, "in_line": live.n_in_line}
     output.say(*live.notes, *counted({**counts, **queued}) or ["There was nothing to learn."])
 
 
+def _require_same_settings(
+    state: Path, live: LiveModel, model_name: str | None, max_waiting: int | None, seed: int | None
+) -> None:
+    """Refuse options for a new state that differ from those of the state that is there."""
+    settings = {
+        "model": (model_name, name_of(live.model)),
+        "max-waiting": (max_waiting, live.max_waiting),
+        "seed": (seed, live.model.seed_),
+    }
+    for option, (given, settled) in settings.items():
+        if given is not None and given != settled:
+            raise contradiction(state, option, settled, given)
+
+
 @reads_tables
 def predict(
     source: Source,
-    state: State,
+    state: StateFileOption,
     reading: dict[str, Any],
     file: Annotated[
         Path | None,
@@ -128,8 +140,8 @@ def predict(
             "-o", "--output", metavar="FILE", dir_okay=False, help="Standard output by default."
         ),
     ] = None,
-    features: Features = False,
-    explain: Explain = False,
+    features: FeaturesOption = False,
+    explain: ExplainOption = False,
 ) -> None:
     """Predict rows with a saved model. With --id, they wait in the state for their labels."""
     if file:
@@ -141,40 +153,38 @@ def predict(
         if table.is_pipe:
             live.make_room()
         extras = Extras(features, explain)
-        pipe = Pipe(live, table, extras, lambda error: output.tell(f"Error: {error}"))
-        flat_frames = map(with_reasons_as_text, pipe.frames())
+        answerer = TableAnswerer(live, table, extras, lambda error: output.tell(f"Error: {error}"))
+        flat_frames = map(with_reasons_as_text, answerer.frames())
         if file:
             has_lists = not re.search(r"\.[ct]sv(\.gz)?$", file.name.lower())
-            write_frames(pipe.frames() if has_lists else flat_frames, file, FORMULA_WITH_CALL)
+            write_frames(answerer.frames() if has_lists else flat_frames, file, FORMULA_WITH_CALL)
         elif isinstance(table, JsonLinesTable) and table.is_pipe:
-            for replies in pipe.dicts():
-                print(
-                    *(json.dumps(own, separators=(",", ":")) for own in replies),
-                    sep="\n",
-                    flush=True,
-                )
+            for replies in answerer.dicts():
+                lines = (json.dumps(reply, separators=(",", ":")) for reply in replies)
+                print(*lines, sep="\n", flush=True)
         elif isinstance(table, JsonTable):
-            write_json_lines(output.safe_for_terminal(pipe.frames()), sys.stdout.buffer)
+            write_json_lines(output.safe_for_terminal(answerer.frames()), sys.stdout.buffer)
         else:
             frames = output.safe_for_terminal(flat_frames)
             write_csv(frames, sys.stdout.buffer, guarded=FORMULA_WITH_CALL)
-        pipe.counts["expired"] = live.totals["expired"] - n_expired
-    output.tell(*table.notes, *counted(pipe.counts))
-    if n_refused := pipe.counts["refused"]:
-        raise InputError(f"{n_refused:,} of the rows got no answer. The first: {pipe.first_error}")
+        answerer.counts["expired"] = live.totals["expired"] - n_expired
+    output.tell(*table.notes, *counted(answerer.counts))
+    if n_refused := answerer.counts["refused"]:
+        raise InputError(
+            f"{n_refused:,} of the rows got no answer. The first: {answerer.first_error}"
+        )
 
 
 def _are_answers(columns: list[str]) -> bool:
-    """After any id, ours have only these columns, and then perhaps history features."""
-    own = columns[columns.index("prediction") + 1 :] if "prediction" in columns[:2] else []
-    is_ours = (
-        re.match("probability|reasons$|hour of day$|day of week$|.*: ", name) for name in own
-    )
-    return bool(own) and all(is_ours)
+    """Whether a file with these columns is an earlier output of `predict`, and may be replaced."""
+    if "prediction" not in columns[:2]:  # Only an id may come before it.
+        return False
+    others = columns[columns.index("prediction") + 1 :]
+    return bool(others) and all(re.match(_ANSWER_COLUMN, name) for name in others)
 
 
 def configure(
-    state: State,
+    state: StateFileOption,
     settings: Annotated[
         list[str],
         Argument(
@@ -190,7 +200,7 @@ def configure(
 
 
 def status(
-    state: State,
+    state: StateFileOption,
     as_json: Annotated[bool, Option("--json", help="Print it all as JSON, for scripts.")] = False,
     out: Annotated[
         Path | None,

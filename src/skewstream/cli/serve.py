@@ -1,4 +1,4 @@
-"""skewstream serve"""
+"""The command `serve`."""
 
 import importlib.util
 import os
@@ -7,18 +7,18 @@ from typing import Annotated
 
 from typer import Option
 
-from skewstream.cli.live import Explain, Features, State, open_state
+from skewstream.cli.live import ExplainOption, FeaturesOption, StateFileOption, open_state
 from skewstream.errors import InputError
 lazy from skewstream.cli import output
 lazy from skewstream.live.answers import Extras
 lazy from skewstream.service.running import address_for, require_sound_token, run
 
 TOKEN_VARIABLE = "SKEWSTREAM_TOKEN"
-_EXTRA = ("prometheus_client", "starlette", "uvicorn")
+_PACKAGES_OF_EXTRA = ("prometheus_client", "starlette", "uvicorn")
 
 
 def serve(
-    state: State,
+    state: StateFileOption,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any but a loopback address needs a token.")
     ] = "127.0.0.1",
@@ -31,11 +31,11 @@ def serve(
             help=f"Holds the token that callers must send. By default it is ${TOKEN_VARIABLE}.",
         ),
     ] = None,
-    features: Features = False,
-    explain: Explain = False,
+    features: FeaturesOption = False,
+    explain: ExplainOption = False,
 ) -> None:
     """Answer rows and take labels over HTTP, with metrics and a status page."""
-    if not all(map(importlib.util.find_spec, _EXTRA)):
+    if not all(map(importlib.util.find_spec, _PACKAGES_OF_EXTRA)):
         raise InputError('serve needs more packages; in the clone, run pip install ".[serve]"')
     # An option with the token itself would show it to everyone in the list of processes.
     token = os.environ.get(TOKEN_VARIABLE) or None

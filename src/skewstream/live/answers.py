@@ -29,17 +29,18 @@ class Extras(NamedTuple):
     reasons: bool = False
 
     def rows_per_turn(self, usual: int) -> int:
+        """Fewer rows than `usual` if they need reasons, so that a turn takes as long."""
         return max(usual // _COST_OF_REASONS, 1) if self.reasons else usual
 
 
 class Answers(NamedTuple):
-    """With the rows that were `served`, they also have the features that the history made."""
+    """The answers to some rows, which can be laid out as a frame or as dicts."""
 
     encoder: Encoder
     id_name: str | None
     ids: pl.Series | list[Any] | None  # as they came
     predictions: Predictions
-    served: Floats | None = None
+    served: Floats | None = None  # the whole rows, if their history features are to be shown
     reasons: list[list[Reason]] | None = None
 
     @staticmethod
@@ -51,16 +52,18 @@ class Answers(NamedTuple):
         return Answers(state.model.encoder_, id_name, ids, answered.answers, served, reasons)
 
     def _labels(self) -> list[Any]:
+        """Each code's label. A code that is still free shows as the one class that is known."""
         classes = self.encoder.classes
         if None not in classes.labels:
             return classes.labels
         return [classes.sorted_labels[0] if label is None else label for label in classes.labels]
 
     def _numbers(self) -> dict[str, Floats]:
+        """The columns of probabilities and history features, by their names."""
         encoder, proba = self.encoder, self.predictions.proba
         numbers, labels = {"probability": proba[:, POSITIVE]}, encoder.classes.labels
         if proba.shape[1] > 2:
-            numbers |= {f"probability_{labels[c]}": own for c, own in enumerate(proba.T)}
+            numbers |= {f"probability_{labels[c]}": column for c, column in enumerate(proba.T)}
         if self.served is not None:
             made = range(len(encoder.names) - encoder.n_made, len(encoder.names))
             numbers |= {encoder.names[j]: self.served[:, j] for j in made}
@@ -69,27 +72,31 @@ class Answers(NamedTuple):
     def _with_ids(self, ids: Any, columns: dict[str, Any]) -> dict[str, Any]:
         if self.id_name is None:
             return columns
-        return {f"{self.id_name}_id" if self.id_name in columns else self.id_name: ids, **columns}
+        # The user's id column may have the name of one of ours, such as "prediction".
+        name = f"{self.id_name}_id" if self.id_name in columns else self.id_name
+        return {name: ids, **columns}
 
     def frame(self) -> pl.DataFrame:
         is_plain = self.served is None and self.reasons is None
         is_one_dict = is_plain and type(self.ids) is list and len(self.ids) == 1
         if is_one_dict and type(self.ids[0]) in (str, int, type(None)):  # type: ignore[index]
-            return pl.DataFrame(self.dicts())  # in a quarter of the time
+            return pl.DataFrame(self.dicts())  # For one row, this takes a quarter of the time.
         chosen = pl.Series(self._labels(), strict=False).gather(self.predictions.labels)
-        numbers = {name: pl.Series(own, nan_to_null=True) for name, own in self._numbers().items()}
+        numbers = {
+            name: pl.Series(column, nan_to_null=True) for name, column in self._numbers().items()
+        }
         if self.reasons is not None:
             numbers["reasons"] = pl.Series(self.reasons, dtype=REASONS)
         ids = as_series(self.ids)[0] if self.id_name else None
         return pl.DataFrame(self._with_ids(ids, {"prediction": chosen, **numbers}))
 
     def dicts(self) -> list[dict[str, Any]]:
-        """A missing value is None."""
+        """A dict for each row, in which a missing value is None."""
         labels, (proba, chosen) = self._labels(), self.predictions
         ids = [None] * len(chosen) if self.ids is None else self.ids
         rows = [
-            self._with_ids(row_id, {"prediction": labels[c], "probability": own[POSITIVE]})
-            for row_id, c, own in zip(ids, chosen.tolist(), proba.tolist(), strict=True)
+            self._with_ids(row_id, {"prediction": labels[c], "probability": row_proba[POSITIVE]})
+            for row_id, c, row_proba in zip(ids, chosen.tolist(), proba.tolist(), strict=True)
         ]
         if len(labels) > 2 or self.served is not None:
             for name, values in self._numbers().items():
@@ -102,7 +109,7 @@ class Answers(NamedTuple):
 
 
 def with_reasons_as_text(answers: pl.DataFrame) -> pl.DataFrame:
-    """For formats that have no lists."""
+    """Join each row's reasons into one text, for formats such as CSV that have no lists."""
     if answers.schema.get("reasons") != REASONS:
         return answers
     texts = pl.col("reasons").list.eval(pl.element().struct.field("text"))

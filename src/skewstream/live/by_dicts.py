@@ -17,32 +17,40 @@ from skewstream.live.state import SKIPPED
 from skewstream.schema import UNLABELLED
 
 FATES = ("learned", "corrected", "unlabelled", *SKIPPED.values())
-Fate = str | InputError  # What became of a row that was given to be learned.
+# What became of a row that was given to be learned: one of FATES, or why it was refused.
+Fate = str | InputError
 
 
 class Replies(NamedTuple):
+    """The answers to the good rows among some dicts, and the errors of the others."""
+
     answers: Answers | None  # of the good rows, if there are any
-    errors: dict[int, InputError]  # by the row's place among all
-    changed: list[int]  # places among the good rows of those whose ids wait with other values
+    errors: dict[int, InputError]  # by the row's index among all
+    changed: list[int]  # the good rows whose ids wait with other values, by their index among those
 
     def dicts(self, reader: DictReader, rows: Sequence[Any]) -> list[dict[str, Any]]:
-        """One for each row. A bad one has its id and an `error`."""
+        """A reply for each of the `rows`. That of a bad one has its id and an `error`."""
         replies = self.answers.dicts() if self.answers else []
-        for place in self.changed:
-            replies[place]["warning"] = CHANGED_ROW
-        for place, error in sorted(self.errors.items()):
-            replies.insert(place, reader.id_in(rows[place]) | {"error": str(error)})
+        for index in self.changed:
+            replies[index]["warning"] = CHANGED_ROW
+        for index, error in sorted(self.errors.items()):
+            replies.insert(index, reader.id_in(rows[index]) | {"error": str(error)})
         return replies
 
 
 class Learned(NamedTuple):
+    """What learning some dicts has done."""
+
     counts: Counter[str]  # what the state has added to its totals
     fates: list[Fate]  # of each row
-    new_classes: list[Any]
+    new_classes: list[Any]  # the labels that have become classes
 
 
 def answer_dicts(reader: DictReader, rows: Sequence[Any], extras: Extras) -> Replies:
-    """The caller has a turn, and the reader has taken up any blank features."""
+    """Answer the good rows.
+
+    The caller has a turn, and the reader has taken up any blank features.
+    """
     state, read = reader.state, reader.questions(rows)
     if not (n_rows := len(read.rows.y)):
         return Replies(None, read.errors, [])
@@ -59,11 +67,15 @@ def learn_dicts(
     allows_new_classes: bool,
     positive_is_named: bool,
 ) -> Learned:
-    """The caller has a turn, and the reader has taken up any blank features."""
+    """Learn the good rows, with one request for each run of whole rows or of bare labels.
+
+    The caller has a turn, and the reader has taken up any blank features.
+    """
     learned, start = Learned(Counter(), [], []), 0
     for has_rows, group in groupby(list(map(reader.is_whole, rows))):
-        own_rows = rows[start : (start := start + len(list(group)))]
-        read = reader.lessons(own_rows, has_rows, allows_new_classes)
+        end = start + len(list(group))
+        run, start = rows[start:end], end
+        read = reader.read_labelled(run, has_rows, allows_new_classes)
         fates: list[Fate] = []
         y = read.rows.y
         try:
@@ -74,13 +86,14 @@ def learn_dicts(
             fates = [error] * len(y)
         else:
             if len(y):
-                kind, received = TO_LEARN if has_rows else LABELS_ONLY, filled(len(y), time.time())
+                kind = TO_LEARN if has_rows else LABELS_ONLY
+                received = filled(len(y), time.time())
                 request = Request(kind, read.rows, read.id_keys, received, overrules)
                 counts, outcomes = reader.state.learn(request)
                 learned.counts.update(counts)
                 fates = list(map(_fate_of, outcomes.tolist(), y.tolist(), strict=True))
-        for place, own_error in read.errors.items():
-            fates.insert(place, own_error)
+        for index, row_error in read.errors.items():
+            fates.insert(index, row_error)
         learned.fates.extend(fates)
     return learned
 

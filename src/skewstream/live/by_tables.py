@@ -19,15 +19,21 @@ from skewstream.streams.base import Block
 
 
 def in_turns(cells: Cells, rows_per_turn: Callable[[], int]) -> Iterator[Cells]:
+    """Cut the cells into parts.
+
+    The size is asked for each anew, since other writers come and go.
+    """
     start = 0
     while start < len(cells):
-        yield cells.take(slice(start, start := start + rows_per_turn()))
+        end = start + rows_per_turn()
+        yield cells.take(slice(start, end))
+        start = end
 
 
 def answer_cells(
     holder: StateHolder, intake: Intake, cells: Cells, extras: Extras
 ) -> tuple[Answers, int]:
-    """The answers, and how many of the rows have ids that wait with other values."""
+    """Answer the rows in one turn. Also returns how many have ids that wait with other values."""
     with holder.turn(only_answers=True) as state:
         intake.state = state
         id_keys = intake.id_keys(cells)
@@ -37,40 +43,47 @@ def answer_cells(
 
 
 def learn_table(
-    holder: StateHolder, intake: Intake, target: str, goes_by_content: bool, overrules: bool
+    holder: StateHolder, intake: Intake, target: str, is_known_by_content: bool, overrules: bool
 ) -> tuple[Counter[str], list[Any]]:
-    """Returns the counts, and any new classes. Nothing is learned if a row is bad.
+    """Check a whole table, and then learn it. Returns the counts, and any new classes.
 
-    Rows that go by their content are skipped as far as an earlier file had the same.
+    If it `is_known_by_content`, its first rows are skipped as far as an earlier file had the same.
     """
     has_rows = intake.has_rows()
-    checked = check_table(intake, target, has_rows, goes_by_content)
+    checked = check_table(intake, target, has_rows, is_known_by_content)
     with holder.turn() as state:
-        new_classes = _take_up(state, checked, intake.options.positive is not None)
+        new_classes = _prepare_for(state, checked, intake.options.positive is not None)
     counts: Counter[str] = Counter()
-    fingerprint, n_marked = Fingerprint(), 0
+    fingerprint, n_rows_marked = Fingerprint(), 0
     for part in intake.labelled_parts(target):
         n_known = min(max(checked.n_learned_before - fingerprint.n_rows, 0), len(part))
         if n_known:
             known, intake.state = part.take(slice(n_known)), state
-            fingerprint.add(intake.labels(known, target), intake.checked_content(known, True))
+            fingerprint.add(
+                intake.labels(known, target), intake.checked_content(known, is_wanted=True)
+            )
         for cells in in_turns(part.take(slice(n_known, None)), holder.rows_per_turn):
             with holder.turn() as state:
                 intake.state = state
-                request = _lesson(intake, cells, target, has_rows)._replace(overrules=overrules)
+                request = _request_to_learn(intake, cells, target, has_rows)._replace(
+                    overrules=overrules
+                )
                 counts += state.learn(request)[0]
-                if goes_by_content:
-                    fingerprint.add(request.rows.y, intake.checked_content(cells, True))
-                    state.apply({"file": [int(fingerprint.key[0]), fingerprint.n_rows, n_marked]})
-                    n_marked = fingerprint.n_rows
+                if is_known_by_content:
+                    fingerprint.add(request.rows.y, intake.checked_content(cells, is_wanted=True))
+                    state.apply(
+                        {"file": [int(fingerprint.key[0]), fingerprint.n_rows, n_rows_marked]}
+                    )
+                    n_rows_marked = fingerprint.n_rows
     return counts + Counter(repeated=checked.n_learned_before), new_classes
 
 
-def _take_up(state: State, checked: Checked, positive_is_named: bool) -> list[Any]:
+def _prepare_for(state: State, checked: Checked, positive_is_named: bool) -> list[Any]:
+    """Give the state the features and classes that the check has found. Returns the new classes."""
     confirm_positive(state, checked.class_counts, positive_is_named)
     model, encoder = state.model, state.model.encoder_
     model.settle_blank_features(
-        {n: kind for n, kind in checked.kinds.items() if n in encoder.blank}
+        {name: kind for name, kind in checked.kinds.items() if name in encoder.blank}
     )
     for label in checked.labels:  # The check has refused any that must not become a class.
         if label is not None:
@@ -81,12 +94,12 @@ def _take_up(state: State, checked: Checked, positive_is_named: bool) -> list[An
     return new_classes
 
 
-def _lesson(intake: Intake, cells: Cells, target: str, has_rows: bool) -> Request:
+def _request_to_learn(intake: Intake, cells: Cells, target: str, has_rows: bool) -> Request:
     y, id_keys = intake.labels(cells, target), intake.id_keys(cells)
     intake.state.take_up_new_classes()  # There are none, unless the file has changed meanwhile.
     if not has_rows:
         return Request(LABELS_ONLY, Block(np.empty((len(y), 0)), y), id_keys, _now(len(y)))
-    rows = intake.rows(cells, y, True, intake.timing(cells, y))
+    rows = intake.rows(cells, y, arriving=True, timing=intake.timing(cells, y))
     return Request(TO_LEARN, rows, id_keys, _now(len(y)))
 
 

@@ -10,27 +10,28 @@ from skewstream.storage.encoders import LABEL_TYPES, listed
 
 
 class CodeTracker:
-    """Tells what an encoder has taken up since it was last asked."""
+    """Tells which categories, labels and blank features an encoder has taken up lately."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        self.forget_news()
+        self.mark_as_known()
 
     def _summary(self) -> tuple:
+        """A few numbers that change with any new code, and are cheap to compare in each turn."""
         encoder, classes = self._encoder, self._encoder.classes
         sizes = map(len, encoder.vocabularies.values())
         return len(encoder.blank), len(classes.codes), classes.positive, *sizes
 
-    def forget_news(self) -> None:
+    def mark_as_known(self) -> None:
         self._known, self._blank = self._summary(), set(self._encoder.blank)
         self._sizes = {name: len(codes) for name, codes in self._encoder.vocabularies.items()}
 
-    def news(self) -> dict[str, Any] | None:
-        """In terms of JSON, for `take_up_codes`."""
+    def new_codes(self) -> dict[str, Any] | None:
+        """What is new since the last call, in terms of JSON for `take_up_codes`, or None."""
         if self._summary() == self._known:
             return None
         encoder, vocabularies = self._encoder, self._encoder.vocabularies
-        news = {
+        changes = {
             "filled": sorted(self._blank - encoder.blank),
             "categories": {
                 name: list(codes)[self._sizes.get(name, 0) :]
@@ -40,14 +41,14 @@ class CodeTracker:
             "labels": list(encoder.classes.labels),
             "positive": encoder.classes.positive,
         }
-        self.forget_news()
-        return news
+        self.mark_as_known()
+        return changes
 
 
-def take_up_codes(model: Learner, news: Any) -> None:
+def take_up_codes(model: Learner, changes: Any) -> None:
     """Have the model's encoder give the codes that another copy of it has given."""
     encoder = model.encoder_
-    match news:
+    match changes:
         case {
             "filled": list(filled),
             "categories": dict(categories),

@@ -18,6 +18,8 @@ from skewstream.streams.base import Block
 
 
 class Answered(NamedTuple):
+    """The answers to the rows of one request."""
+
     served: Floats  # each row with the features that it was served
     answers: Predictions
     changed: Ints  # the rows whose ids wait already, with other values
@@ -26,7 +28,10 @@ class Answered(NamedTuple):
 def with_known_rows(
     of_new: Answered, request: Request, booked: Booked, pipeline: Pipeline
 ) -> Answered:
-    """A row that still waits gets the answer that it got. Any other is answered afresh."""
+    """Merge the answers to a request's new rows with those to its known ones.
+
+    A row that still waits gets the answer that it got. Any other is answered afresh.
+    """
     rows, waiting, kept_proba = request.rows, pipeline.waiting, pipeline.waiting.extras["proba"]
     is_new, waits = booked.outcomes == ARRIVES, booked.places != NOWHERE
     is_same = waits & ~is_new
@@ -40,18 +45,27 @@ def with_known_rows(
     fill(is_new, of_new.served, *of_new.answers)
     places = booked.places[is_same]
     fill(is_same, waiting.rows[places], kept_proba[places], waiting.chosen[places, 0])
-    if (is_other := ~is_new & ~is_same).any():
-        X, _, (outcome,) = pipeline.advance(Events.of(rows.take(is_other), are_new=False))
-        fill(is_other, X, outcome.proba, outcome.chosen)
-    # Without ids it may well be another row. And format 1 did not keep every class's probability.
-    if (is_open := is_same & ((request.id_keys is None) | np.isnan(answers.proba[:, 0]))).any():
+    if (is_unlike_kept := ~is_new & ~is_same).any():
+        X, _, (outcome,) = pipeline.advance(Events.of(rows.take(is_unlike_kept), are_new=False))
+        fill(is_unlike_kept, X, outcome.proba, outcome.chosen)
+    # The kept answer will not do without ids, since this may be another row with the same values.
+    # Nor will one from format 1, which did not keep every class's probability.
+    needs_model = is_same & ((request.id_keys is None) | np.isnan(answers.proba[:, 0]))
+    if needs_model.any():
         model = pipeline.members[0].learner
-        fill(is_open, served[is_open], *model.process(served[is_open], rows.y[is_open]))
-    return Answered(served, answers, np.flatnonzero(waits & is_other))
+        fill(
+            needs_model,
+            served[needs_model],
+            *model.process(served[needs_model], rows.y[needs_model]),
+        )
+    return Answered(served, answers, np.flatnonzero(waits & is_unlike_kept))
 
 
 def _are_as_kept(rows: Block, places: Ints, waiting: WaitingRows) -> Bools:
-    """Their times do not count, since a sender may stamp each attempt anew."""
+    """Whether each row has the values and entities of the one that waits at its place.
+
+    Their times do not count, since a sender may stamp each attempt anew.
+    """
     kept = waiting.rows[places, : rows.X.shape[1]]
     entities = None if rows.entities is None else waiting.entities[places]
     return keys_of_rows(kept, None, entities) == keys_of_rows(rows.X, None, rows.entities)

@@ -16,19 +16,21 @@ from skewstream.live.by_tables import answer_cells, in_turns
 from skewstream.live.reading.tables import Intake
 from skewstream.live.scorer import LiveModel
 
-# With more, it is the file that is wrong, and finding each of them would take long.
+# With more bad rows the whole file is likely to be wrong, and finding each would take long.
 MOST_BAD_ROWS_IN_FILE = 100
 
-_SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_BETWEEN_CATCH_UPS = 0.05
 
 
-class Pipe:
+class TableAnswerer:
     """Answers a table. A bad row gets blanks for an answer, and its error goes to `report`.
 
     Attributes
     ----------
     counts : Counter
         How many rows were `refused`, and how many have `changed` under an id that waits.
+    first_error : InputError or None
+        Why the first of the refused rows was refused.
     """
 
     def __init__(
@@ -40,13 +42,13 @@ class Pipe:
         table.keeps_bad_rows = not live.options.sort
 
     def dicts(self) -> Iterator[list[dict[str, Any]]]:
-        """For JSON Lines, whose rows need not all have the same keys."""
+        """Yield lists of replies to JSON Lines, whose rows need not all have the same keys."""
         assert isinstance(self._table, JsonLinesTable)
         for numbered in self._as_they_come(self._table.numbered_rows()):
             start = 0
             while start < len(numbered):
-                n_rows = self._rows_per_turn()
-                part = numbered[start : (start := start + n_rows)]
+                part = numbered[start : start + self._rows_per_turn()]
+                start += len(part)
                 replies = self._live.answer_each([row for _, row in part], self._extras)
                 for (line, row), reply in zip(part, replies, strict=True):
                     self.counts["changed"] += "warning" in reply
@@ -58,7 +60,7 @@ class Pipe:
                 yield replies
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """At least one, so that a table without rows gets a header."""
+        """Yield the answers in at least one frame, so that a table without rows gets a header."""
         frames: Iterator[pl.DataFrame]
         if isinstance(self._table, JsonLinesTable) and self._table.is_pipe:
             frames = map(self._frame_of, self.dicts())
@@ -83,7 +85,10 @@ class Pipe:
                 yield pl.concat(self._answers(intake, cells), how="vertical_relaxed")
 
     def _answers(self, intake: Intake, cells: Cells) -> Iterator[pl.DataFrame]:
-        """Halving finds the bad rows, since a part with one is refused before it has effect."""
+        """Yield the answers to these rows, with a row of blanks for each bad one.
+
+        Halving finds the bad rows, since a part with one is refused before it has effect.
+        """
         try:
             cells.require_no_bad_row()
             answers, n_changed = answer_cells(self._live, intake, cells, self._extras)
@@ -109,7 +114,7 @@ class Pipe:
         self._report(str(error))
 
     def _as_they_come[Part](self, parts: Iterable[Part]) -> Iterator[Part]:
-        """While a pipe is silent, the model keeps up with what others teach it."""
+        """Yield the parts, and catch up with other processes while a pipe is silent."""
         if not self._table.is_pipe:
             yield from parts
             return
@@ -126,7 +131,7 @@ class Pipe:
         threading.Thread(target=read, daemon=True).start()
         while True:
             try:
-                part = arrived.get(timeout=_SECONDS_BETWEEN_LOOKS)
+                part = arrived.get(timeout=_SECONDS_BETWEEN_CATCH_UPS)
             except queue.Empty:
                 self._live.catch_up()
                 continue

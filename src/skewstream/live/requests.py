@@ -12,17 +12,17 @@ TO_ANSWER, TO_LEARN, LABELS_ONLY = range(3)
 class Request(NamedTuple):
     """Encoded rows to be answered or learned, or just the labels of ids."""
 
-    kind: int
+    kind: int  # TO_ANSWER, TO_LEARN or LABELS_ONLY, whose values are stored in journals
     rows: Block
-    id_keys: Ints | None
+    id_keys: Ints | None  # the hashes of the ids, if the state has ids
     received: Floats  # when each row came, in seconds since 1970
     overrules: bool = False  # whether a label that conflicts with a correction replaces that
-    answers: Predictions | None = None  # those that the rows got, if this has been done before
+    answers: Predictions | None = None  # what the rows got, if this comes from a journal
 
     @property
     def has_rows(self) -> bool:
         return self.kind != LABELS_ONLY
 
 
-# Anything else, in terms of JSON: new codes, another operating point, or a file that was learned.
+# Whatever else changes a state, in terms of JSON. `State.apply` lists the kinds.
 Change = dict[str, Any]

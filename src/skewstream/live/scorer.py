@@ -1,4 +1,4 @@
-"""The live model."""
+"""`LiveModel`, through which Python programs, the commands and the service use a state."""
 
 import os
 import warnings
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ from skewstream.encoding.columns import ColumnReader
 from skewstream.errors import InputError, InputWarning
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.table import Table
+from skewstream.live.agreement import require_agreement
 from skewstream.live.answers import CHANGED_ROW, Answers, Extras
 from skewstream.live.by_dicts import Learned, answer_dicts, learn_dicts
 from skewstream.live.by_tables import answer_cells, in_turns, learn_table
@@ -34,7 +35,7 @@ from skewstream.live.state import LIMIT_OF_WAITING_ROWS, State
 from skewstream.live.store.replica import Replica
 from skewstream.live.store.state_file import StateFile
 from skewstream.locks import FairLock, Lock
-from skewstream.parameters import require_count
+from skewstream.parameters import Constraints, Count, OrNone, check_parameters
 from skewstream.schema import POSITIVE
 from skewstream.streams.table import TableStream
 
@@ -50,19 +51,23 @@ class LiveModel(StateHolder):
     Parameters
     ----------
     model : str or estimator, default="auto"
-        The model, of which a fresh copy is made.
+        The model, by its name or as an object. A fresh copy of it is started by the first `learn`.
     max_waiting : int, default=None
         With an `id` column, a predicted row waits for its label until this many newer ones have
         been predicted, and a label can be corrected until as many newer ones have come. By default
         1,000,000, or fewer beyond 33 features.
     seed : int, default=1
-        Serves if the model has no `random_state`.
+        The seed of the model's random draws, if it has no `random_state`.
     delay : int, str or timedelta, default=0
         How late the labels of whole rows come: a number of rows, or a time such as "7d". As in a
         backtest, such a label is held back until a row arrives at or after its time.
     **options
-        The fields of `ReadOptions`.
+        How rows are read: the fields of `ReadOptions`, such as `target`, `id` and `time`.
 
+    Attributes
+    ----------
+    notes : tuple of str
+        What the latest `learn` has to say about how it read its rows.
     Examples
     --------
     >>> live = LiveModel("vfdt", target="fraud", id="payment")
@@ -74,6 +79,8 @@ class LiveModel(StateHolder):
     >>> live.learn({"payment": 70, "fraud": False})
     Counter({'corrected': 1})
     """
+
+    _constraints: ClassVar[Constraints] = {"max_waiting": OrNone(Count(1, LIMIT_OF_WAITING_ROWS))}
 
     def __init__(
         self,
@@ -88,10 +95,9 @@ class LiveModel(StateHolder):
         self._template, self.seed, self.max_waiting = as_learner(model), seed, max_waiting
         self.options = call_with(ReadOptions, options, "LiveModel")
         self.delay = format_duration(delay)
-        self.notes: tuple[str, ...] = ()  # how the latest `learn` read its rows
+        self.notes: tuple[str, ...] = ()
         self._dict_reader: DictReader | None = None
-        if max_waiting is not None:
-            require_count(self, max_waiting=(1, LIMIT_OF_WAITING_ROWS))
+        check_parameters(self)
 
     def learn(self, source: Any, overrule: bool = False, new_classes: bool = False) -> Counter[str]:
         """Learn labelled rows, or the labels of waiting ids. Nothing is learned if any row is bad.
@@ -138,20 +144,22 @@ class LiveModel(StateHolder):
         table, is_first = self.table_of(source), not self.is_started
         notes = self._start_from(table) if is_first else ()
         target = self.options.target or self.model.schema_.target
-        goes_by_content = isinstance(source, str | os.PathLike | Table) and not self.state.setup.id
+        is_file = isinstance(source, str | os.PathLike | Table)
+        is_known_by_content = is_file and not self.state.setup.id
         with ExitStack() as stack:
-            if goes_by_content and self._file:  # or two processes might both find a file new
+            if is_known_by_content and self._file:
+                # Without this lock, two processes might both find the same file new.
                 stack.enter_context(Lock(self._file.path, "learn"))
             if is_first:
-                stack.enter_context(self.state.monitor.showing_what_is_usual())
+                stack.enter_context(self.state.monitor.taking_first_rows())
             self.catch_up()
             intake = replace(self.intake(table), allows_new_classes=new_classes or is_first)
-            learned = learn_table(self, intake, target, goes_by_content, overrule)
+            learned = learn_table(self, intake, target, is_known_by_content, overrule)
         self.notes = notes or tuple(table.notes)
         return learned
 
     def predict(self, source: Any, features: bool = False, explain: bool = False) -> pl.DataFrame:
-        """Each row's id, predicted class, and probability of the positive class.
+        """Answer rows, which then wait for their labels if they have ids.
 
         A row whose id waits already gets the answer that it got, and counts once.
 
@@ -164,9 +172,15 @@ class LiveModel(StateHolder):
         explain : bool, default=False
             Whether to add a list of up to three `reasons`. Each has a `feature`, its `value`, its
             `effect` on the log odds, and all that as a `text`.
+
+        Returns
+        -------
+        polars.DataFrame
+            Each row's id, its `prediction`, and the `probability` of the positive class. With more
+            than two classes, each class has a column of probabilities too.
         """
         extras = Extras(features, explain)
-        if isinstance(source, (dict, Mapping)):  # The first is far quicker to test for.
+        if isinstance(source, (dict, Mapping)):  # A dict is far quicker to test for.
             with self.turn(only_answers=True):
                 answers, errors, changed = answer_dicts(
                     self.dict_reader([source]), [source], extras
@@ -194,7 +208,20 @@ class LiveModel(StateHolder):
         return pl.concat(frames or [self.no_answers(extras)], how="vertical_relaxed"), n_changed
 
     def answer_each(self, rows: Sequence[Any], extras: Extras = _NO_EXTRAS) -> list[dict[str, Any]]:
-        """As `predict`, with a dict for each dict. That of a bad row has an `error`."""
+        """Answer dicts as `predict` does, but let no bad row keep the others back.
+
+        Parameters
+        ----------
+        rows : sequence of dict
+            The rows.
+        extras : Extras, default=Extras()
+            Whether the answers are to have the history `features`, and their `reasons`.
+
+        Returns
+        -------
+        list of dict
+            An answer for each row. That of a bad row has just its id and an `error`.
+        """
         with self.turn(only_answers=True):
             reader = self.dict_reader(rows)
             return answer_dicts(reader, rows, extras).dicts(reader, rows)
@@ -202,28 +229,62 @@ class LiveModel(StateHolder):
     def learn_each(
         self, rows: Sequence[Any], overrule: bool = False, new_classes: bool = False
     ) -> Learned:
-        """As `learn`, for dicts, of which only the bad ones are left out."""
+        """Learn dicts as `learn` does, but leave out only the bad ones.
+
+        Parameters
+        ----------
+        rows : sequence of dict
+            Whole rows, or just ids and labels.
+        overrule : bool, default=False
+            Whether to go back to a label that has been corrected.
+        new_classes : bool, default=False
+            Whether an unknown label becomes a further class of `auto`.
+
+        Returns
+        -------
+        counts : Counter
+            As `learn` returns them.
+        fates : list
+            For each row, a word such as "learned" or "repeated", or its `InputError`.
+        new_classes : list
+            The labels that have become classes.
+        """
         with self.turn():
             is_named = self.options.positive is not None
             return learn_dicts(self.dict_reader(rows), rows, overrule, new_classes, is_named)
 
     def measures(self) -> pl.DataFrame:
-        """Over the latest labels and over all, each scored against the answer that its row got.
+        """Score the labels against the answers that their rows got.
 
-        One that the labels cannot support is NaN, and `labelled_share` is the share of the rows
-        that they rest on.
+        Returns
+        -------
+        polars.DataFrame
+            One row for the latest labels, and one for all. A measure that the labels cannot support
+            is NaN, and `labelled_share` is the share of the rows that the measures rest on.
         """
         rows = pl.DataFrame(self.status(n_days=1)["measures"]).drop("withheld_because")
         numbers = pl.exclude("span", "labels", "positives").cast(pl.Float64).fill_null(np.nan)
         return rows.with_columns(numbers).select(pl.exclude("labelled_share"), "labelled_share")
 
     def status(self, n_days: int | None = None) -> dict[str, Any]:
-        """All that `skewstream status --json` prints, for the latest `n_days` or for all."""
+        """Report the counts, measures, alarms, features' drift and figures of each day.
+
+        Parameters
+        ----------
+        n_days : int, default=None
+            How many of the latest days to list. By default, all that are kept.
+
+        Returns
+        -------
+        dict
+            What `skewstream status --json` prints.
+        """
         with self.reading() as state:
             return status_of(state, n_days)
 
     @property
     def model(self) -> Learner:
+        """The model itself, which has not been started before the first `learn`."""
         return self.state.model if self.is_started else self._template
 
     @property
@@ -238,6 +299,7 @@ class LiveModel(StateHolder):
 
     @property
     def n_waiting(self) -> int:
+        """How many predicted rows wait for their labels."""
         return self.state.timeline.ledger.n_waiting
 
     @property
@@ -252,14 +314,26 @@ class LiveModel(StateHolder):
 
     @classmethod
     def load(cls, path: AnyPath, delay: AnyDuration | None = None, **options: Any) -> Self:
-        """A copy in memory of the state, or of any of our models, in the file at `path`.
+        """Read a state into memory. The file stays as it is until `save` is called.
 
-        `delay` and the fields of `ReadOptions` must agree with what the state has settled.
+        Parameters
+        ----------
+        path : str or path
+            A state file, or the file of any of our models.
+        delay : int, str or timedelta, default=None
+            If given, it must be the delay that the state was started with.
+        **options
+            The fields of `ReadOptions`. They must agree with what the state has settled.
+
+        Returns
+        -------
+        LiveModel
+            A copy that no other process sees.
         """
         live, replica = cls(**options), Replica(path)
         replica.close()
         live._state = replica.state
-        return live._agreeing(path, delay)
+        return live._reconcile(path, delay)
 
     @classmethod
     def open(
@@ -269,15 +343,31 @@ class LiveModel(StateHolder):
         on_long_wait: Callable[[], None] | None = None,
         **options: Any,
     ) -> Self:
-        """As `load`, but each call sees what others have done, and is on the disk on return.
+        """Use a state file in place, together with any other processes and threads.
 
-        Other processes may use the file meanwhile. `on_long_wait` is called if one of them keeps it
-        for seconds. Use it in a `with` block, or `close` it. Calls on `model` are not recorded.
+        Each call sees what others have done, and is on the disk when it returns. Calls on `model`
+        itself are not recorded.
+
+        Parameters
+        ----------
+        path : str or path
+            A state file, or the file of any of our models.
+        delay : int, str or timedelta, default=None
+            If given, it must be the delay that the state was started with.
+        on_long_wait : callable, default=None
+            It is called, without arguments, if another process keeps the file for seconds.
+        **options
+            The fields of `ReadOptions`. They must agree with what the state has settled.
+
+        Returns
+        -------
+        LiveModel
+            Use it in a `with` block, or `close` it.
         """
         live = cls(**options)
         live._file = StateFile(path, on_long_wait)
         try:
-            live._agreeing(path, delay).catch_up()
+            live._reconcile(path, delay).catch_up()
         except BaseException:
             live.close()
             raise
@@ -288,19 +378,29 @@ class LiveModel(StateHolder):
     @classmethod
     @contextmanager
     def editing(cls, path: AnyPath, **options: Any) -> Iterator[Self]:
-        """Load a state as `load` does, and save all of it if the block succeeds.
+        """Load a state for a `with` block, and save it only if the whole block succeeds.
 
-        Other writers wait until then.
+        Other writers wait until the block ends.
+
+        Parameters
+        ----------
+        path : str or path
+            A state file, or the file of any of our models.
+        **options
+            As for `load`.
         """
         with FairLock(path):
             live = cls.load(path, **options)
             yield live
             live.save(path)
 
-    def _agreeing(self, path: AnyPath, delay: AnyDuration | None) -> Self:
-        """A state takes up an id, or a name for its positive class, if it has none yet."""
+    def _reconcile(self, path: AnyPath, delay: AnyDuration | None) -> Self:
+        """Check the options against the state, and let it take up those that it still lacks.
+
+        Those are an id column and the name of a positive class that has not come yet.
+        """
         options, setup, classes = self.options, self.state.setup, self.model.encoder_.classes
-        setup.require_agreement(path, self.model.encoder_, options, delay)
+        require_agreement(path, setup, self.model.encoder_, options, delay)
         self.max_waiting = self.state.max_waiting
         if options.id and not setup.id:
             with self.turn() as state:
@@ -310,10 +410,10 @@ class LiveModel(StateHolder):
                 state.model.encoder_.classes.positive = options.positive
         return self
 
-    # For the commands and the service.
+    # The methods from here on are for the commands and the service.
 
     def no_answers(self, extras: Extras = _NO_EXTRAS) -> pl.DataFrame:
-        """The columns of `predict`, for a source that has no rows."""
+        """An empty frame with the columns that `predict` would give."""
         schema, ids = self.model.schema_, pl.Series([], dtype=pl.String)
         nothing = Predictions(np.empty((0, schema.n_classes)), np.empty(0, np.int64))
         served = np.empty((0, schema.n_features)) if extras.features else None
@@ -323,19 +423,23 @@ class LiveModel(StateHolder):
         ).frame()
 
     def table_of(self, source: Any, once: bool = False) -> Table:
-        """The source as a table. A pipe that is read just `once` gives its rows as they come."""
+        """Open the source as a table.
+
+        A pipe that is read just `once` gives its rows as they come.
+        """
         if not self.is_started:
             self.options = with_options_of(source, self.options)
         options = replace(self.options, decimal=self._decimal_mark)
         return as_table(source, options, once and not options.sort)
 
     def intake(self, table: Table) -> Intake:
+        """A reader that encodes this table by the state's columns and classes."""
         table.mark_of_text = self._decimal_mark
         reader = ColumnReader(table, self.options, self.model.encoder_.marks)
         return Intake(reader, self.state, self.options)
 
     def dict_reader(self, rows: Sequence[Any] = ()) -> DictReader:
-        """One for the state as it is now, once that has taken up any features that `rows` fill."""
+        """A reader of dicts, after the state has taken up any blank features that `rows` fill."""
         state, reader = self.state, self._dict_reader
         if not (reader and reader.fits(state)):
             reader = DictReader(state, self.options)
@@ -350,13 +454,16 @@ class LiveModel(StateHolder):
         return self.options.decimal or usual
 
     def _start_from(self, table: Table) -> tuple[str, ...]:
-        """Returns the notes on how the table was read."""
+        """Start the state from a survey of its first table.
+
+        Returns the notes on how it was read.
+        """
         options = self.options
         if options.positive is None:
             options = replace(options, positive=named_positive(self.model))
         stream = TableStream(table, options)
         setup, history = Setup.of(stream, self.delay), stream.history
-        encoder = stream.survey.model_encoder(history.widened if history else lambda own: own)
+        encoder = stream.survey.model_encoder(history.widened if history else lambda schema: schema)
         self._state = State(self.model.start_with(encoder, self.seed), setup, self.max_waiting)
         self.max_waiting = self._state.max_waiting
         settling_options = options.positive, options.negative, options.negative_after

@@ -31,7 +31,7 @@ from skewstream.pipeline.waiting import most_waiting
 from skewstream.registry import name_of
 from skewstream.schema import UNLABELLED, Label
 
-LIMIT_OF_WAITING_ROWS = 10**8
+LIMIT_OF_WAITING_ROWS = 10**8  # the highest `max_waiting` that is allowed
 
 # The names under which the labels that are not learned are counted, by their outcomes.
 SKIPPED = {
@@ -46,7 +46,11 @@ _NO_ROWS = np.empty(0, np.int64)
 
 
 class State:
-    """A started model in its pipeline. It takes rows that are encoded, and their ids' hashes."""
+    """A started model in its pipeline, with its waiting rows and its monitor.
+
+    It takes `Request`s, whose rows are encoded and whose ids are hashed. It knows nothing of files,
+    but lists what happens in `unrecorded` for whoever keeps one.
+    """
 
     def __init__(self, model: Learner, setup: Setup, max_waiting: int | None) -> None:
         schema = model.schema_
@@ -68,13 +72,14 @@ class State:
         self._usual_rows = UsualRows(schema.n_features)
         self._explainer: Explainer | None = None
 
-        # While this is a list, it gets all that happens, for the journal.
+        # During a turn at a file this is a list, which collects the entries for the journal.
         self.unrecorded: list[Request | Change] | None = None
-        self.is_midway = False  # It stays True if an exception leaves a request half done.
+        self.is_half_done = False  # It stays True if an exception leaves a request half done.
         self._codes, self._operating_point = CodeTracker(model.encoder_), self.operating_point
 
     @property
     def n_in_line(self) -> int:
+        """How many labels wait for those of earlier rows."""
         return sum(order.n_held for order in self._pipeline.orders.values())
 
     @property
@@ -82,9 +87,9 @@ class State:
         return getattr(self.model, "operating_point", {})
 
     def answer(self, request: Request) -> Answered:
-        """A row that has been here before leaves no trace but in the counts."""
-        self.is_midway = True
-        if (keys := self._keys(request)) is None:
+        """Answer the request's rows. One that has been here before changes only the counts."""
+        self.is_half_done = True
+        if (keys := self._keys_of(request)) is None:
             events = Events.of(request.rows, are_new=self.model.has_budget)
             answered = Answered(*self._advance(request, events, None), _NO_ROWS)
             self.totals["predicted"] += len(events.y)
@@ -98,22 +103,25 @@ class State:
                 n_known, n_changed = len(keys) - booked.n_arrived, len(answered.changed)
                 self._count(asked_again=n_known - n_changed, changed=n_changed)
             self.totals["predicted"] += booked.n_arrived
-            self._close_books(booked)
-        self._end(request, answered.answers)
+            self._finish_booking(booked)
+        self._finish(request, answered.answers)
         return answered
 
     def reasons_for(self, answered: Answered) -> list[list[Reason]]:
-        """By the model as it is now. This leaves no trace."""
+        """Explain the answers by the model as it is now, which changes nothing."""
         if self._explainer is None or self._explainer.schema is not self.model.schema_:
             self._explainer = Explainer(self.model, self.setup.history)
         usual = self._usual_rows.rows
         return self._explainer.reasons(answered.served, answered.answers.labels, usual)
 
     def learn(self, request: Request) -> tuple[Counter[str], Ints]:
-        """Returns what it has added to the totals, and each row's outcome, as in `booking`."""
-        self.is_midway = True
+        """Learn the request's labels.
+
+        Returns what that has added to the totals, and each row's outcome as `booking` lists them.
+        """
+        self.is_half_done = True
         before, y = dict(self.totals), request.rows.y
-        if (keys := self._keys(request)) is None:
+        if (keys := self._keys_of(request)) is None:
             # Such rows cannot be known again, so only those that are predicted count as arrivals.
             were_predicted = self.totals["predicted"] > 0
             events = Events.of(request.rows, are_new=not (were_predicted and self.model.has_budget))
@@ -121,17 +129,21 @@ class State:
             outcomes = filled(len(y), booking.ARRIVES)
         else:
             events, booked = self.timeline.events_of(request, keys)
-            self._advance(request, events, (outcomes := booked.outcomes) == booking.ARRIVES)
-            self._close_books(booked)
-            n_with = np.bincount(outcomes, minlength=max(SKIPPED) + 1).tolist()
-            self._count(**{name: n_with[outcome] for outcome, name in SKIPPED.items()})
+            outcomes = booked.outcomes
+            self._advance(request, events, outcomes == booking.ARRIVES)
+            self._finish_booking(booked)
+            n_by_outcome = np.bincount(outcomes, minlength=max(SKIPPED) + 1).tolist()
+            self._count(**{name: n_by_outcome[outcome] for outcome, name in SKIPPED.items()})
         self._count(unlabelled=int(np.count_nonzero(y == UNLABELLED)))
-        self._end(request)
+        self._finish(request)
         added = {name: n - before.get(name, 0) for name, n in self.totals.items()}
         return Counter({name: n for name, n in added.items() if n}), outcomes
 
-    def _keys(self, request: Request) -> Ints | None:
-        """Without ids, a row that was predicted is known again by its values, entities and time."""
+    def _keys_of(self, request: Request) -> Ints | None:
+        """The keys by which the rows are known again, or None if the state keeps no rows.
+
+        Without ids, a key is a hash of the row's values, entities and time.
+        """
         if request.id_keys is None and self.setup.keeps_rows:
             return keys_of_rows(request.rows.X, request.rows.times, request.rows.entities)
         return request.id_keys
@@ -139,20 +151,22 @@ class State:
     def _advance(
         self, request: Request, events: Events, new: Bools | None, are_watched: bool = True
     ) -> tuple[Floats, Predictions]:
-        """The arrivals as they were served, and their answers.
+        """Take events through the pipeline and the monitor.
 
-        `new` picks the arrivals from the request's rows, unless all are new.
+        Returns the arrivals as they were served, and their answers. `new` picks the arrivals from
+        the request's rows, and is None if all of them arrive.
         """
         served, replaced, (outcome,) = self._pipeline.advance(events)
-        if request.answers:  # Another release or processor might not give quite the same.
-            given = (own if new is None else own[new] for own in request.answers)
+        if request.answers:
+            # The journal's answers stand, since another release or processor might give others.
+            given = (column if new is None else column[new] for column in request.answers)
             outcome.proba[events.is_arrival], outcome.chosen[events.is_arrival] = given
             outcome.scores[:] = self.waiting.exchange_answers(
                 0, events.is_arrival, events.places, outcome.proba, outcome.chosen
             )
         answers, kept = Predictions(outcome.proba, outcome.chosen), self.waiting.extras["proba"]
         if exchange_served(outcome.proba, kept, events.places, events.is_arrival):
-            answers = Predictions._make(own[events.is_arrival] for own in answers)
+            answers = Predictions._make(column[events.is_arrival] for column in answers)
         if are_watched and len(served):
             received = request.received if new is None else request.received[new]
             self.monitor.watch(served, answers, events.times, received)
@@ -163,8 +177,8 @@ class State:
             self._count(learned=n_learned, corrected=n_corrected, alarms=len(alarms))
         return served, answers
 
-    def _close_books(self, booked: Booked) -> None:
-        self.timeline.ledger.let_go()
+    def _finish_booking(self, booked: Booked) -> None:
+        self.timeline.ledger.release_old_rows()
         if booked.n_expired:
             self.totals["expired"] += booked.n_expired
         if booked.matured is not None:
@@ -188,6 +202,7 @@ class State:
         return added
 
     def configure(self, goal: dict[str, Any]) -> None:
+        """Set the model's budget, cost ratio or objective."""
         if not isinstance(self.model, Calibrating):
             raise InputError(
                 f"{name_of(self.model)} has no operating point to set; auto, boosted and "
@@ -198,11 +213,12 @@ class State:
         self._record({"operating_point": self._operating_point})
 
     def apply(self, change: Change) -> None:
+        """Make a change that is not about rows, and note it for the journal."""
         match change:
-            case {"codes": news}:
-                take_up_codes(self.model, news)
+            case {"codes": codes}:
+                take_up_codes(self.model, codes)
                 self.take_up_new_classes()
-                self._codes.forget_news()
+                self._codes.mark_as_known()
             case {"operating_point": dict(goal)}:
                 return self.configure(goal)
             case {"id": str(column)}:
@@ -227,21 +243,23 @@ class State:
             self.learn(entry)
 
     def note_new_codes(self) -> None:
-        if self.unrecorded is not None and (news := self._codes.news()):
-            self.unrecorded.append({"codes": news})
+        """Note for the journal any codes that the encoder has given out since the last entry."""
+        if self.unrecorded is not None and (codes := self._codes.new_codes()):
+            self.unrecorded.append({"codes": codes})
 
     @property
     def has_new_parameters(self) -> bool:
+        """Whether `set_params` was called on the model itself, which the journal does not see."""
         return self.operating_point != self._operating_point
 
     def take_back_parameters(self) -> dict[str, Any]:
-        """Undo what `set_params` has done to the model's operating point, for `configure` to do."""
+        """Undo such a call, and return what it had changed, for `configure` to do again."""
         now = self.operating_point
         self.model.set_params(**self._operating_point)
         return {name: value for name, value in now.items() if value != self._operating_point[name]}
 
-    def _end(self, request: Request, answers: Predictions | None = None) -> None:
-        self.is_midway = False
+    def _finish(self, request: Request, answers: Predictions | None = None) -> None:
+        self.is_half_done = False
         if self.unrecorded is not None:
             self._record(request._replace(answers=answers))
 
@@ -251,7 +269,10 @@ class State:
             self.unrecorded.append(entry)
 
     def stored_parts(self) -> dict[str, Any]:
-        """The waiting rows go first, since the others claim places among them."""
+        """What a snapshot holds besides the model.
+
+        The waiting rows go first, since the other parts claim places among them when they are read.
+        """
         return {
             "waiting": self.waiting,
             "timeline": self.timeline,

@@ -6,7 +6,7 @@ import numpy as np
 
 from skewstream.arrays import Ints, filled, for_kernel
 from skewstream.errors import InvalidStateError
-from skewstream.live.ids.booking import ARRIVES, CORRECTS, Rules
+from skewstream.live.ids.booking import ARRIVES, CORRECTS, BookingRules
 from skewstream.live.ids.ledger import Booked, Ledger
 from skewstream.live.requests import Request
 from skewstream.pipeline.events import Events
@@ -21,7 +21,10 @@ _NO_TIMES = np.empty(0)
 
 
 class Timeline:
-    """A row waits either for a label that the user will send, or for one that is in the queue."""
+    """Turns requests into events, with a ledger of the ids and a queue of held labels.
+
+    A row waits either for a label that the user will send, or for one that is in the queue.
+    """
 
     def __init__(self, waiting: WaitingRows, schedule: Schedule, max_waiting: int) -> None:
         self.waiting, self.schedule = waiting, schedule
@@ -31,9 +34,12 @@ class Timeline:
         """The new rows and labels of a request, and the labels that fall due as the rows arrive."""
         rows, schedule = request.rows, self.schedule
         has_ids, n_arrived = request.id_keys is not None, self.queue.n_arrived
-        rules = Rules(request.has_rows, has_ids, request.overrules, schedule.patience, n_arrived)
-        has_clock = schedule.goes_by_time and rows.times is not None
-        times = for_kernel(rows.times) if has_clock else _NO_TIMES  # type: ignore[arg-type]
+        rules = BookingRules(
+            request.has_rows, has_ids, request.overrules, schedule.patience, n_arrived
+        )
+        times = _NO_TIMES
+        if schedule.goes_by_time and rows.times is not None:
+            times = for_kernel(rows.times)
         booked = self.ledger.book(rules, for_kernel(keys), for_kernel(rows.y), times)
         if booked.n_arrived == len(keys):
             events = Events.of(rows, booked.places)
@@ -46,13 +52,15 @@ class Timeline:
         return events, booked
 
     def _scheduled(self, events: Events, arrivals: Block, booked: Booked) -> Events:
+        """Hold back the labels that are not yet due, and add those that are due or presumed."""
         schedule, queue, numbers = self.schedule, self.queue, self.queue.count_arrivals(events)
         if arrivals.y.max(initial=UNLABELLED) != UNLABELLED:
             # A later file may lack the labels' times, and then they are known at once.
             label_times = arrivals.times if arrivals.label_times is None else arrivals.label_times
-            own_times = label_times if schedule.has_label_times else None
-            events = schedule.hold_back(events, numbers, own_times, queue, self.waiting)
+            due_times = label_times if schedule.has_label_times else None
+            events = schedule.hold_back(events, numbers, due_times, queue, self.waiting)
         if booked.n_arrived < len(booked.outcomes) and (booked.outcomes == CORRECTS).any():
+            # A correction replaces any label that is still held back for its row.
             self.waiting.release(queue.drop(booked.places[booked.outcomes == CORRECTS]))
         if not len(numbers):
             return events

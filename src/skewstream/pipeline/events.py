@@ -16,11 +16,11 @@ class Events(NamedTuple):
     to kernels, so they must be contiguous and writable.
     """
 
-    # Of each event.
+    # These have an entry for each event.
     is_arrival: Bools
     y: Ints  # the label to be learned, if any
     places: Ints  # where the row is to wait, or where it has waited
-    # Of each arrival.
+    # These have one for each arrival.
     X: Floats
     times: Floats | None = None
     entities: Ints | None = None

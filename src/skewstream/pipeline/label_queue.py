@@ -9,8 +9,10 @@ from skewstream.pipeline.events import Events
 
 
 class HeldLabels(NamedTuple):
+    """Labels that are held back. Each field has the shape (n_labels,)."""
+
     y: Ints
-    due: Floats
+    due: Floats  # when each may be learned, by the schedule's clock
     rows: Ints  # how many rows arrived before each one's own
     places: Ints  # of their rows, among the waiting ones
 
@@ -21,7 +23,10 @@ class HeldLabels(NamedTuple):
         return HeldLabels._make(map(np.concatenate, zip(self, later, strict=True)))
 
     def merge(self, others: HeldLabels) -> HeldLabels:
-        """All in the order in which they are due, as these are already."""
+        """These labels and the `others` in the order in which they are due.
+
+        These must be in it already.
+        """
         both, unchecked = self.join(others), slice(max(len(self.y) - 1, 0), None)
         steps, row_steps = np.diff(both.due[unchecked]), np.diff(both.rows[unchecked])
         is_in_order = ((steps > 0) | ((steps == 0) & (row_steps > 0))).all()
@@ -37,7 +42,7 @@ class LabelQueue:
         self.n_arrived = 0
 
     def count_arrivals(self, events: Events) -> Ints:
-        """Each arrival's number."""
+        """Count the events' arrivals, and return the number of each."""
         self.n_arrived += len(events.X)
         return np.arange(self.n_arrived - len(events.X), self.n_arrived)
 
@@ -54,10 +59,10 @@ class LabelQueue:
     def release_into(
         self, events: Events, rows: Ints, now: Floats, overdue: HeldLabels | None = None
     ) -> Events:
-        """The events with each label that falls due among them, and with those that are `overdue`.
+        """Insert among the events the labels that fall due, and those that are `overdue`.
 
-        It comes just before the first later row that arrives when it is due, or after. `rows` and
-        `now` have the arrivals' numbers and times, neither of which goes back.
+        A label comes just before the first later row that arrives when it is due, or after. `rows`
+        and `now` have the arrivals' numbers and times, neither of which goes back.
         """
         n_due = self.held.due.searchsorted(now[-1], "right") if len(now) else 0
         if not n_due and overdue is None:
@@ -66,17 +71,19 @@ class LabelQueue:
         if overdue is not None:
             due = due.merge(overdue)
         before = np.maximum(np.searchsorted(now, due.due), np.searchsorted(rows, due.rows, "right"))
-        if (is_last_row := before == len(rows)).any():
-            self.held = due.take(is_last_row).join(self.held)
-        order = np.argsort(before, kind="stable")[: len(before) - is_last_row.sum()]
-        labels, at = due.take(order), np.flatnonzero(events.is_arrival)[before[order]]
-        is_own = np.ones(len(events.y) + len(at), bool)
-        is_own[at + np.arange(len(at))] = False
-        is_label = ~is_own
+        # `before` is the arrival that each label precedes. The last row's label has none yet.
+        stays_held = before == len(rows)
+        if stays_held.any():
+            self.held = due.take(stays_held).join(self.held)
+        order = np.argsort(before, kind="stable")[: len(before) - stays_held.sum()]
+        labels, arrival_events = due.take(order), np.flatnonzero(events.is_arrival)[before[order]]
+        is_given = np.ones(len(events.y) + len(arrival_events), bool)
+        is_given[arrival_events + np.arange(len(arrival_events))] = False
+        is_label = ~is_given
 
-        def merged(own: np.ndarray, of_labels: Any) -> np.ndarray:
-            both = np.empty(len(is_own), own.dtype)
-            both[is_own], both[is_label] = own, of_labels
+        def merged(given: np.ndarray, of_labels: Any) -> np.ndarray:
+            both = np.empty(len(is_given), given.dtype)
+            both[is_given], both[is_label] = given, of_labels
             return both
 
         return events._replace(

@@ -24,7 +24,7 @@ from skewstream.pipeline.waiting import WaitingRows
 _NO_EVENTS = np.empty(0, np.int64)
 
 
-class Stage(Protocol):
+class RowStage(Protocol):
     """A step before the learners. Unlike them, it sees each arrival and each label just once."""
 
     def take_in(self, events: Events, replaced: Ints, waiting: WaitingRows) -> Floats:
@@ -52,14 +52,18 @@ class Outcome(NamedTuple):
     alarms: dict[str, Ints]  # the events at which each detector fired
 
 
-class Advance(NamedTuple):
+class StepResults(NamedTuple):
+    """What the pipeline has made of some events."""
+
     rows: Floats  # the arrivals, with the features that they were served
     replaced: Ints  # for each event, the earlier label that it corrects, or UNLABELLED
-    outcomes: list[Outcome]
+    outcomes: list[Outcome]  # of each member
 
 
 class Pipeline:
-    """Several members may share the stages and the waiting rows, as they do in a backtest.
+    """The stages, the learners, and the rows that wait for their labels.
+
+    Several members may share the stages and the waiting rows, as they do in a backtest.
 
     `n_features` is the width of a row after the stages, and `n_entities` its number of entities.
     """
@@ -68,7 +72,7 @@ class Pipeline:
         self,
         n_features: int,
         members: Sequence[Member],
-        stages: Sequence[Stage] = (),
+        stages: Sequence[RowStage] = (),
         n_entities: int = 0,
         seconds_per_unit: float | None = None,
     ) -> None:
@@ -76,9 +80,10 @@ class Pipeline:
         self._seconds_per_unit = seconds_per_unit or 1.0  # of the rows' times
         n_opinions = [member.learner.n_opinions for member in members]
         self.waiting = WaitingRows(n_features, n_opinions, n_entities)
+        # Only the members that keep opinions have their labels put in order.
         self.orders = {k: ArrivalOrder(self.waiting, k) for k, n in enumerate(n_opinions) if n}
 
-    def advance(self, events: Events, map_members: Callable[..., Iterable] = map) -> Advance:
+    def advance(self, events: Events, map_members: Callable[..., Iterable] = map) -> StepResults:
         """Answer the arrivals and learn the labels. `map_members` may be a thread pool's `map`."""
         (is_arrival, y, places, arrivals, *_), waiting = events, self.waiting
         replaced, n_labels = waiting.replace_labels(is_arrival, y, places)
@@ -92,6 +97,7 @@ class Pipeline:
             X = self._row_of_each_event(arrivals, events)
             run = partial(self._run, X, events, replaced, n_labels > 0)
             results = list(map_members(run, range(len(self.members))))
+        # Each order holds a late row until its learner has had it, which may be in a later step.
         for number in self.orders:
             if len(late):
                 waiting.hold(late)
@@ -99,9 +105,10 @@ class Pipeline:
                 waiting.release(finished)
         if len(late):
             waiting.release(late)
-        return Advance(arrivals, replaced, [outcome for outcome, _ in results])
+        return StepResults(arrivals, replaced, [outcome for outcome, _ in results])
 
     def _row_of_each_event(self, arrivals: Floats, events: Events) -> Floats:
+        """Keep the arrivals that are to wait, and fetch the rows of the late labels."""
         if len(arrivals) == len(events.y):
             X = for_kernel(arrivals.astype(np.float64, copy=False))
         else:
@@ -113,7 +120,10 @@ class Pipeline:
     def _run(
         self, X: Floats, events: Events, replaced: Ints, has_labels: bool, number: int
     ) -> tuple[Outcome, Ints]:
-        """Also returns the places of the late rows that the member's order is done with."""
+        """Take one member and its detectors through the events.
+
+        Also returns the places of the late rows that the member's order is done with.
+        """
         member = self.members[number]
         started = 0.0 if member.seconds is None else working_seconds()
         if order := self.orders.get(number):
@@ -130,6 +140,8 @@ class Pipeline:
             number, events.is_arrival, events.places, proba, chosen
         )
         alarms = dict.fromkeys(member.detectors, _NO_EVENTS)
-        for name, detector in member.detectors.items() if has_labels else ():
-            alarms[name] = np.flatnonzero(detector.process(X, events.y, chosen, scores) == DRIFT)
+        if has_labels:
+            for name, detector in member.detectors.items():
+                signals = detector.process(X, events.y, chosen, scores)
+                alarms[name] = np.flatnonzero(signals == DRIFT)
         return Outcome(proba, chosen, scores, alarms), finished

@@ -5,11 +5,13 @@ from typing import NamedTuple
 from skewstream.arrays import Ints
 from skewstream.jit import inlined, row_kernel
 
-N_FREE, N_EVER_USED = range(2)
+N_FREE, N_EVER_USED = range(2)  # the entries of `Places.counts`
 
 
 class Places(NamedTuple):
-    n_holders: Ints  # of each place
+    """Reference counts for the places, which are the indices into the arrays of `WaitingRows`."""
+
+    n_holders: Ints  # of shape (n_places,)
     free: Ints  # a stack of the places that have been used, and are free again
     counts: Ints
 
@@ -30,6 +32,7 @@ def take_place(places: Places) -> int:
 
 @row_kernel
 def take_places(places: Places, taken: Ints) -> None:
+    """Fill `taken`, of shape (n_rows,), with free places."""
     for i in range(len(taken)):
         taken[i] = take_place(places)
 

@@ -1,10 +1,10 @@
-"""When labels come."""
+"""Schedules, which say when each row's label comes, and so turn rows into events."""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from skewstream.arrays import Floats, Ints
 from skewstream.base.turns import NOWHERE
 from skewstream.durations import AnyDuration, Duration, parse_duration
 from skewstream.errors import InputError
-from skewstream.parameters import require_count
+from skewstream.parameters import Constraints, Count, OrNone, check_parameters
 from skewstream.pipeline.events import Events
 from skewstream.pipeline.label_queue import HeldLabels, LabelQueue
 from skewstream.pipeline.waiting import WaitingRows
@@ -43,18 +43,20 @@ class Schedule:
     has_label_times: bool = False
     seconds_per_unit: float = 1.0
 
+    _constraints: ClassVar[Constraints] = {"chunk": OrNone(Count(1, 2**50))}
+
     def __post_init__(self) -> None:
-        if self.chunk is not None:
-            require_count(self, chunk=(1, 2**50))
+        check_parameters(self)
         if self.has_label_times and (self._delay.amount or self.chunk):
             raise InputError("labels that have their own times take no delay or chunk")
-        if self.goes_by_time and (self.chunk or any(d.counts_rows for d in self._durations)):
+        if self.goes_by_time and (self.chunk or any(span.counts_rows for span in self._durations)):
             raise InputError(
                 "a number of rows does not go with times; give --delay and --negative-after as "
                 "times, such as 7d, and no --chunk"
             )
 
     def for_stream(self, stream: Stream) -> Schedule:
+        """This schedule, completed by what the stream says of its labels' times."""
         schedule = replace(
             self,
             negative_after=stream.negative_after,
@@ -79,18 +81,23 @@ class Schedule:
 
     @property
     def _durations(self) -> list[Duration]:
-        return [own for own in (self._delay, self._patience) if own and own.amount]
+        return [span for span in (self._delay, self._patience) if span and span.amount]
 
     @cached_property
     def goes_by_time(self) -> bool:
-        return self.has_label_times or not all(own.counts_rows for own in self._durations)
+        """Whether the clock is the rows' times. Otherwise it counts rows."""
+        return self.has_label_times or not all(span.counts_rows for span in self._durations)
 
     @cached_property
     def is_immediate(self) -> bool:
+        """Whether every label comes together with its row."""
         return not (self.has_label_times or self._delay.amount or self.chunk or self._patience)
 
     def steps(self, blocks: Iterable[Block], waiting: WaitingRows) -> Iterator[Step]:
-        """Each step must have gone through the pipeline before the next is asked for."""
+        """Yield a step for each block.
+
+        Each step must have gone through the pipeline before the next is asked for.
+        """
         queue = LabelQueue()
         for block in blocks:
             events, truth = Events.of(block), block.y
@@ -120,15 +127,14 @@ class Schedule:
     @cached_property
     def patience(self) -> float:
         """How long after its arrival a row counts as negative."""
-        return (
-            math.inf
-            if self._patience is None
-            else float(self._after(np.zeros(1), self._patience)[0])
-        )
+        if self._patience is None:
+            return math.inf
+        return float(self._after(np.zeros(1), self._patience)[0])
 
     def _after(self, now: Floats, duration: Duration) -> Floats:
         if self.goes_by_time:
             return now + duration.amount / self.seconds_per_unit
+        # So many further rows arrive first, and the label comes before the next one.
         return now + duration.amount + 1
 
     def hold_back(
@@ -139,7 +145,7 @@ class Schedule:
         queue: LabelQueue,
         waiting: WaitingRows,
     ) -> Events:
-        """The events in which rows come without their labels, which go into the queue.
+        """Move the arrivals' labels into the queue, and return the events without them.
 
         This leaves alone the rows that have a place, in which they wait for a label to be sent.
         """
@@ -149,23 +155,24 @@ class Schedule:
             due = label_times
         elif self.chunk:
             due = np.ceil(due / self.chunk) * self.chunk
-        own_places, reports = events.places[arrivals], None
+        row_places, reports = events.places[arrivals], None
         is_held = y != UNLABELLED
         if (deadlines := self.deadlines(now)) is not None:
+            # A report that comes after the deadline is held too, and corrects the presumed label.
             reports = y, due, (y > NEGATIVE) & (due > deadlines)
-            is_held |= own_places == NOWHERE
+            is_held |= row_places == NOWHERE
             is_presumed = (y == UNLABELLED) | ~(due <= deadlines)
             y, due = np.where(is_presumed, NEGATIVE, y), np.where(is_presumed, deadlines, due)
 
-        waiting.hold(own_places[is_held & (own_places != NOWHERE)])
-        lacks_place = is_held & (own_places == NOWHERE)
-        own_places[lacks_place] = waiting.reserve(int(lacks_place.sum()))
+        waiting.hold(row_places[is_held & (row_places != NOWHERE)])
+        lacks_place = is_held & (row_places == NOWHERE)
+        row_places[lacks_place] = waiting.reserve(int(lacks_place.sum()))
         held = slice(None) if is_held.all() else is_held
-        queue.hold(HeldLabels(y, due, rows, own_places).take(held))
+        queue.hold(HeldLabels(y, due, rows, row_places).take(held))
         if reports is not None:
             reported, reported_at, is_late = reports
-            waiting.hold(own_places[is_late])
-            queue.hold(HeldLabels(reported, reported_at, rows, own_places).take(is_late))
+            waiting.hold(row_places[is_late])
+            queue.hold(HeldLabels(reported, reported_at, rows, row_places).take(is_late))
         all_y, places = events.y.copy(), events.places.copy()
-        all_y[arrivals], places[arrivals] = UNLABELLED, own_places
+        all_y[arrivals], places[arrivals] = UNLABELLED, row_places
         return events._replace(y=all_y, places=places)

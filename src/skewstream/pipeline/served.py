@@ -11,11 +11,15 @@ from skewstream.streams.base import Block, Stream
 
 
 def served_schema(stream: Stream) -> Schema:
+    """The stream's schema, with any features that its history makes."""
     return stream.history.widened(stream.schema) if stream.history else stream.schema
 
 
 def pipeline_for(stream: Stream, members: list[Member]) -> Pipeline:
-    """The members must have been started on `served_schema`."""
+    """A pipeline with the stream's history as its stage.
+
+    The members must have been started on `served_schema`.
+    """
     stages = [History(stream.history, stream.schema)] if stream.history else []
     n_features = served_schema(stream).n_features
     return Pipeline(n_features, members, stages, len(stream.entities), stream.seconds_per_unit)
@@ -44,6 +48,6 @@ class ServedStream(Stream):
 
 
 def as_served(stream: Stream, schedule: Schedule) -> Stream:
-    """The stream itself, if the pipeline would change nothing in it."""
+    """The stream as models are served it, which is the stream itself if nothing would change."""
     served = ServedStream(stream, schedule)
     return served if stream.history or stream.negative_after is not None else stream

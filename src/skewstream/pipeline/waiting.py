@@ -14,7 +14,9 @@ from skewstream.pipeline.places import N_FREE, Places, change_holders, take_plac
 from skewstream.schema import POSITIVE, UNLABELLED
 from skewstream.storage.states import Stored
 
+# By default so many rows may wait, or fewer if their features would exceed so many values.
 _MOST_ROWS, _MOST_VALUES = 1_000_000, 2**25
+# The attributes of `WaitingRows` that have an entry for each place, under their names in files.
 _COLUMNS = (
     "rows",
     "labels",
@@ -61,18 +63,21 @@ class WaitingRows:
         return n_ever_used - n_free
 
     def forget_opinions(self, n_opinions: Sequence[int]) -> None:
-        """From now on, keep so many for each model."""
+        """Drop all opinions, and keep so many for each model from now on."""
         self.first_opinions = np.cumsum([0, *n_opinions]).tolist()
         self.opinions = np.full((len(self.rows), sum(n_opinions)), np.nan, np.float32)
 
     def opinions_of(self, model: int) -> Floats32:
-        if len(self.first_opinions) == 2:
+        """One model's opinions, as a view of shape (n_places, n_opinions)."""
+        if len(self.first_opinions) == 2:  # There is one model, so a slice would only cost time.
             return self.opinions
         return self.opinions[:, self.first_opinions[model] : self.first_opinions[model + 1]]
 
     def reserve(self, n_rows: int) -> Ints:
+        """Take so many free places, each of which then has one holder."""
         self.make_room(n_rows)
-        take_places(self.places, taken := np.empty(n_rows, np.int64))
+        taken = np.empty(n_rows, np.int64)
+        take_places(self.places, taken)
         return taken
 
     def hold(self, places: Ints) -> None:
@@ -82,7 +87,7 @@ class WaitingRows:
         change_holders(self.places, places, -1)
 
     def make_room(self, n_more_rows: int) -> None:
-        """Room that has not been used yet takes no memory."""
+        """Lengthen the arrays if so many more rows would not fit. Unused room takes no memory."""
         n_free, n_used = self.places.counts.tolist()
         if (needed := n_used - n_free + n_more_rows) <= len(self.rows):
             return
@@ -118,13 +123,19 @@ class WaitingRows:
         return scores
 
     def stored_parts(self) -> dict[str, np.ndarray]:
-        """Rows keep their places, so that a million of them need not be gathered."""
+        """The columns up to the last place in use.
+
+        Rows keep their places, which saves gathering them.
+        """
         n_used = np.flatnonzero(self.places.n_holders).max(initial=-1) + 1
         columns = {name: getattr(self, name) for name in _COLUMNS} | self.extras
         return {name: column[:n_used] for name, column in columns.items()}
 
     def restore(self, stored: Stored) -> None:
-        """Each holder must then `claim` its places, and `free_unclaimed` must come last."""
+        """Read the columns, with no place held yet.
+
+        Each holder must then `claim` its places, and `free_unclaimed` must come last.
+        """
         n_used = len(stored.array("labels", np.int64, None))
 
         def stored_like(name: str, column: np.ndarray) -> np.ndarray:
@@ -148,6 +159,7 @@ class WaitingRows:
         self.hold(np.array(places))
 
     def free_unclaimed(self) -> None:
+        """After `restore`, free the places that nobody has claimed."""
         unclaimed = np.flatnonzero(self.places.n_holders == 0)
         self.places.free[: len(unclaimed)] = unclaimed[::-1]
         self.places.counts[N_FREE] = len(unclaimed)
@@ -155,6 +167,7 @@ class WaitingRows:
 
 @row_kernel
 def _replace_labels(labels: Ints, is_arrival: Bools, y: Ints, places: Ints, replaced: Ints) -> int:
+    """See `replace_labels`. `labels` has shape (n_places,), and the others (n_events,)."""
     n_labels = 0
     for i in range(len(y)):
         replaced[i] = UNLABELLED if is_arrival[i] else labels[places[i]]
@@ -175,6 +188,14 @@ def _exchange_answers(
     chosen: Ints,
     scores: Floats,
 ) -> None:
+    """See `exchange_answers`.
+
+    Parameters
+    ----------
+    kept_chosen, kept_scores : shape (n_places, n_models)
+    is_arrival, places, chosen, scores : shape (n_events,)
+    proba : shape (n_events, n_classes)
+    """
     for i, place in enumerate(places):
         scores[i] = proba[i, POSITIVE]
         if not is_arrival[i]:

@@ -19,8 +19,8 @@ from skewstream.live.answers import Extras
 from skewstream.live.scorer import LiveModel
 from skewstream.reports.parts import as_html
 from skewstream.reports.status import status_page
+from skewstream.service.batcher import Batcher, unavailable
 from skewstream.service.description import openapi_of
-from skewstream.service.desk import Desk, unavailable
 from skewstream.service.guard import Guard
 from skewstream.service.metrics import Metrics
 from skewstream.service.posts import LearnEndpoint, PredictEndpoint
@@ -29,11 +29,12 @@ _PAGE_HEADERS = {"X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 
 
 def new_app(live: LiveModel, token: str | None, extras: Extras) -> ASGIApp:
-    desk = Desk(live, extras)
-    views = _Views(desk, token is not None)
+    """Build the ASGI application. With a `token`, callers must send it."""
+    batcher = Batcher(live, extras)
+    views = _Views(batcher, token is not None)
     posts = {
-        "/predict": PredictEndpoint(desk, views.metrics),
-        "/learn": LearnEndpoint(desk, views.metrics),
+        "/predict": PredictEndpoint(batcher, views.metrics),
+        "/learn": LearnEndpoint(batcher, views.metrics),
     }
     routes = [
         *(Route(path, endpoint, methods=["POST"]) for path, endpoint in posts.items()),
@@ -46,7 +47,7 @@ def new_app(live: LiveModel, token: str | None, extras: Extras) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        keeping_up = asyncio.create_task(desk.keep_up())
+        keeping_up = asyncio.create_task(batcher.keep_up())
         yield
         keeping_up.cancel()
 
@@ -64,12 +65,12 @@ def new_app(live: LiveModel, token: str | None, extras: Extras) -> ASGIApp:
 class _Views:
     """The routes that change nothing."""
 
-    def __init__(self, desk: Desk, has_token: bool) -> None:
-        self._desk, self._has_token = desk, has_token
+    def __init__(self, batcher: Batcher, has_token: bool) -> None:
+        self._batcher, self._has_token = batcher, has_token
         self.metrics = Metrics(partial(self._status, n_days=1))
 
     async def health(self, _: Request) -> Response:
-        if self._desk.trouble:  # This route needs no token, so it does not say what.
+        if self._batcher.trouble:  # This route needs no token, so it does not say what.
             raise unavailable("nothing can be recorded just now")
         return JSONResponse({"status": "ok"})
 
@@ -84,11 +85,11 @@ class _Views:
         return HTMLResponse(as_html(status_page(self._status())), headers=_PAGE_HEADERS)
 
     async def description(self, _: Request) -> Response:
-        return JSONResponse(openapi_of(self._desk.live.state, self._has_token))
+        return JSONResponse(openapi_of(self._batcher.live.state, self._has_token))
 
     def _status(self, n_days: int | None = None) -> dict[str, Any]:
         try:
-            return self._desk.live.status(n_days)
+            return self._batcher.live.status(n_days)
         except (OSError, InputError) as error:
             raise unavailable(f"the state cannot be read: {error}") from None
 

@@ -56,6 +56,7 @@ _NEW_CLASSES = {
 
 
 def openapi_of(state: State, has_token: bool) -> Json:
+    """The OpenAPI 3.1 document of a service for this state."""
     columns, required = _columns_of(state)
     ids = {state.setup.id: _ID} if state.setup.id else {}
     target, label_time = state.model.schema_.target, state.setup.label_time
@@ -104,7 +105,7 @@ def openapi_of(state: State, has_token: bool) -> Json:
 
 
 def _columns_of(state: State) -> tuple[Json, list[str]]:
-    """Those of a row, and the ones that it cannot do without."""
+    """The schemas of a row's columns, and the names of those that it must have."""
     setup, encoder = state.setup, state.model.encoder_.before_stages()
     takes_text = {*encoder.vocabularies, *encoder.time_styles, *encoder.blank}
     columns: Json = {name: _NAME if name in takes_text else _NUMBER for name in encoder.names}

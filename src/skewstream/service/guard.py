@@ -14,8 +14,11 @@ Headers = dict[bytes, bytes]
 
 
 class Guard:
+    """ASGI middleware that answers with 401 or 403 in place of the application, where it must."""
+
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token and token.encode()
+        self._app = app
+        self._token = token.encode() if token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(scope) if scope["type"] == "http" else None
@@ -26,7 +29,7 @@ class Guard:
         if _is_from_another_site(headers, scope["method"]):
             return JSONResponse({"error": "pages of other sites may not call this service"}, 403)
         if not self._token:
-            # A site can have its own name lead to this machine, and is then no other site.
+            # By DNS rebinding, a site's name can lead here, and its pages then pass as our own.
             if _names_loopback(headers.get(b"host", b"localhost")):
                 return None
             problem = "without a token, this service answers only as localhost or 127.0.0.1"
@@ -42,7 +45,10 @@ class Guard:
 
 
 def _is_from_another_site(headers: Headers, method: str) -> bool:
-    """Browsers set these headers themselves, and no page can change them."""
+    """Whether a browser sent the request for another site's page, other than by a followed link.
+
+    Browsers set these headers themselves, and no page can change them.
+    """
     origin = headers.get(b"origin")
     if origin is not None and origin.partition(b"://")[2] != headers.get(b"host"):
         return True
@@ -62,6 +68,7 @@ def _names_loopback(host: bytes) -> bool:
 
 
 def _token_in(headers: Headers) -> bytes:
+    """The token, from a bearer header or as the password of basic authentication."""
     scheme, _, credentials = headers.get(b"authorization", b"").partition(b" ")
     if scheme.lower() == b"basic":
         with suppress(ValueError):

@@ -11,13 +11,13 @@ from prometheus_client.registry import Collector
 from skewstream.evaluation.measures import BASIC_MEASURES
 from skewstream.live.monitoring.status import COUNTED, SCORE_QUANTILES
 
-_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10.0)
+_BUCKET_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10.0)
 _QUEUES = {
     "waiting": "Rows that wait for their labels.",
     "held": "Labels that are held back until their time.",
     "in_line": "Labels that wait for those of earlier rows.",
 }
-_OF_FEATURES = {
+_FEATURE_SIGNALS = {
     "drift": "The Kolmogorov-Smirnov distance of the latest window from the usual values.",
     "missing": "The share of missing values in the latest window.",
     "unseen": "The share of new categories or entities, or of numbers outside the usual range.",
@@ -25,7 +25,10 @@ _OF_FEATURES = {
 
 
 class Metrics(Collector):
-    """The state's figures take in all processes and outlive a restart. Those of requests do not."""
+    """Collects the figures of the state at each scrape, and counts this process's requests.
+
+    The state's figures take in all processes and outlive a restart. Those of requests do not.
+    """
 
     def __init__(self, status: Callable[[], dict[str, Any]]) -> None:
         self._status, self.registry = status, CollectorRegistry()
@@ -36,7 +39,7 @@ class Metrics(Collector):
             "How long requests took, once the server had read their headers.",
             ["route", "status"],
             registry=self.registry,
-            buckets=_SECONDS,
+            buckets=_BUCKET_SECONDS,
         )
         self._seconds_of = cache(seconds.labels)
         self._bad_rows = Counter(
@@ -60,9 +63,9 @@ class Metrics(Collector):
             "measure",
             "Those that the labels can support, over the latest labels and over all.",
             ("span", "measure"),
-            {(own["span"], name): own[name] for own in spans for name in BASIC_MEASURES},
+            {(span["span"], name): span[name] for span in spans for name in BASIC_MEASURES},
         )
-        shares = {(own["span"],): own["labelled_share"] for own in spans}
+        shares = {(span["span"],): span["labelled_share"] for span in spans}
         yield _gauge(
             "labelled_share", "The share of rows that measures rest on.", ("span",), shares
         )
@@ -77,19 +80,22 @@ class Metrics(Collector):
             yield _gauge(
                 "score", "The spread of the latest day's scores.", ("share_below",), scores
             )
-        for name, text in _OF_FEATURES.items():
-            levels = {(own["name"],): own[name] for own in features}
+        for name, text in _FEATURE_SIGNALS.items():
+            levels = {(feature["name"],): feature[name] for feature in features}
             yield _gauge(f"feature_{name}", text, ("feature",), levels)
         active = {
-            (own["signal"], own["feature"] or ""): 1 for own in status["alarms"] if own["is_active"]
+            (alarm["signal"], alarm["feature"] or ""): 1
+            for alarm in status["alarms"]
+            if alarm["is_active"]
         }
         yield _gauge("alarm", "1 for each alarm that is active.", ("signal", "feature"), active)
         yield _gauge("active_alarms", "How many alarms are active.", (), {(): len(active)})
 
 
 def _gauge(name: str, text: str, labels: tuple[str, ...], values: dict[Any, Any]) -> Metric:
+    """A gauge with a sample for each tuple of label values, except where the value is None."""
     gauge = GaugeMetricFamily(f"skewstream_{name}", text, labels=labels)
-    for own_labels, value in values.items():
+    for label_values, value in values.items():
         if value is not None:
-            gauge.add_metric(own_labels, value)
+            gauge.add_metric(label_values, value)
     return gauge

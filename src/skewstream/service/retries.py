@@ -19,6 +19,7 @@ class Retries:
     """The latest responses, by the `Idempotency-Key` of their requests. They are kept in memory."""
 
     def __init__(self) -> None:
+        # By the hash of each key: its body's hash with its response, and that response's size.
         self._known: dict[bytes, tuple[bytes, asyncio.Task[Reply]]] = {}
         self._sizes: dict[bytes, int] = {}
         self._n_bytes = 0
@@ -26,15 +27,19 @@ class Retries:
     async def once(
         self, key: bytes, body: bytes, respond: Callable[[], Coroutine[Any, Any, Reply]]
     ) -> Reply:
+        """Respond to the first request with this key, and give any later one the same response."""
         name, digest = hashlib.sha256(key).digest(), hashlib.sha256(body).digest()
         if name not in self._known:
-            self._known[name] = digest, asyncio.create_task(self._kept(name, respond))
+            self._known[name] = digest, asyncio.create_task(self._respond_and_keep(name, respond))
         first_digest, task = self._known[name]
         if digest != first_digest:
             raise HTTPException(422, "this Idempotency-Key was sent before, with another body")
         return await task
 
-    async def _kept(self, name: bytes, respond: Callable[[], Coroutine[Any, Any, Reply]]) -> Reply:
+    async def _respond_and_keep(
+        self, name: bytes, respond: Callable[[], Coroutine[Any, Any, Reply]]
+    ) -> Reply:
+        """Respond, and forget the oldest responses if too many are kept."""
         try:
             response = await respond()
         except BaseException:  # It may succeed another time.

@@ -18,13 +18,13 @@ from skewstream.service.app import new_app
 
 _SHORTEST_TOKEN = 16
 _SECONDS_TO_FINISH = 15
-_OBJECTS_PER_COLLECTION = 20_000  # so that a list's rows are gone before one looks at them
+_OBJECTS_PER_COLLECTION = 20_000  # A list's rows are then freed before a collection sees them.
 _SECONDS_TO_KEEP_ALIVE = 75  # longer than load balancers keep an idle connection
 
 
 class Address(NamedTuple):
     family: socket.AddressFamily
-    place: Any  # as sockets of that family take it
+    socket_address: Any  # as sockets of that family take it
 
 
 def require_sound_token(token: str | None) -> None:
@@ -36,17 +36,18 @@ def require_sound_token(token: str | None) -> None:
 
 
 def address_for(host: str, port: int, has_token: bool) -> Address:
+    """Resolve the host, preferably to IPv4. Any but a loopback address needs a token."""
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except OSError, UnicodeError:
         raise InputError(f"{host!r} is no address of this machine") from None
-    family, *_, place = min(found, key=lambda own: own[0] != socket.AF_INET)
-    if not (has_token or ipaddress.ip_address(place[0]).is_loopback):
+    family, *_, socket_address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    if not (has_token or ipaddress.ip_address(socket_address[0]).is_loopback):
         raise InputError(
             f"other machines could reach {host}, and teach the model whatever they like. Set a "
             "token in $SKEWSTREAM_TOKEN or with --token-file, or leave out --host"
         )
-    return Address(family, place)
+    return Address(family, socket_address)
 
 
 def run(
@@ -80,7 +81,7 @@ def run(
     gc.collect()
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    with socket.create_server(address.place, family=address.family) as listener:
+    with socket.create_server(address.socket_address, family=address.family) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host, port = listener.getsockname()[:2]
         announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")

@@ -30,25 +30,30 @@ _BYTES_PER_SYNC = 2**21
 
 
 def write_archive(path: AnyPath, manifest: Mapping[str, Any], arrays: Arrays) -> None:
+    """Write a model file, all or nothing."""
     with atomic_write(path) as file:
         dump_archive(file, manifest, arrays)
 
 
 def dump_archive(file: IO[bytes], manifest: Mapping[str, Any], arrays: Arrays) -> None:
-    """It goes straight to the file, from its start, and the header is filled in last."""
+    """Write the archive to a file that stands at its start.
+
+    The arrays go straight to the file, so the header with their checksum is filled in last.
+    """
     text = json.dumps(manifest, default=lambda number: number.item()).encode()
     is_large = sum(array.nbytes for array in arrays.values()) > _MOST_COMPRESSED_BYTES
     archive: Any = _ArchiveWriter(file)
     file.write(archive.header())
-    (np.savez if is_large else np.savez_compressed)(
-        archive, allow_pickle=False, manifest=np.frombuffer(text, np.uint8), **arrays
-    )
+    write_arrays = np.savez if is_large else np.savez_compressed
+    write_arrays(archive, allow_pickle=False, manifest=np.frombuffer(text, np.uint8), **arrays)
     file.seek(0)
     file.write(archive.header())
     file.seek(archive.size, os.SEEK_CUR)
 
 
 class _ArchiveWriter(io.RawIOBase):
+    """Passes bytes on to a file, and keeps their size and checksum for the header."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._checksum, self.size = file, hashlib.sha256(), 0
 
@@ -68,6 +73,7 @@ class _ArchiveWriter(io.RawIOBase):
 
 @contextmanager
 def read_archive(path: AnyPath) -> Iterator[tuple[dict[str, Any], Stored]]:
+    """As `archive_in`, for the file at `path`."""
     with Path(path).open("rb") as file, archive_in(file, path) as contents:
         yield contents
 
@@ -93,11 +99,13 @@ def archive_in(file: IO[bytes], name: AnyPath) -> Iterator[tuple[dict[str, Any],
 
 
 def skip_archive(file: IO[bytes], name: AnyPath) -> None:
+    """Move an open file to the end of its archive, where a journal may start."""
     file.seek(_read_header(file, name)[2], os.SEEK_CUR)
 
 
 @contextmanager
 def blaming_file(name: AnyPath) -> Iterator[None]:
+    """Turn an `InvalidStateError` within the block into an `InputError` that names the file."""
     try:
         yield
     except InvalidStateError as error:
@@ -113,9 +121,11 @@ def _read_header(file: IO[bytes], name: AnyPath) -> tuple[int, bytes, int]:
         raise InputError(f"{name} has format {version}, from a newer skewstream; upgrade")
     size = None if version == 1 else re.fullmatch(rb"(\d+)\n", file.readline(20))
     n_bytes_left = os.fstat(file.fileno()).st_size - file.tell()
-    if version > 1 and not (size and int(size[1]) <= n_bytes_left):
+    if version == 1:
+        return version, header[2], n_bytes_left
+    if not size or int(size[1]) > n_bytes_left:
         raise _damaged(name)
-    return version, header[2], int(size[1]) if size else n_bytes_left
+    return version, header[2], int(size[1])
 
 
 def _damaged(name: AnyPath) -> InputError:

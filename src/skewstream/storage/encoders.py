@@ -19,6 +19,7 @@ LABEL_TYPES = (str, int, float, type(None))
 
 
 def pack_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:
+    """The encoder's part of the manifest, and the arrays of any first rows that it keeps."""
     description = {
         "schema": dataclasses.asdict(encoder.schema),
         "categories": {name: list(codes) for name, codes in encoder.vocabularies.items()},
@@ -40,6 +41,7 @@ def pack_encoder(encoder: Encoder) -> tuple[dict[str, Any], Arrays]:
 
 
 def unpack_encoder(description: Any) -> Encoder:
+    """Rebuild an encoder from its part of the manifest, without its first rows."""
     match description:
         case {
             "schema": stored_schema,
@@ -60,7 +62,7 @@ def unpack_encoder(description: Any) -> Encoder:
             marks = Marks(decimal, listed(missing, str))
             encoder = Encoder(schema, marks, classes, listed(blank, str), listed(left_out, str))
             encoder.has_names, encoder.n_made = has_names, n_made
-            encoder.time_styles = {name: _time_style(own) for name, own in time_styles.items()}
+            encoder.time_styles = {name: _time_style(style) for name, style in time_styles.items()}
         case _:
             raise InvalidStateError("its encoder is incomplete")
     numeric = set(schema.names) - set(encoder.vocabularies)
@@ -75,6 +77,7 @@ def unpack_encoder(description: Any) -> Encoder:
 
 
 def unpack_first_rows(stored: Stored) -> FirstRows | None:
+    """The first rows that the encoder kept in order to learn them again, if it still did."""
     if "first_rows.X" not in stored:
         return None
     n_features = stored.schema.n_features

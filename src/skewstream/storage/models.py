@@ -19,6 +19,7 @@ from skewstream.storage.archive import write_archive
 from skewstream.storage.encoders import pack_encoder, unpack_encoder, unpack_first_rows
 from skewstream.storage.states import Stored, arrays_of
 
+# These parameters may name a component by a text, which must not make loading import anything.
 _COMPONENT_PARAMETERS = {"estimator": registry.model, "detector": registry.detector}
 
 
@@ -27,6 +28,7 @@ def save(model: Any, path: AnyPath) -> None:
 
 
 def pack(model: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The manifest and the arrays of a started model."""
     if not hasattr(model, "encoder_"):
         raise InputError("the model has not learned anything, so there is nothing to save")
     encoder, arrays = pack_encoder(model.encoder_)
@@ -35,6 +37,7 @@ def pack(model: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 
 def unpack(manifest: dict[str, Any], stored: Stored) -> Any:
+    """Start a fresh model as the manifest describes it, and fill in its stored arrays."""
     try:
         encoder, model = unpack_encoder(manifest.get("encoder")), _build(manifest.get("model"))
         if not hasattr(model, "start_with"):
@@ -49,7 +52,7 @@ def unpack(manifest: dict[str, Any], stored: Stored) -> Any:
 
 
 def describe(value: Any, parameter: str = "") -> Any:
-    """A component with its parameters, or one of those, in terms of JSON."""
+    """Write a component with its parameters, or the value of one `parameter`, in terms of JSON."""
     if parameter in _COMPONENT_PARAMETERS and registry.names_an_import(value):
         value = _COMPONENT_PARAMETERS[parameter](value)
     if isinstance(value, np.random.RandomState | np.random.Generator):
@@ -63,15 +66,21 @@ def describe(value: Any, parameter: str = "") -> Any:
             "such a model can be pickled instead"
         )
     parameters = value.get_params(deep=False)
-    return {"class": name, "parameters": {key: describe(v, key) for key, v in parameters.items()}}
+    return {
+        "class": name,
+        "parameters": {key: describe(inner, key) for key, inner in parameters.items()},
+    }
 
 
 def _build(description: Any, parameter: str = "") -> Any:
+    """The reverse of `describe`."""
     match description:
         case {"class": str(name), "parameters": dict(parameters)}:
             if (kind := _own_class(name)) is None:
                 raise InvalidStateError(f"{name} is not one of skewstream's models")
-            return call_with(kind, {key: _build(v, key) for key, v in parameters.items()}, name)
+            return call_with(
+                kind, {key: _build(inner, key) for key, inner in parameters.items()}, name
+            )
         case str() if parameter != "positive" and registry.names_an_import(description):
             raise InvalidStateError(f"it names {description!r}, and loading imports no code")
         case str() | int() | float() | None:
@@ -80,5 +89,6 @@ def _build(description: Any, parameter: str = "") -> Any:
 
 
 def _own_class(name: str) -> type[Component] | None:
+    """Our model or detector class of this name, or None."""
     names = {entry.class_name for entry in (registry.MODELS | registry.DETECTORS).values()}
     return getattr(skewstream, name) if name in names else None

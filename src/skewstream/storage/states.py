@@ -27,6 +27,7 @@ Arrays = Mapping[str, np.ndarray]
 
 
 def arrays_of(value: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield every array that is stored of `value`, under a dotted name that starts with `path`."""
     if isinstance(value, np.ndarray):
         yield path, repack_fields(value)
     elif isinstance(value, Component):
@@ -69,6 +70,7 @@ class Stored:
     schema: Schema = dataclasses.field(default=Schema(()))
 
     def within(self, name: str) -> Stored:
+        """The arrays of the part that has this name."""
         return Stored(self.arrays, f"{self.prefix}{name}.", self.schema)
 
     def __contains__(self, name: str) -> bool:
@@ -95,10 +97,10 @@ class Stored:
     def fill(self, name: str, fresh: Any) -> None:
         """Write what is stored under this name into a fresh part of a state."""
         if isinstance(fresh, np.ndarray):
-            is_counts, shape = fresh.dtype == np.int64, fresh.shape
-            fresh[...] = (
-                self.counts(name, *shape) if is_counts else self.array(name, fresh.dtype, *shape)
-            )
+            if fresh.dtype == np.int64:
+                fresh[...] = self.counts(name, *fresh.shape)
+            else:
+                fresh[...] = self.array(name, fresh.dtype, *fresh.shape)
             return
         inner = self.within(name)
         if isinstance(fresh, Component):

@@ -12,11 +12,11 @@ from skewstream.base.turns import NOWHERE
 from skewstream.errors import InvalidStateError
 from skewstream.live.ids.booking import (
     MATURED,
-    N_LET_GO,
+    N_RELEASED,
     N_WAITING,
-    Aftermath,
+    BookingRules,
     Books,
-    Rules,
+    SideEffects,
     add_mark,
     book,
     find_known,
@@ -30,6 +30,8 @@ _FILES_KEPT = 1_000
 
 
 class Booked(NamedTuple):
+    """What the ledger has made of one request."""
+
     outcomes: Ints  # of each row, as `booking` lists them
     places: Ints  # of each row that waits or is an event
     n_arrived: int
@@ -56,7 +58,7 @@ class Ledger:
             labels_sent=np.zeros(n_labelled, np.int64),
             counts=np.zeros(2, np.int64),
         )
-        self._aftermath, self._n_to_let_go = _new_aftermath(1), 0
+        self._effects, self._n_to_release = _new_side_effects(1), 0
         # Without ids: how many rows had been learned of each of the latest files.
         self.file_lengths: list[int] = []
 
@@ -64,35 +66,43 @@ class Ledger:
     def n_waiting(self) -> int:
         return int(self._books.counts[N_WAITING])
 
-    def book(self, rules: Rules, keys: Ints, y: Ints, times: Floats) -> Booked:
-        """Once the events have gone through the pipeline, this must be followed by `let_go`."""
+    def book(self, rules: BookingRules, keys: Ints, y: Ints, times: Floats) -> Booked:
+        """Book the rows of a request.
+
+        Call `release_old_rows` once their events have gone through the pipeline.
+        """
         n_rows, waiting = len(keys), self.waiting
         if rules.has_rows:
             waiting.make_room(n_rows)
-        if (needed := len(waiting.rows) + n_rows) > len(self._aftermath.matured):
-            self._aftermath = _new_aftermath(2 * needed)
+        if (needed := len(waiting.rows) + n_rows) > len(self._effects.matured):
+            self._effects = _new_side_effects(2 * needed)
         outcomes, places = np.empty(n_rows, np.int64), np.empty(n_rows, np.int64)
-        book(self._books, waiting.places, rules, keys, y, times, outcomes, places, self._aftermath)
-        n_arrived, n_expired, n_matured, self._n_to_let_go = self._aftermath.counts.tolist()
-        matured = self._aftermath.matured[:n_matured] if n_matured else None
+        book(self._books, waiting.places, rules, keys, y, times, outcomes, places, self._effects)
+        n_arrived, n_expired, n_matured, self._n_to_release = self._effects.counts.tolist()
+        matured = self._effects.matured[:n_matured] if n_matured else None
         return Booked(outcomes, places, n_arrived, n_expired, matured)
 
-    def let_go(self) -> None:
+    def release_old_rows(self) -> None:
         """Release the rows that have been kept for too long."""
-        if self._n_to_let_go:
-            self.waiting.release(self._aftermath.let_go[: self._n_to_let_go])
-            self._n_to_let_go = 0
+        if self._n_to_release:
+            self.waiting.release(self._effects.released[: self._n_to_release])
+            self._n_to_release = 0
 
     def knows(self, keys: Ints) -> Bools:
         """Whether each id waits or has been labelled."""
-        find_known(self._books, for_kernel(keys), are_known := np.empty(len(keys), bool))
+        are_known = np.empty(len(keys), bool)
+        find_known(self._books, for_kernel(keys), are_known)
         return are_known
 
     def mark_file(self, key: int, n_rows: int, n_rows_before: int) -> None:
-        """Note the key of a file's first rows. Its `n_rows_before` were noted a moment ago."""
-        add_mark(self._books, key, self._aftermath)
-        self._n_to_let_go = self._aftermath.counts[N_LET_GO]
-        self.let_go()
+        """Remember the key of a file's first `n_rows` rows.
+
+        A file is marked after each turn. The length of its previous mark, `n_rows_before`, is
+        replaced.
+        """
+        add_mark(self._books, key, self._effects)
+        self._n_to_release = self._effects.counts[N_RELEASED]
+        self.release_old_rows()
         if self.file_lengths[-1:] == [n_rows_before]:
             self.file_lengths.pop()
         self.file_lengths = [*self.file_lengths, n_rows][-_FILES_KEPT:]
@@ -106,7 +116,7 @@ class Ledger:
         }
 
     def stored_parts(self) -> dict[str, np.ndarray]:
-        """Each ring goes from its oldest id to its newest."""
+        """The columns of each ring, from its oldest id to its newest."""
         parts = {"file_lengths": np.array(self.file_lengths, np.int64)}
         for kind, (ring, others) in self._columns().items():
             slots, columns = ring.slots(), {"keys": ring.keys, "places": ring.places, **others}
@@ -128,8 +138,8 @@ class Ledger:
         self._books.counts[N_WAITING] = np.count_nonzero(ring.places[ring.slots()] != NOWHERE)
 
 
-def _new_aftermath(n_rows: int) -> Aftermath:
-    """A row that arrives or matures lets go of at most one place, and one that is labelled too."""
-    return Aftermath(
+def _new_side_effects(n_rows: int) -> SideEffects:
+    """Make room for so many rows. Each releases at most two places: one waiting, one labelled."""
+    return SideEffects(
         np.zeros(4, np.int64), np.empty(n_rows, MATURED), np.empty(2 * n_rows, np.int64)
     )

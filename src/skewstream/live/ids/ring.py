@@ -12,7 +12,9 @@ NOT_FOUND = -1
 
 
 class IdRing(NamedTuple):
-    """The id with the number n has the slot n % capacity, until a later one takes that.
+    """A ring buffer of ids, with a hash table into it.
+
+    The id with the number n has the slot n % capacity, until a later one takes that.
 
     The ids of one bucket form a chain from the newest back, by their numbers plus one. So zeros are
     an empty ring, and a chain simply ends where its ids have been overwritten.
@@ -25,7 +27,7 @@ class IdRing(NamedTuple):
     n_added: Ints  # of shape (1,)
 
     def slots(self) -> Ints:
-        """Those in use, from the oldest to the newest."""
+        """The slots in use, from the oldest id to the newest."""
         return latest_places(int(self.n_added[0]), len(self.keys))
 
 
@@ -49,7 +51,7 @@ def find(ring: IdRing, key: int) -> int:
 
 @inlined
 def add(ring: IdRing, key: int, place: int) -> int:
-    """Returns the id's slot."""
+    """Add an id in place of the oldest, and return its slot."""
     slot, bucket = ring.n_added[0] % len(ring.keys), key & (len(ring.buckets) - 1)
     ring.n_added[0] += 1
     ring.keys[slot], ring.places[slot], ring.earlier[slot] = key, place, ring.buckets[bucket]
@@ -59,5 +61,6 @@ def add(ring: IdRing, key: int, place: int) -> int:
 
 @row_kernel
 def add_all(ring: IdRing, keys: Ints, places: Ints) -> None:
+    """Add ids in order. Both arrays have shape (n_ids,)."""
     for i in range(len(keys)):
         add(ring, keys[i], places[i])

@@ -14,13 +14,15 @@ from skewstream.live.monitoring.monitor import Monitor
 
 # A day is compared with so many before it, but not the very last, which may have been just as odd.
 _USUAL_DAYS, _FEWEST_USUAL_DAYS, _DAYS_LEFT_OUT = 28, 3, 2
+# A count of alerts is odd if it lies outside the usual range by this factor and by so many standard
+# deviations. A median score is odd if its odds differ from every usual day's by a factor of 20.
 _ODD_FACTOR, _CLEAR_DEVIATIONS, _ODD_LOG_ODDS = 2.5, 5.0, math.log(20)
-_FEWEST_ROWS = 30
-_DAYS_WITH_ALARMS = 30
+_FEWEST_ROWS = 30  # for a day to be judged
+_DAYS_WITH_ALARMS = 30  # Only so many of the latest days are judged.
 
 
 def date_text(date: float) -> str | None:
-    """In ISO 8601, from seconds since 1970."""
+    """Write seconds since 1970 in ISO 8601, or give None for NaN."""
     if math.isnan(date):
         return None
     moment = datetime.fromtimestamp(min(max(date, 0.0), LAST_DATE), UTC)
@@ -28,7 +30,10 @@ def date_text(date: float) -> str | None:
 
 
 def alarms_of(monitor: Monitor) -> list[dict[str, Any]]:
-    """The newest first. An alarm on errors has no end, as the detector starts afresh at once."""
+    """List all alarms, the newest first.
+
+    An alarm on errors has no end, as the detector starts afresh at once.
+    """
     alarms = [*_on_errors(monitor), *_on_days(monitor), *_on_features(monitor)]
     return sorted(alarms, key=lambda alarm: alarm["since"] or "")[::-1]
 
@@ -47,14 +52,13 @@ def _on_errors(monitor: Monitor) -> Iterator[dict[str, Any]]:
 
 
 def _on_days(monitor: Monitor) -> Iterator[dict[str, Any]]:
-    """On days whose alert rates or scores lie far outside the range of those before them."""
+    """The alarms on days whose alert rates or scores lie far outside those of the days before."""
     days = monitor.features.days
     slots = days.slots()[-(_DAYS_WITH_ALARMS + _USUAL_DAYS + _DAYS_LEFT_OUT) :]
     dates, n_rows, n_alerts = days.counts[slots].T
     rates, medians = n_alerts / n_rows, days.median_log_odds(slots)
-    for i in range(
-        max(len(slots) - _DAYS_WITH_ALARMS, _DAYS_LEFT_OUT + _FEWEST_USUAL_DAYS), len(slots)
-    ):
+    first_judged = max(len(slots) - _DAYS_WITH_ALARMS, _DAYS_LEFT_OUT + _FEWEST_USUAL_DAYS)
+    for i in range(first_judged, len(slots)):
         start, end = dates[i] * float(SECONDS_IN_DAY), (dates[i] + 1) * float(SECONDS_IN_DAY)
         if end <= monitor.end_of_first_rows or n_rows[i] < _FEWEST_ROWS:
             continue
@@ -68,8 +72,11 @@ def _on_days(monitor: Monitor) -> Iterator[dict[str, Any]]:
             )
             yield _alarm("alert_rate", text, *when)
         if np.abs(medians[i] - medians[usual]).min() > _ODD_LOG_ODDS:
-            own, usual_score = 1 / (1 + np.exp(-np.array([medians[i], np.median(medians[usual])])))
-            text = f"The day's median score is about {own:.2g}, against a usual {usual_score:.2g}."
+            log_odds = np.array([medians[i], np.median(medians[usual])])
+            score, usual_score = 1 / (1 + np.exp(-log_odds))
+            text = (
+                f"The day's median score is about {score:.2g}, against a usual {usual_score:.2g}."
+            )
             yield _alarm("scores", text, *when)
 
 

@@ -22,10 +22,10 @@ from skewstream.live.monitoring.scorecard import (
 )
 from skewstream.schema import POSITIVE
 
-_NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.9  # Rows of which this share has labels count as completely labelled.
 # Flagged rows may be this much likelier to have labels than others, or this much less likely.
 _FAIR_RATIO = 1.5
-_CLEAR_DEVIATIONS = 3.0
+_CLEAR_DEVIATIONS = 3.0  # A smaller difference, in standard deviations, may be chance.
 # A stretch without a label for any unflagged negative is no chance once it is so many gaps long.
 _USUAL_GAPS, _FEWEST_ROWS = 10, 100
 
@@ -38,7 +38,7 @@ class Span(NamedTuple):
 
     tally: Tally
     n_rows: int
-    n_flagged: int
+    n_flagged: int  # of those rows, the ones that were predicted to be positive
 
     @staticmethod
     def of(labels: Records, n_classes: int) -> Span:
@@ -70,15 +70,21 @@ class Span(NamedTuple):
     @property
     def is_fair_sample(self) -> bool:
         """Whether flagged rows have labels about as often as the others."""
-        found, n_others = self.n_flagged_labels, self.n_rows - self.n_flagged
-        of_flagged, of_others = found * n_others, (self.n_labels - found) * self.n_flagged
-        is_near = of_others / _FAIR_RATIO <= of_flagged <= of_others * _FAIR_RATIO
+        n_found, n_others = self.n_flagged_labels, self.n_rows - self.n_flagged
+        # The two groups' shares of labelled rows, multiplied out since a group may be empty.
+        flagged_weight, others_weight = (
+            n_found * n_others,
+            (self.n_labels - n_found) * self.n_flagged,
+        )
+        is_near = others_weight / _FAIR_RATIO <= flagged_weight <= others_weight * _FAIR_RATIO
         expected = self.n_labels * self.n_flagged / max(self.n_rows, 1)
-        return is_near or abs(found - expected) <= _CLEAR_DEVIATIONS * math.sqrt(expected + 1)
+        return is_near or abs(n_found - expected) <= _CLEAR_DEVIATIONS * math.sqrt(expected + 1)
 
 
 class Measured(NamedTuple):
-    span: str
+    """The measures of one span of labels."""
+
+    span: str  # "latest" or "all"
     labels: int
     positives: int
     measures: dict[str, float]  # NaN where the labels cannot support one
@@ -87,24 +93,24 @@ class Measured(NamedTuple):
 
 
 def measure(card: Scorecard, alert_rate_of: Callable[[int], float] | None) -> list[Measured]:
-    """Over the latest labels, and over all.
+    """Measure the latest labels, and all of them.
 
     Without ids, nothing says which predicted row a label is for. Then the labelled rows are only
-    compared with so many of the latest predicted ones, whose rate `alert_rate_of` gives.
+    compared with as many of the latest predicted ones, whose rate `alert_rate_of` gives.
     """
-    latest, fault = _latest_span(card.latest_labels(), card.overall.counts.shape[1])
+    latest, objection = _latest_span(card.latest_labels(), card.overall.counts.shape[1])
     counts = card.counts.tolist()
     overall = Span(card.overall, counts[N_ROWS_IN_REACH], counts[N_FLAGGED_IN_REACH])
     shares = latest.n_labels / max(latest.n_rows, 1), counts[N_LABELS] / max(counts[N_ROWS], 1)
     if alert_rate_of:
         shares = math.nan, math.nan
         latest, overall = (
-            own._replace(n_flagged=round(alert_rate_of(own.n_labels) * own.n_rows))
-            for own in (latest, overall)
+            span._replace(n_flagged=round(alert_rate_of(span.n_labels) * span.n_rows))
+            for span in (latest, overall)
         )
     return [
-        _measured("latest", latest, shares[0], fault),
-        _measured("all", overall, shares[1], fault),
+        _measured("latest", latest, shares[0], objection),
+        _measured("all", overall, shares[1], objection),
     ]
 
 
@@ -113,29 +119,36 @@ def _latest_span(labels: Records, n_classes: int) -> tuple[Span, str | None]:
     whole = Span.of(labels, n_classes)
     if whole.is_complete:
         return whole, None
+    # A row is cleared if it is found negative without having been flagged.
     cleared = labels[(labels["y"] != POSITIVE) & (labels["chosen"] != POSITIVE)]
     if not len(cleared):
         return whole, _ONE_SIDED
-    rows, front = labels["n_rows_before"], cleared[cleared["n_rows_before"].argmax()]
+    rows, last_cleared = labels["n_rows_before"], cleared[cleared["n_rows_before"].argmax()]
     usual_gap = (np.ptp(cleared["n_rows_before"]) + 1) / len(cleared)
-    n_beyond = int(rows.max() - front["n_rows_before"])
+    n_beyond = int(rows.max() - last_cleared["n_rows_before"])
     # Positives are often known sooner than negatives, which does no harm while both keep coming.
     if n_beyond <= max(_USUAL_GAPS * usual_gap, _FEWEST_ROWS) + 2 * cleared["delay"].max():
         return whole, None
-    tail, newest = Tally.of(labels[rows > front["n_rows_before"]], n_classes), labels[rows.argmax()]
+    tail, newest = (
+        Tally.of(labels[rows > last_cleared["n_rows_before"]], n_classes),
+        labels[rows.argmax()],
+    )
     n_flagged = (
-        newest["n_flagged_before"] + (newest["chosen"] == POSITIVE) - front["n_flagged_before"]
+        newest["n_flagged_before"]
+        + (newest["chosen"] == POSITIVE)
+        - last_cleared["n_flagged_before"]
     )
     return Span(tail, n_beyond, int(n_flagged)), _ONE_SIDED
 
 
-def _measured(name: str, span: Span, share: float, fault: str | None) -> Measured:
-    if not (fault or span.is_complete or span.is_fair_sample):
-        fault = _UNEVEN
+def _measured(name: str, span: Span, share: float, objection: str | None) -> Measured:
+    """Measure a span, and withhold what its labels cannot support."""
+    if not (objection or span.is_complete or span.is_fair_sample):
+        objection = _UNEVEN
     measures = span.tally.measures()
-    if fault:
+    if objection:
         is_supported = span.covers_flagged and not math.isnan(share)
         supported = {"precision": measures["precision"]} if is_supported else {}
         measures = dict.fromkeys(BASIC_MEASURES, math.nan) | supported
     n_positives = int(span.tally.counts[ACTUAL, POSITIVE])
-    return Measured(name, span.n_labels, n_positives, measures, share, fault)
+    return Measured(name, span.n_labels, n_positives, measures, share, objection)

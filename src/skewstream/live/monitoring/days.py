@@ -17,37 +17,41 @@ DAYS_KEPT = 400
 SECONDS_IN_DAY = SECONDS_IN["d"]
 LAST_DATE = 253_402_214_400.0  # 31 December 9999
 
-DAY, N_ROWS, N_ALERTS = range(3)
+DAY, N_ROWS, N_ALERTS = range(3)  # the columns of `Days.counts`
 # The scores are counted in bins of equal width in log odds.
 _N_BINS, _WIDEST_LOG_ODDS = 128, 16.0
 _BIN_WIDTH = 2 * _WIDEST_LOG_ODDS / _N_BINS
-_ROWS_ABOVE = 20  # are enough to place a threshold by
+_ROWS_ABOVE = 20  # So many rows above a threshold are enough to place it.
+_LEAST_SCORE = 1e-9  # Scores are kept this far from 0 and 1, so that their log odds are finite.
 
 
 class Days(NamedTuple):
-    """A day since 1970, in UTC, has the slot day % DAYS_KEPT until a later one takes that."""
+    """The figures of the latest days.
+
+    A day since 1970, in UTC, has the slot day % DAYS_KEPT until a later one takes that.
+    """
 
     counts: Ints  # of shape (DAYS_KEPT, 3)
-    scores: Ints  # of shape (DAYS_KEPT, _N_BINS)
+    scores: Ints  # of shape (DAYS_KEPT, _N_BINS): a histogram for each day
     highest: Floats32  # of shape (DAYS_KEPT, n_features, 3): of drift, missing and unseen values
 
     def slots(self) -> Ints:
-        """Those in use, from the first day to the last."""
+        """The slots in use, from the first day to the last."""
         used = np.flatnonzero(self.counts[:, N_ROWS])
         return used[self.counts[used, DAY].argsort()]
 
     def latest_slots(self, n_rows: float) -> Ints:
-        """Of as many of the latest days as it takes to have so many rows."""
+        """The slots of as many of the latest days as it takes to have so many rows."""
         slots = self.slots()[::-1]
         return slots[: self.counts[slots, N_ROWS].cumsum().searchsorted(n_rows) + 1]
 
     def alert_rate(self, n_rows: int) -> float:
-        """Among at least so many of the latest rows."""
+        """The share of flagged rows in the latest days that have at least so many rows."""
         counts = self.counts[self.latest_slots(n_rows)].sum(axis=0)
         return counts[N_ALERTS] / max(counts[N_ROWS], 1)
 
     def median_log_odds(self, slots: Ints) -> Floats:
-        """Of each of these days' scores, to within a bin."""
+        """The median log odds of each of these days' scores, to within a bin."""
         reached = self.scores[slots].cumsum(axis=1)
         middle_bins = (2 * reached < reached[:, -1:]).sum(axis=1)
         return (middle_bins + 0.5) * _BIN_WIDTH - _WIDEST_LOG_ODDS
@@ -73,7 +77,7 @@ class Days(NamedTuple):
 
 
 def quantiles(counts: Ints, shares: Sequence[float]) -> Floats:
-    """Of the scores that were counted in these bins."""
+    """The quantiles of the scores in one histogram, interpolated within its bins."""
     bins = np.flatnonzero(counts)
     reached = np.cumsum(counts)[bins]
     edges = np.stack([bins, bins + 1], axis=1).ravel() * _BIN_WIDTH - _WIDEST_LOG_ODDS
@@ -91,9 +95,14 @@ def new_days(n_features: int) -> Days:
 
 @row_kernel
 def count_answers(days: Days, dates: Floats, proba: Floats, chosen: Ints, latest: float) -> float:
-    """Returns the latest of the `dates`, which are seconds since 1970, and of `latest` if not NaN.
+    """Count each answer for its day. Returns the latest of `dates` and `latest`, which may be NaN.
 
-    `proba` has the shape (n_rows, n_classes).
+    Parameters
+    ----------
+    dates : shape (n_rows,)
+        In seconds since 1970.
+    proba : shape (n_rows, n_classes)
+    chosen : shape (n_rows,)
     """
     for i in range(len(dates)):
         latest = latest if latest > dates[i] else dates[i]
@@ -102,13 +111,13 @@ def count_answers(days: Days, dates: Floats, proba: Floats, chosen: Ints, latest
         counts = days.counts[slot]
         if day > counts[DAY]:
             counts[DAY], counts[N_ROWS], counts[N_ALERTS] = day, 0, 0
-            for own_bin in range(_N_BINS):
-                days.scores[slot, own_bin] = 0
+            for score_bin in range(_N_BINS):
+                days.scores[slot, score_bin] = 0
             for feature in range(days.highest.shape[1]):
                 for signal in range(3):
                     days.highest[slot, feature, signal] = 0.0
         if day == counts[DAY]:
-            score = min(max(proba[i, POSITIVE], 1e-9), 1 - 1e-9)
+            score = min(max(proba[i, POSITIVE], _LEAST_SCORE), 1 - _LEAST_SCORE)
             position = (math.log(score / (1 - score)) + _WIDEST_LOG_ODDS) / _BIN_WIDTH
             days.scores[slot, min(max(int(position), 0), _N_BINS - 1)] += 1
             counts[N_ROWS] += 1

@@ -27,7 +27,7 @@ from skewstream.schema import CATEGORY_SLOTS
 from skewstream.storage.states import Stored
 from skewstream.streams.history_plan import HistoryPlan
 
-MOST_WATCHED = 1_000
+MOST_WATCHED = 1_000  # Any further features are not watched.
 # The first windows are short, so that a small history gives something to compare with.
 _FIRST_WINDOW, _ROWS_IN_FIRST_WINDOWS, WINDOW = 200, 1_000, 500
 _FEWEST_ROWS_IN_WINDOW = 30
@@ -38,7 +38,7 @@ ALARM = np.dtype(
     [
         ("feature", "i8"),
         ("signal", "i8"),
-        ("row", "i8"),  # how many had been watched
+        ("row", "i8"),  # how many rows had been watched when it was raised
         ("since", "f8"),
         ("until", "f8"),  # NaN while it lasts
         ("is_accepted", "?"),  # It ended because the change had become the usual.
@@ -69,16 +69,20 @@ class FeatureWatch:
 
     @property
     def kinds(self) -> Ints:
-        """A feature that was blank at first may turn out to have categories."""
+        """Each feature's kind. It is not kept, as a blank one may turn out to have categories."""
         vocabularies, given = self._encoder.vocabularies, self.names[: self._n_given]
         kinds = [CATEGORY if name in vocabularies else NUMBER for name in given]
         return np.array(kinds + [ENTITY] * (len(self.names) - len(given)), np.int64)
 
+    @property
+    def _window_size(self) -> int:
+        return _FIRST_WINDOW if self.n_compared < _ROWS_IN_FIRST_WINDOWS else WINDOW
+
     def add(self, X: Floats, dates: Floats) -> None:
-        """Rows as they were served. Their days must have been counted."""
+        """Take in rows as they were served. Their answers must have been counted in `days`."""
         start = 0
         while start < len(X):
-            size = _FIRST_WINDOW if self.n_compared < _ROWS_IN_FIRST_WINDOWS else WINDOW
+            size = self._window_size
             end = min(start + size - self._n_in_window, len(X))
             _fill_window(self._window, self._n_in_window, X, self._columns, start, end)
             self._n_in_window += end - start
@@ -87,14 +91,15 @@ class FeatureWatch:
             start = end
 
     def end_first_rows(self, date: float) -> None:
-        """From now on there are alarms, and no later row shares a window with these."""
+        """Allow alarms from now on, and close the window so that no later row shares it."""
         if self._n_in_window >= _FEWEST_ROWS_IN_WINDOW:
             self._compare(date)
         self.may_alarm = True
 
     def _compare(self, date: float) -> None:
+        """Compare the window with the samples, note the results, and start the next window."""
         date, features = min(max(float(date), 0.0), LAST_DATE), self.features
-        window, news = self._window[:, : self._n_in_window].copy(), np.empty_like(self._columns)
+        window, changes = self._window[:, : self._n_in_window].copy(), np.empty_like(self._columns)
         sizes = (len(self._encoder.vocabularies.get(name, ())) for name in self.names)
         # Those beyond what a model tells apart share one more code, and cannot be told to be new.
         n_categories = [size + (size == CATEGORY_SLOTS - 1) for size in sizes]
@@ -107,7 +112,7 @@ class FeatureWatch:
             self._sample,
             date,
             self.may_alarm,
-            news,
+            changes,
         )
         self.n_compared, self._n_in_window = self.n_compared + self._n_in_window, 0
         day = int(date // SECONDS_IN_DAY)
@@ -115,23 +120,24 @@ class FeatureWatch:
             levels, highest = features["levels"], self.days.highest[day % DAYS_KEPT]
             shown = np.stack([levels[:, DRIFT], features["missing"], levels[:, UNSEEN]], axis=1)
             np.maximum(highest, shown, out=highest, casting="same_kind")
-        for j in np.flatnonzero(news | features["n_windows_alarmed"]).tolist():
-            self._note_alarm(j, news[j], date)
+        for j in np.flatnonzero(changes | features["n_windows_alarmed"]).tolist():
+            self._note_alarm(j, changes[j], date)
 
-    def _note_alarm(self, j: int, news: int, date: float) -> None:
+    def _note_alarm(self, j: int, change: int, date: float) -> None:
+        """Bring the list of alarms up to date for the feature `j`."""
         alarms, found = self.alarms, self.features[j]
-        if news == RAISED:
+        if change == RAISED:
             raised = (j, found["signal"], self.n_compared, date, math.nan, False, found)
             alarms = np.concatenate([alarms, np.array([raised], ALARM)])
             is_recent = np.arange(len(alarms)) >= len(alarms) - _ALARMS_KEPT
             self.alarms = alarms[is_recent | np.isnan(alarms["until"])]
             return
-        for own in np.flatnonzero((alarms["feature"] == j) & np.isnan(alarms["until"])):
+        for i in np.flatnonzero((alarms["feature"] == j) & np.isnan(alarms["until"])):
             signal = found["signal"]
-            if news != QUIET:
-                alarms["until"][own], alarms["is_accepted"][own] = date, news == ACCEPTED
-            elif found["levels"][signal] > alarms["found"]["levels"][own, signal]:
-                alarms["found"][own] = found
+            if change != QUIET:
+                alarms["until"][i], alarms["is_accepted"][i] = date, change == ACCEPTED
+            elif found["levels"][signal] > alarms["found"]["levels"][i, signal]:
+                alarms["found"][i] = found
 
     def stored_parts(self) -> dict[str, Any]:
         if not (self.n_compared or self._n_in_window):
@@ -155,8 +161,7 @@ class FeatureWatch:
         window, sample = (
             stored.array(name, np.float32, len(self.names), None) for name in ("window", "sample")
         )
-        size = _FIRST_WINDOW if self.n_compared < _ROWS_IN_FIRST_WINDOWS else WINDOW
-        window, sample = window[:, : size - 1], sample[:, :SAMPLE_SIZE]
+        window, sample = window[:, : self._window_size - 1], sample[:, :SAMPLE_SIZE]
         self._n_in_window = window.shape[1]
         self._window[:, : window.shape[1]], self._sample[:, : sample.shape[1]] = window, sample
         counts = np.r_[self.features["n_sampled"], self.features["n_offered"]]
@@ -167,12 +172,21 @@ class FeatureWatch:
 
 @row_kernel
 def _fill_window(
-    window: Floats32, filled: int, X: Floats, columns: Ints, start: int, end: int
+    window: Floats32, n_filled: int, X: Floats, columns: Ints, start: int, end: int
 ) -> None:
+    """Copy the rows from `start` to `end` into the window, after the `n_filled` that it has.
+
+    Parameters
+    ----------
+    window : shape (n_watched, WINDOW)
+    X : shape (n_rows, n_features)
+    columns : shape (n_watched,)
+        The columns of `X` that are watched.
+    """
     for j in range(len(columns)):
         for i in range(start, end):
             value = X[i, columns[j]]
             is_huge = abs(value) > _LARGEST_FLOAT_32
-            window[j, filled + i - start] = (
+            window[j, n_filled + i - start] = (
                 math.copysign(_LARGEST_FLOAT_32, value) if is_huge else value
             )

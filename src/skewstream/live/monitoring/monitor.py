@@ -32,7 +32,10 @@ _ALARMS_KEPT = 100
 
 
 class Monitor:
-    """A row's date is its own time where that is one, and otherwise when it was received."""
+    """Scores the labels, watches the features, and keeps the detector's alarms.
+
+    A row's date is its own time where that is one, and otherwise when it was received.
+    """
 
     def __init__(self, encoder: Encoder, setup: Setup, waiting: WaitingRows) -> None:
         self._waiting, self._seconds_per_unit = waiting, setup.seconds_per_unit
@@ -56,7 +59,7 @@ class Monitor:
         self.features.add(for_kernel(X), dates)
 
     @contextmanager
-    def showing_what_is_usual(self) -> Iterator[None]:
+    def taking_first_rows(self) -> Iterator[None]:
         """The rows that arrive within the block raise no alarm, and show how much features move."""
         self.features.may_alarm = False
         try:
@@ -68,11 +71,12 @@ class Monitor:
     def score(
         self, events: Events, replaced: Ints, outcome: Outcome, alarms: Ints, request: Request
     ) -> tuple[int, int]:
-        """Take in events, and those at which the detector fired.
+        """Score the events' labels. `alarms` are the events at which the detector fired.
 
         Returns how many first labels there were, and how many corrections.
         """
         card, y = self.scorecard, events.y
+        # For a single row, `any` would take a good part of the request's time.
         has_labels = y[0] != UNLABELLED if len(y) == 1 else (y != UNLABELLED).any()
         before = card.counts.tolist() if has_labels else []
         score_events(
@@ -94,7 +98,10 @@ class Monitor:
         return after[N_LABELS] - before[N_LABELS], after[N_CORRECTIONS] - before[N_CORRECTIONS]
 
     def measured(self, labels_have_rows: bool = True) -> list[Measured]:
-        """`labels_have_rows` is False if rows were predicted that labels cannot be matched to."""
+        """The measures of the latest labels, and of all.
+
+        `labels_have_rows` is False if rows were predicted that labels cannot be matched to.
+        """
         return measure(self.scorecard, None if labels_have_rows else self.features.days.alert_rate)
 
     def add_classes(self, n_added: int) -> None:

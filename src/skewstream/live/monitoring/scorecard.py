@@ -1,4 +1,4 @@
-"""Each label against the answer that its row got: over all, and for the latest ones."""
+"""Scoring each label against the answer that its row got: over all labels, and the latest ones."""
 
 from typing import Any, NamedTuple
 
@@ -31,16 +31,18 @@ LABEL = np.dtype(
         ("chosen", "i8"),
         ("score", "f8"),
         ("place", "i8"),  # of its row, by which a correction finds it
-        ("n_rows_before", "i8"),  # its own row
-        ("n_flagged_before", "i8"),
-        ("delay", "i8"),  # how many rows came between the two
+        ("n_rows_before", "i8"),  # how many rows arrived before its own
+        ("n_flagged_before", "i8"),  # how many of those were flagged
+        ("delay", "i8"),  # how many rows came between its row and the label
     ]
 )
-# So far, and up to the newest row that has a label.
+# The entries of `Scorecard.counts`. Rows are "in reach" up to the newest that has a label.
 N_ROWS, N_FLAGGED, N_ROWS_IN_REACH, N_FLAGGED_IN_REACH, N_LABELS, N_CORRECTIONS = range(6)
 
 
 class Tally(NamedTuple):
+    """All that is needed to work out the measures of some labels."""
+
     counts: Ints  # of shape (3, n_classes), as `count_outcomes` gives them
     histogram: Floats  # of shape (N_SCORE_BINS, 2): negatives and positives
 
@@ -53,18 +55,22 @@ class Tally(NamedTuple):
 
     def measures(self) -> dict[str, float]:
         found = measures_of(self.counts[None])
-        measures = {name: float(own[0]) for name, own in found.items() if name in BASIC_MEASURES}
+        measures = {
+            name: float(values[0]) for name, values in found.items() if name in BASIC_MEASURES
+        }
         auc, pr_auc = areas_under_curves(self.histogram)
         return measures | {"auc": float(auc), "pr_auc": float(pr_auc)}
 
 
 class Scorecard(NamedTuple):
+    """The tally of all labels, and the latest labels one by one."""
+
     overall: Tally
     recent: Records  # a ring of the latest labels
     counts: Ints
 
     def latest_labels(self) -> Records:
-        """From the oldest to the newest."""
+        """The recent labels, from the oldest to the newest."""
         return self.recent[latest_places(self.counts[N_LABELS], RECENT_LABELS)]
 
     def stored_parts(self) -> dict[str, Any]:
@@ -144,7 +150,10 @@ def _add(tally: Tally, y: int, chosen: int, score_bin: int, weight: int) -> None
 
 @inlined
 def _correct_recent(card: Scorecard, place: int, y: int) -> None:
-    """The row has had its place since its label came, so no later label has that place."""
+    """Correct the label of the row at `place`, if it is among the recent ones.
+
+    The row has had its place since its label came, so no later label has that place.
+    """
     n_labels = card.counts[N_LABELS]
     for number in range(n_labels - 1, max(n_labels - RECENT_LABELS, 0) - 1, -1):
         if card.recent[number % RECENT_LABELS]["place"] == place:

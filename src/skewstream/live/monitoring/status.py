@@ -40,7 +40,7 @@ _FEATURES_BY_DAY = 6  # for each signal
 
 
 def status_of(state: State, n_days: int | None = None) -> dict[str, Any]:
-    """With `n_days`, only so many of the latest days are listed."""
+    """Describe the state. With `n_days`, only so many of the latest days are listed."""
     monitor, ledger, history = state.monitor, state.timeline.ledger, state.setup.history
     counts, watch = monitor.scorecard.counts.tolist(), monitor.features
     labels_have_rows = state.setup.keeps_rows or not state.totals["predicted"]
@@ -64,6 +64,7 @@ def status_of(state: State, n_days: int | None = None) -> dict[str, Any]:
 
 
 def _number(value: Any) -> float | None:
+    """JSON has no NaN, so a value that is not finite becomes None."""
     return float(value) if math.isfinite(value) else None
 
 
@@ -79,37 +80,45 @@ def _measures(measured: Measured) -> dict[str, Any]:
 
 
 def _features(watch: FeatureWatch) -> list[dict[str, Any]]:
-    """In the latest window of rows."""
+    """Describe each feature in the latest window of rows."""
     if not watch.n_compared:
         return []
     return [
         {
             "name": name,
             "kind": _KINDS[kind],
-            "has_alarm": bool(own["n_windows_alarmed"]),
-            "drift": None if kind == ENTITY else float(own["levels"][DRIFT]),
-            "missing": _number(own["missing"]),
-            "usual_missing": _number(own["usual_missing"]),
-            "unseen": float(own["levels"][UNSEEN]),
-            "median": _number(own["median"]) if kind == NUMBER else None,
-            "usual_median": _number(own["usual_median"]) if kind == NUMBER else None,
+            "has_alarm": bool(feature["n_windows_alarmed"]),
+            "drift": None if kind == ENTITY else float(feature["levels"][DRIFT]),
+            "missing": _number(feature["missing"]),
+            "usual_missing": _number(feature["usual_missing"]),
+            "unseen": float(feature["levels"][UNSEEN]),
+            "median": _number(feature["median"]) if kind == NUMBER else None,
+            "usual_median": _number(feature["usual_median"]) if kind == NUMBER else None,
         }
-        for name, kind, own in zip(watch.names, watch.kinds, watch.features, strict=True)
+        for name, kind, feature in zip(watch.names, watch.kinds, watch.features, strict=True)
     ]
 
 
 def _days(days: Days, names: list[str], slots: np.ndarray) -> list[dict[str, Any]]:
-    """For each signal, they have the features in which it has been highest."""
+    """Describe these days. Each signal is given for the features in which it has been highest."""
     peaks = days.highest[slots].max(axis=0, initial=0)
     shown = [
-        [j for j in np.argsort(-own, kind="stable")[:_FEATURES_BY_DAY].tolist() if own[j]]
-        for own in peaks.T
+        [
+            j
+            for j in np.argsort(-of_signal, kind="stable")[:_FEATURES_BY_DAY].tolist()
+            if of_signal[j]
+        ]
+        for of_signal in peaks.T
     ]
     listed = []
     for slot in slots:
         day, n_rows, n_alerts = days.counts[slot].tolist()
         scores = quantiles(days.scores[slot], list(SCORE_QUANTILES.values())).tolist()
         highest = days.highest[slot].astype(float).round(4)
+        levels: dict[str, dict[str, float]] = {signal: {} for signal in SIGNALS}
+        if highest.any():  # On a day of few rows, no window may have ended.
+            for k, signal in enumerate(SIGNALS):
+                levels[signal] = {names[j]: float(highest[j, k]) for j in shown[k]}
         listed.append(
             {
                 "date": datetime.fromtimestamp(day * SECONDS_IN_DAY, UTC).date().isoformat(),
@@ -117,12 +126,7 @@ def _days(days: Days, names: list[str], slots: np.ndarray) -> list[dict[str, Any
                 "alerts": n_alerts,
                 "alert_rate": n_alerts / n_rows,
                 "scores": dict(zip(SCORE_QUANTILES, scores, strict=True)),
-                **{
-                    signal: {names[j]: float(highest[j, k]) for j in shown[k]}
-                    if highest.any()
-                    else {}
-                    for k, signal in enumerate(SIGNALS)
-                },
+                **levels,
             }
         )
     return listed

@@ -50,29 +50,35 @@ class Checked(NamedTuple):
     n_learned_before: int  # how many of the first rows were learned as a file, or as its start
 
 
-def check_table(intake: Intake, target: str, has_rows: bool, goes_by_content: bool) -> Checked:
-    """It changes nothing, so that other processes need not wait for it."""
+def check_table(intake: Intake, target: str, has_rows: bool, is_known_by_content: bool) -> Checked:
+    """Read the whole table, and raise an `InputError` for the first bad row.
+
+    It works on a copy of the encoder and changes nothing, so other processes need not wait for it.
+    """
     state, encoder = intake.state, intake.state.model.encoder_
+    # These are large and stay as they are, so the copy shares them.
     shared = {id(part): part for part in (encoder.first_rows, encoder.schema)}
     intake = replace(intake, trial_encoder=copy.deepcopy(encoder, shared))
     ledger, fingerprint, n_learned_before = state.timeline.ledger, Fingerprint(), 0
     kinds: dict[str, Kind] = {}
-    class_counts, latest, newest = np.zeros(2, np.int64), -np.inf, latest_time(state)
+    class_counts = np.zeros(2, np.int64)
+    latest_new, latest_of_all = -np.inf, latest_time(state)  # the times of the rows so far
     for cells in intake.labelled_parts(target):
         y, id_keys = intake.labels(cells, target), intake.id_keys(cells)
         class_counts += count_first_classes(y)
         if not has_rows:
             continue
         if (times := intake.timing(cells, y)[0]) is not None:
-            latest = intake.require_time_order(cells, _of_new_rows(times, id_keys, ledger), latest)
-            newest = intake.require_plausible(cells, times, newest)
+            new_times = _times_of_new_rows(times, id_keys, ledger)
+            latest_new = intake.require_time_order(cells, new_times, latest_new)
+            latest_of_all = intake.require_plausible(cells, times, latest_of_all)
         if found := intake.blank_kinds(cells):
             for name, kind in found.items():
                 if kind is Kind.CATEGORY and encoder.first_rows is None:
                     raise intake.table.error(NO_ROOM_FOR_CATEGORIES, column=name)
             intake.whole_encoder.settle(found)
             kinds |= found
-        if not goes_by_content:
+        if not is_known_by_content:
             intake.checked_content(cells, is_wanted=False)
             continue
         for rows in _cut_at(ledger.file_lengths, fingerprint.n_rows, cells):
@@ -88,27 +94,29 @@ def _cut_at(lengths: list[int], n_before: int, cells: Cells) -> Iterator[slice]:
     return (slice(*ends) for ends in pairwise([0, *cuts, len(cells)]))
 
 
-def _of_new_rows(times: Floats, id_keys: Ints | None, ledger: Ledger) -> Floats:
-    """NaN for the rows that may have been here before, whose labels can come in any order."""
+def _times_of_new_rows(times: Floats, id_keys: Ints | None, ledger: Ledger) -> Floats:
+    """The times, with NaN for rows that may have been here before, which can come in any order."""
     if id_keys is None:
         return np.full(len(times), np.nan) if ledger.n_waiting else times
     return np.where(ledger.knows(id_keys), np.nan, times)
 
 
 def count_first_classes(y: Ints) -> Ints:
+    """How many of the labels have the codes 0 and 1."""
     return np.bincount(y[y != UNLABELLED], minlength=2)[:2]
 
 
 def confirm_positive(state: State, new_counts: Ints, is_named: bool) -> None:
-    """A few first rows can make the usual class look like the rarest.
+    """Raise an `InputError` if the class that was taken for the rarest proves to be the usual one.
 
-    `new_counts` are those of the first two classes among the labels that are about to be learned.
+    A few first rows can mislead. Once the labels are clear, or the user has named the positive
+    class, the state is marked as confirmed. `new_counts` are those of the first two classes among
+    the labels that are about to be learned.
     """
     if state.positive_is_confirmed:
         return
-    n_usual, n_positives = (
-        state.monitor.scorecard.overall.counts[ACTUAL, :2] + new_counts
-    ).tolist()
+    counts_so_far = state.monitor.scorecard.overall.counts[ACTUAL, :2]
+    n_usual, n_positives = (counts_so_far + new_counts).tolist()
     if is_clearly_fewer(n_usual, n_positives) and not is_named:
         usual, positive = state.model.encoder_.classes.labels[:2]
         raise InputError(

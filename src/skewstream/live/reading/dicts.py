@@ -26,17 +26,18 @@ from skewstream.streams.base import Block
 LONGEST_TEXT = 10_000
 
 _PLAIN_TYPES = frozenset((float, int, bool, type(None)))
-_MOST_SHOWN, _INFINITIES = 60, (math.inf, -math.inf)
+_CHARACTERS_SHOWN = 60  # of a bad value, in its error
+_INFINITIES = (math.inf, -math.inf)
 _NO_ROWS = Block(np.empty((0, 0)), np.empty(0, np.int64))
 
 
-class Read(NamedTuple):
+class EncodedDicts(NamedTuple):
     """The good rows among some dicts, and what is wrong with each of the others."""
 
     rows: Block
     id_keys: Ints | None
     ids: list[Any]  # as they came
-    errors: dict[int, InputError]  # by the row's place among all
+    errors: dict[int, InputError]  # by the row's index among all
 
 
 class _Expected(NamedTuple):
@@ -51,7 +52,10 @@ _TO_ANSWER = _Expected(has_rows=True, has_labels=False, allows_new_classes=False
 
 
 class DictReader:
-    """An absent key is a missing value, and a key that the model has no use for is passed over."""
+    """Encodes dicts by the columns and classes of one state.
+
+    An absent key is a missing value, and a key that the model has no use for is passed over.
+    """
 
     def __init__(self, state: State, options: ReadOptions) -> None:
         self.state, self._setup, self._options = state, state.setup, options
@@ -66,14 +70,15 @@ class DictReader:
         self._entities, self._time = setup.entities, setup.time if setup.needs_times else None
         self._label_time = setup.label_time if self._time else None
         self.target = options.target or whole.schema.target
+        # These dicts serve as ordered sets of the keys that each kind of row may have.
         self._features = dict.fromkeys((*self._encoder.names, *self._entities))
         self._keys = dict.fromkeys(filter(None, (setup.id, self._time, *self._features)))
         self._keys_of_labels = dict.fromkeys(filter(None, (setup.id, self.target)))
-        self._keys_of_lessons = self._keys | dict.fromkeys(
+        self._keys_of_labelled_rows = self._keys | dict.fromkeys(
             filter(None, (self.target, self._label_time))
         )
-        self._latest_plausible = -math.inf  # as it was when a row last exceeded it
-        self._clocks = {
+        self._latest_plausible = -math.inf  # It is worked out again when a row exceeds it.
+        self._time_readers = {
             name: TimeValues(name, self._style_of(name), self._marks)
             for name in filter(None, (self._time, self._label_time))
         }
@@ -83,7 +88,7 @@ class DictReader:
         return style._replace(pattern=self._options.time_format or style.pattern)
 
     def fits(self, state: State) -> bool:
-        """False once the state has changed in a way that needs another reader."""
+        """Whether this reader still serves, which it does not once the state's columns change."""
         is_same = state is self.state and state.setup is self._setup
         return is_same and state.model.encoder_.schema is self._schema
 
@@ -91,60 +96,80 @@ class DictReader:
         """The row's id under its name, if it has one that can be shown."""
         if not (self._setup.id and isinstance(row, Mapping)):
             return {}
-        value = self._named(row, self._keys_of_labels).get(self._setup.id)
+        value = self._with_model_names(row, self._keys_of_labels).get(self._setup.id)
         is_number = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
         is_text = isinstance(value, str) and 0 < len(value) <= LONGEST_TEXT
         return {self._setup.id: value} if is_number or is_text else {}
 
     def is_whole(self, row: Any) -> bool:
-        """False for a row of which only the id and the label count: it has no more, or is known."""
+        """Whether all of the row is to be read, and not just its id and label.
+
+        Those two are enough if it has no features, or if its id is known already.
+        """
         if not (self._setup.id and isinstance(row, Mapping)):
             return True
         if row.keys() <= self._keys_of_labels.keys():
             return False
-        named = self._named(row, self._keys_of_lessons)
+        named = self._with_model_names(row, self._keys_of_labelled_rows)
         if self._features.keys().isdisjoint(named):
             return False
         text = plain_text(named.get(self._setup.id)) or ""
         return not (text.isprintable() and self.state.timeline.ledger.knows(hashed([text]))[0])
 
     def take_up_blank_features(self, rows: Sequence[Any]) -> bool:
-        """Settle those to which these rows give their first values. Returns whether any are."""
+        """Settle the kinds of the blank features that these rows fill. Returns whether any are."""
         kinds: dict[str, Kind] = {}
         model = self.state.model
-        for row in (self._named(row, self._keys) for row in rows if isinstance(row, Mapping)):
+        for row in rows:
+            if not isinstance(row, Mapping):
+                continue
+            named = self._with_model_names(row, self._keys)
             for name in model.encoder_.blank - kinds.keys():
-                is_ignored = find_name(name, self._options.ignore) is not None
-                if not (is_ignored or isinstance(value := row.get(name), CONTAINER_TYPES)):
-                    number = self._marks.number(value, self._marks.decimal or ".")
-                    if number is None or not math.isnan(number):
-                        is_category = number is None or isinstance(value, bool)
-                        is_category |= find_name(name, self._options.categorical) is not None
-                        kinds[name] = Kind.CATEGORY if is_category else Kind.NUMBER
+                if (kind := self._kind_shown_by(named.get(name), name)) is not None:
+                    kinds[name] = kind
         for name in model.settle_blank_features(kinds):
             problem = f"the column {name!r} is not used: {NO_ROOM_FOR_CATEGORIES}"
             warnings.warn(InputWarning(problem), stacklevel=1)
         return bool(kinds)
 
-    def questions(self, rows: Sequence[Any]) -> Read:
+    def _kind_shown_by(self, value: Any, name: str) -> Kind | None:
+        """The kind of the blank feature `name`, or None if this value leaves it blank."""
+        is_ignored = find_name(name, self._options.ignore) is not None
+        if is_ignored or isinstance(value, CONTAINER_TYPES):
+            return None
+        number = self._marks.number(value, self._marks.decimal or ".")
+        if number is not None and math.isnan(number):
+            return None
+        is_declared = find_name(name, self._options.categorical) is not None
+        if number is None or isinstance(value, bool) or is_declared:
+            return Kind.CATEGORY
+        return Kind.NUMBER
+
+    def questions(self, rows: Sequence[Any]) -> EncodedDicts:
+        """Encode rows that are to be predicted."""
         return self._read(rows, self._keys, _TO_ANSWER)
 
-    def lessons(self, rows: Sequence[Any], has_rows: bool, allows_new_classes: bool) -> Read:
-        keys = self._keys_of_lessons if has_rows else self._keys_of_labels
+    def read_labelled(
+        self, rows: Sequence[Any], has_rows: bool, allows_new_classes: bool
+    ) -> EncodedDicts:
+        """Encode rows with their labels or, unless it `has_rows`, just ids and labels."""
+        keys = self._keys_of_labelled_rows if has_rows else self._keys_of_labels
         return self._read(rows, keys, _Expected(has_rows, True, allows_new_classes))
 
-    def _read(self, rows: Sequence[Any], keys: dict[str, None], expected: _Expected) -> Read:
+    def _read(
+        self, rows: Sequence[Any], keys: dict[str, None], expected: _Expected
+    ) -> EncodedDicts:
         errors, good, id_column, has_rows = {}, [], self._setup.id, expected.has_rows
         if has_rows:
-            for clock in self._clocks.values():
-                clock.expect(rows)
+            for time_reader in self._time_readers.values():
+                time_reader.expect(rows)
         for i, row in enumerate(rows):
             try:
-                good.append(self._one(self._checked(row, keys, has_rows), expected))
+                good.append(self._encode_row(self._checked(row, keys, has_rows), expected))
             except InputError as error:
                 errors[i] = error
         if not good:
-            return Read(_NO_ROWS, None, [], errors)
+            return EncodedDicts(_NO_ROWS, None, [], errors)
         ids, id_texts, X, y, times, label_times, named = zip(*good, strict=True)
         entities = None
         if has_rows and self._entities:
@@ -157,10 +182,10 @@ class DictReader:
             None if label_times[0] is None else np.array(label_times),
             entities,
         )
-        return Read(block, hashed(id_texts) if id_column else None, list(ids), errors)
+        return EncodedDicts(block, hashed(id_texts) if id_column else None, list(ids), errors)
 
-    def _one(self, row: Mapping[str, Any], expected: _Expected) -> tuple:
-        """The row's id, that as text, its features, label, time and label's time, and the row."""
+    def _encode_row(self, row: Mapping[str, Any], expected: _Expected) -> tuple:
+        """Returns the id, its text, the features as bytes, the label, both times, and the row."""
         has_rows, has_labels, allows_new_classes = expected
         row_id = id_text = time = label_time = None
         if id_column := self._setup.id:
@@ -171,7 +196,7 @@ class DictReader:
         if not has_rows:
             return row_id, id_text, b"", self._label(row, allows_new_classes), None, None, row
         if self._time:
-            time = self._clocks[self._time].read(row.get(self._time))
+            time = self._time_readers[self._time].read(row.get(self._time))
             if not time <= self._latest_plausible:
                 self._require_plausible(row, time)
         x = self._encoder.bytes_of_row(row, has_labels or self._setup.keeps_rows)
@@ -181,15 +206,16 @@ class DictReader:
         return row_id, id_text, x, y, time, label_time, row
 
     @staticmethod
-    def _named(row: Mapping[Any, Any], keys: dict[str, None]) -> Mapping[str, Any]:
+    def _with_model_names(row: Mapping[Any, Any], keys: dict[str, None]) -> Mapping[str, Any]:
         """The row under the names that the model has, where its own differ or are nested."""
         is_plain = type(row) is dict and row.keys() >= keys.keys()
         return row if is_plain else with_names(flat_row(row), keys)
 
     def _checked(self, row: Any, keys: dict[str, None], has_rows: bool) -> Mapping[str, Any]:
+        """The row under the model's names, if it is a dict of single values that can be stored."""
         if type(row) is not dict and not isinstance(row, Mapping):
             raise InputError("a row must be an object, with a key for each column")
-        named = self._named(row, keys)
+        named = self._with_model_names(row, keys)
         if has_rows and named is not row and self._features.keys().isdisjoint(named):
             raise InputError(no_column_message(next(iter(self._features)), list(named)))
         for name in keys:
@@ -226,11 +252,11 @@ class DictReader:
         return code
 
     def _label_time_of(self, row: Mapping[str, Any], time: Any, y: int) -> float:
-        """A row that has no such key has a label that is known at once."""
+        """When the row's label became known. Without a key for that, it is known at once."""
         name = str(self._label_time)
         if name not in row:
             return time
-        known = self._clocks[name].read(row[name])
+        known = self._time_readers[name].read(row[name])
         if known < time:
             raise _refusal(name, row[name], EARLIER_THAN_ROW)
         may_lack = y == UNLABELLED or (y == NEGATIVE and self._setup.negative_after is not None)
@@ -240,5 +266,5 @@ class DictReader:
 
 
 def _refusal(column: str, value: Any, problem: str) -> InputError:
-    shown = "the blank" if value is None else repr(str(value)[:_MOST_SHOWN])
+    shown = "the blank" if value is None else repr(str(value)[:_CHARACTERS_SHOWN])
     return InputError(f"column {column!r}: {shown} {problem}")

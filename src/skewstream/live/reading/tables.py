@@ -38,7 +38,7 @@ HOW_TO_ADD_A_CLASS = (
 
 
 def as_table(source: Any, options: ReadOptions, once: bool = False) -> Table:
-    """Of a file, a frame, a stream, a dict for one row, or a list of dicts."""
+    """Open a file, a frame, a stream, a dict for one row, or a list of dicts as a table."""
     if isinstance(source, Table):
         return source
     if isinstance(source, Stream):
@@ -51,18 +51,20 @@ def _table_of_rows(stream: Stream) -> Table:
 
 
 def with_options_of(source: Any, options: ReadOptions) -> ReadOptions:
-    """A stream that was read from a table keeps its options, but for those that are given."""
+    """The options with which a stream was read from its table, overridden by any that are given."""
     if not (isinstance(source, Stream) and hasattr(source, "options")):
         return options
-    given = {k: v for k, v in vars(options).items() if v != getattr(ReadOptions(), k)}
+    defaults = vars(ReadOptions())
+    given = {name: value for name, value in vars(options).items() if value != defaults[name]}
     return replace(source.options, **given)
 
 
 @dataclass
 class Intake:
-    """One table, read by the columns and the classes that a model already has.
+    """Encodes one table by the columns and the classes that a model already has.
 
-    With a `trial_encoder`, new codes go to that and leave the model as it is.
+    With a `trial_encoder`, new codes go to that and leave the model as it is. A label that is none
+    of the classes is refused, unless the reader `allows_new_classes` and the model takes them.
     """
 
     reader: ColumnReader
@@ -77,6 +79,7 @@ class Intake:
 
     @property
     def whole_encoder(self) -> Encoder:
+        """The encoder with the features that the history makes, which `_encoder` leaves out."""
         return self.trial_encoder or self.state.model.encoder_
 
     @property
@@ -89,7 +92,10 @@ class Intake:
         return encoder.before_stages() if self.setup.history else encoder
 
     def has_rows(self) -> bool:
-        """False for just ids and labels. A table that has any of the features must have all."""
+        """Whether the table has whole rows, and not just ids and labels.
+
+        A table that has any of the features must have them all.
+        """
         columns = self._encoder.columns_in(self.table) or map(self.table.find, self.setup.entities)
         if self.setup.id and not any(columns):
             return False
@@ -110,6 +116,7 @@ class Intake:
         return self._in_time_order(list(parts)) if is_sorted else parts
 
     def labelled_parts(self, target: str) -> Iterator[Cells]:
+        """As `parts`, but without a last line that was cut off in the middle of its label."""
         is_last = self.table.require(target) == next(reversed(self.table.columns))
         return self.parts(self.whole_encoder.classes.codes if is_last else ())
 
@@ -125,9 +132,13 @@ class Intake:
             raise
 
     def require_plausible(self, cells: Cells, times: Floats, latest: float) -> float:
-        """No time may leap into the future from `latest` or the row above. Returns the latest."""
+        """Refuse a time that leaps into the future from `latest` and from the row above.
+
+        Returns the latest time so far.
+        """
         for row in np.flatnonzero(times > limit_after(latest, self.state)).tolist():
-            if times[row] > limit_after(max(latest, times[row - 1] if row else latest), self.state):
+            previous = max(latest, times[row - 1]) if row else latest
+            if times[row] > limit_after(previous, self.state):
                 is_bad = pl.Series(np.arange(len(times)) == row)
                 cells.reject(self.table.require(str(self.setup.time)), is_bad, TOO_FAR_AHEAD)
         return max(latest, times.max())
@@ -135,14 +146,17 @@ class Intake:
     def require_time_order(
         self, cells: Cells, times: Floats, latest: float = -np.inf, slack: float = 0.0
     ) -> float:
-        """No time but NaN may lie more than `slack` before an earlier row's. Returns the latest."""
+        """Refuse a time that lies more than `slack` before an earlier row's, unless it is NaN.
+
+        Returns the latest time so far.
+        """
         so_far = np.fmax.accumulate(np.r_[latest, times])
         goes_back = pl.Series(times < so_far[:-1] - slack)
         cells.reject(self.table.require(str(self.setup.time)), goes_back, GOES_BACK)
         return so_far[-1]
 
     def _in_time_order(self, parts: list[Cells]) -> Iterator[Cells]:
-        """In memory, and before anything is encoded, since categories are numbered as they come."""
+        """Sort in memory before anything is encoded, since categories are numbered as they come."""
         if not parts:
             return
         order = np.argsort(np.concatenate([self._times(cells) for cells in parts]), kind="stable")
@@ -152,27 +166,30 @@ class Intake:
             yield replace(parts[0], frame=frame[rows], lines=lines[rows])
 
     @cached_property
-    def _clocks(self) -> dict[str, TimeReader]:
-        clocks = {}
+    def _time_readers(self) -> dict[str, TimeReader]:
+        readers = {}
         for name in filter(None, (self.setup.time, self.setup.label_time)):
             style = self.whole_encoder.time_styles.get(name, TimeStyle())
             if (column := self.table.find(name)) is not None:
                 style = style._replace(pattern=self.options.time_format or style.pattern)
-                clocks[name] = TimeReader(self.reader, column, style)
-        return clocks
+                readers[name] = TimeReader(self.reader, column, style)
+        return readers
 
     def _times(self, cells: Cells) -> Floats:
-        return self._clocks[str(self.setup.time)].read_all(cells)
+        return self._time_readers[str(self.setup.time)].read_all(cells)
 
     def timing(self, cells: Cells, y: Ints) -> Timing:
         """The rows' times and those of their labels, where the state has a use for them."""
         if not self.setup.needs_times:
             return None, None
-        times, clock = self._times(cells), self._clocks.get(self.setup.label_time or "")
-        if clock is None or (y == UNLABELLED).all():
+        times, label_reader = (
+            self._times(cells),
+            self._time_readers.get(self.setup.label_time or ""),
+        )
+        if label_reader is None or (y == UNLABELLED).all():
             return times, None
         may_lack = (y == UNLABELLED) | ((y == NEGATIVE) & (self.setup.negative_after is not None))
-        return times, clock.read_label_times(cells, times, ~may_lack)
+        return times, label_reader.read_label_times(cells, times, ~may_lack)
 
     def blank_kinds(self, cells: Cells) -> dict[str, Kind]:
         """The kinds that these rows show for features that have had no value yet."""
@@ -184,6 +201,7 @@ class Intake:
         return {name: kind for name, kind in kinds.items() if kind in (Kind.NUMBER, Kind.CATEGORY)}
 
     def rows(self, cells: Cells, y: Ints, arriving: bool, timing: Timing) -> Block:
+        """Encode the rows. New categories get codes only if the rows are `arriving`."""
         entities = keys_of_columns(self.reader, cells, self.setup.entities)
         X = self._encoder.encode_cells(self.reader, cells, arriving)
         for name, codes in self.whole_encoder.vocabularies.items():
@@ -195,7 +213,7 @@ class Intake:
         return Block(X, y, *timing, entities)
 
     def questions(self, cells: Cells) -> Block:
-        """Rows to be predicted. If one of them is bad, none gets a code."""
+        """Encode rows that are to be predicted. If one of them is bad, none gets a code."""
         for name in self.state.model.settle_blank_features(self.blank_kinds(cells)):
             self.table.warn(f"the column {name!r} is not used: {NO_ROOM_FOR_CATEGORIES}")
         y = np.full(len(cells), UNLABELLED)
@@ -205,7 +223,11 @@ class Intake:
         return self.rows(cells, y, self.setup.keeps_rows, timing)
 
     def require_rough_order(self, cells: Cells) -> None:
-        """Rows may be a little out of order, but a file with the newest first has no history."""
+        """Refuse a file whose times go back by more than the history's shortest scale.
+
+        Rows may be a little out of order, but those of a file with the newest first would have no
+        past.
+        """
         entities = self.setup.history.entities if self.setup.history else ()
         if entities and self.setup.needs_times and len(cells) > 1 and not self.table.is_pipe:
             try:
@@ -213,7 +235,9 @@ class Intake:
                 self.require_plausible(cells, times, latest_time(self.state))
             except InputError:  # Such a row gets its own error.
                 return
-            self.require_time_order(cells, times, slack=min(own.scales[0] for own in entities))
+            self.require_time_order(
+                cells, times, slack=min(entity.scales[0] for entity in entities)
+            )
 
     def checked_content(self, cells: Cells, is_wanted: bool) -> bytes:
         """Check the rows' features and, if that `is_wanted`, give them in one standard spelling.

@@ -3,35 +3,35 @@
 import json
 import struct
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
 from skewstream.base.encoded import Predictions
 from skewstream.errors import InvalidStateError
 from skewstream.live.requests import LABELS_ONLY, TO_ANSWER, Change, Request
+from skewstream.live.setup import Setup
 from skewstream.live.state import State
 from skewstream.online.recent import require_encoded
-from skewstream.schema import UNLABELLED
+from skewstream.schema import UNLABELLED, Schema
 from skewstream.streams.base import Block
 
-# A request's arrays, each with its type and whether it has columns: those of its `Block`, the ids,
-# when the rows came, and their answers.
+# A request's arrays in the order in which they are stored: their types, and whether they are 2-D.
 _ARRAYS = (
-    ("<f8", True),
-    ("<i8", False),
-    ("<f8", False),
-    ("<f8", False),
-    ("<i8", True),
-    ("<i8", False),
-    ("<f8", False),
-    ("<f8", True),
-    ("<i8", False),
+    ("<f8", True),  # X
+    ("<i8", False),  # y
+    ("<f8", False),  # times
+    ("<f8", False),  # label_times
+    ("<i8", True),  # entities
+    ("<i8", False),  # id_keys
+    ("<f8", False),  # received
+    ("<f8", True),  # the answers' probabilities
+    ("<i8", False),  # the answers' classes
 )
-# The kind, whether it overrules, the number of rows, and each array's width, or -1 if it is absent.
+# An entry starts with its kind, whether it overrules, its number of rows, and each array's width.
 # A change has the length of its JSON in place of a number of rows.
 _HEAD = struct.Struct(f"<B?I{len(_ARRAYS)}i")
 _CHANGE, _ABSENT = 255, -1
+_BYTES_PER_VALUE = 8
 _MOST_ROWS_JOINED = 8_192
 
 
@@ -45,7 +45,14 @@ def _request_of(kind: int, overrules: bool, arrays: list) -> Request:
     return Request(kind, Block(*rows), id_keys, received, overrules, answers)
 
 
+def _width_of(array: np.ndarray | None) -> int:
+    if array is None:
+        return _ABSENT
+    return array.shape[1] if array.ndim > 1 else 1
+
+
 def pack(entries: Iterable[Request | Change]) -> bytes:
+    """Write the entries of one turn as the content of one record."""
     parts = []
     for entry in entries:
         if isinstance(entry, dict):
@@ -53,7 +60,7 @@ def pack(entries: Iterable[Request | Change]) -> bytes:
             parts += [_HEAD.pack(_CHANGE, False, len(text), *[_ABSENT] * len(_ARRAYS)), text]
             continue
         arrays = _arrays_of(entry)
-        widths = [_ABSENT if a is None else a.shape[1] if a.ndim > 1 else 1 for a in arrays]
+        widths = map(_width_of, arrays)
         parts.append(_HEAD.pack(entry.kind, entry.overrules, len(entry.received), *widths))
         parts += [
             array.astype(dtype, copy=False).tobytes()
@@ -64,19 +71,21 @@ def pack(entries: Iterable[Request | Change]) -> bytes:
 
 
 def unpack(content: memoryview) -> Iterator[Request | Change]:
+    """Yield the entries of a record. Their arrays are views of it, and cannot be written to."""
     offset = 0
     try:
         while offset < len(content):
             kind, overrules, length, *widths = _HEAD.unpack_from(content, offset)
             offset += _HEAD.size
             if kind == _CHANGE:
-                yield dict(json.loads(bytes(content[offset : (offset := offset + length)])))
+                yield dict(json.loads(bytes(content[offset : offset + length])))
+                offset += length
                 continue
             arrays: list[np.ndarray | None] = []
             for width, (dtype, has_columns) in zip(widths, _ARRAYS, strict=True):
                 shape = (length, width) if has_columns else length
                 arrays.append(None if width < 0 else np.ndarray(shape, dtype, content, offset))
-                offset += 8 * length * max(width, 0)
+                offset += _BYTES_PER_VALUE * length * max(width, 0)
             yield _request_of(kind, overrules, arrays)
     except (struct.error, ValueError, TypeError, RecursionError) as error:
         raise InvalidStateError(f"a record of its journal cannot be read ({error})") from None
@@ -96,7 +105,7 @@ def may_join(earlier: Request | Change | None, later: Request | Change, state: S
 
 
 def join(requests: list[Request]) -> Request:
-    """Their arrays are then writable, as those that come from a record are not."""
+    """Make one request of several. Its arrays are writable copies, as the kernels need them."""
     try:
         arrays = [
             None if parts[0] is None else np.concatenate(parts)
@@ -126,20 +135,31 @@ def runs_of(entries: Iterable[Request | Change], state: State) -> Iterator[list[
 
 def require_fitting(request: Request, state: State) -> None:
     """Refuse a request from a file if it would lead a kernel outside its arrays."""
-    (X, y, times, _, entities), setup = request.rows, state.setup
     schema = state.model.encoder_.before_stages().schema
-    fits: Any = request.kind <= LABELS_ONLY and not any(a is None for a in (X, y, request.received))
-    fits = fits and y.min(initial=0) >= UNLABELLED and y.max(initial=0) < schema.n_classes
-    if fits and request.has_rows:
-        n_entities = 0 if entities is None else entities.shape[1]
-        fits = (X.shape[1], n_entities) == (schema.n_features, len(setup.entities))
-        fits = fits and (times is not None) == setup.needs_times
-    if fits and request.answers:
-        proba, chosen = request.answers
-        fits = chosen is not None and proba.shape[1] == schema.n_classes
-        fits = fits and ((chosen >= 0) & (chosen < schema.n_classes)).all()
-        fits = fits and ((proba >= 0) & (proba <= 1)).all()
-    if not fits or not (request.has_rows or request.id_keys is not None):
+    if not (_rows_fit(request, state.setup, schema) and _answers_fit(request.answers, schema)):
         raise InvalidStateError("the rows in its journal do not fit the model")
     if request.has_rows:
-        require_encoded(X, y, schema)
+        require_encoded(request.rows.X, request.rows.y, schema)
+
+
+def _rows_fit(request: Request, setup: Setup, schema: Schema) -> bool:
+    X, y, times, _, entities = request.rows
+    if request.kind > LABELS_ONLY or any(array is None for array in (X, y, request.received)):
+        return False
+    if y.min(initial=0) < UNLABELLED or y.max(initial=0) >= schema.n_classes:
+        return False
+    if not request.has_rows:
+        return request.id_keys is not None
+    n_entities = 0 if entities is None else entities.shape[1]
+    has_widths = (X.shape[1], n_entities) == (schema.n_features, len(setup.entities))
+    return has_widths and (times is not None) == setup.needs_times
+
+
+def _answers_fit(answers: Predictions | None, schema: Schema) -> bool:
+    if answers is None:
+        return True
+    proba, chosen = answers
+    if chosen is None or proba.shape[1] != schema.n_classes:
+        return False
+    are_classes = ((chosen >= 0) & (chosen < schema.n_classes)).all()
+    return bool(are_classes and ((proba >= 0) & (proba <= 1)).all())

@@ -22,12 +22,13 @@ from skewstream.storage.archive import skip_archive
 # Writing so many bytes of a snapshot takes about as long as redoing one row. Folding only after
 # that much work makes its cost for each row the same however large the state is.
 _BYTES_PER_ROW = 2_000
-_LEAST_WORK = 100
-# Another process must first start, load the snapshot and redo the journal.
+_LEAST_WORK = 100  # in rows, as `Replica.work` counts it
+# A background fold is put off for longer, since its process must first start and load the state.
 _LEAST_WORK_IN_BACKGROUND, _TIMES_DUE_IN_BACKGROUND = 200_000, 5
 # A new file would belong to whoever folds, so others leave that to the owner for a long while.
 _TIMES_DUE_FOR_OTHERS = 20
 _SECONDS_BETWEEN_ATTEMPTS = 10.0
+_NICENESS = 10  # of the background process, so that it yields to the one that answers
 
 
 class _OvertakenError(Exception):
@@ -35,6 +36,7 @@ class _OvertakenError(Exception):
 
 
 def is_due(replica: Replica, least_work: int = _LEAST_WORK, factor: int = 1) -> bool:
+    """Whether redoing the journal costs `factor` times as much as writing a snapshot."""
     due = max(factor * replica.journal.snapshot_size // _BYTES_PER_ROW, least_work)
     if replica.work < due:
         return False
@@ -43,12 +45,13 @@ def is_due(replica: Replica, least_work: int = _LEAST_WORK, factor: int = 1) -> 
 
 def fold(replica: Replica) -> None:
     """Make the replica's state the file's snapshot, unless another process is doing the like."""
-    with closing(Lock(replica.path, "fold")) as only_one, suppress(_OvertakenError):
-        if only_one.try_to_take():
+    with closing(Lock(replica.path, "fold")) as fold_lock, suppress(_OvertakenError):
+        if fold_lock.try_to_take():
             _replace_snapshot(replica)
 
 
 def _replace_snapshot(replica: Replica) -> None:
+    """Write a new file without the lock, and take that only to add the records that came since."""
     path, position = replica.path, replica.journal.position
     # With one name for all drafts, those of killed processes do not pile up.
     with ExitStack() as until_replaced, atomic_write(path, draft_name="fold") as draft:
@@ -85,7 +88,7 @@ class BackgroundFolder:
                     command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
                 )
                 if hasattr(os, "setpriority"):
-                    os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
+                    os.setpriority(os.PRIO_PROCESS, self._process.pid, _NICENESS)
 
     def stop(self) -> None:
         if self._process:

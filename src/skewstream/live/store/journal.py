@@ -27,6 +27,7 @@ class Position(NamedTuple):
 
     @staticmethod
     def first() -> Position:
+        """The position at which a new journal starts."""
         return Position(0, secrets.randbits(32))
 
     def packed(self) -> bytes:
@@ -34,7 +35,7 @@ class Position(NamedTuple):
 
 
 class Journal:
-    """Reads on from where it has got to, and adds records. `file` stands after the snapshot."""
+    """Reads and adds the records of an open file, which must stand just after its snapshot."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file, self.snapshot_size = file, file.tell()
@@ -55,13 +56,14 @@ class Journal:
         return self._offset_of(self.position)
 
     def passes_through(self, position: Position) -> bool:
+        """Whether this journal has the same records as the one that `position` was taken from."""
         if not self.exists or position.n_bytes < self.start.n_bytes:
             return False
         self.file.seek(self._offset_of(position) - _CHECKSUM.size)
         return self.file.read(_CHECKSUM.size) == _CHECKSUM.pack(position.checksum)
 
     def new_records(self) -> Iterator[memoryview]:
-        """The contents of those after `position`, which moves on with each.
+        """Yield the content of each record after `position`, which moves on with each.
 
         A last record that is not whole is still being written, or its writer was killed before it
         could answer. Any other that is not whole has been damaged.
@@ -87,11 +89,15 @@ class Journal:
             yield rest[:size]
 
     def _after(self, content: bytes | memoryview) -> Position:
+        """The position that a record with this content leads to."""
         n_bytes = self.position.n_bytes + _SIZE.size + len(content) + _CHECKSUM.size
         return Position(n_bytes, crc32(content, self.position.checksum))
 
     def add(self, content: bytes) -> None:
-        """Returns once the record is on the disk. The caller has the lock and is up to date."""
+        """Add a record, and return once it is on the disk.
+
+        The caller must have the lock, and must have read all earlier records.
+        """
         after, size = self._after(content), len(content).to_bytes(8, "little")
         head = _SIZE.pack(len(content), crc32(size))
         self._write_at_end(b"".join((head, content, _CHECKSUM.pack(after.checksum))))

@@ -20,7 +20,9 @@ _WORK_OF_ENTRY, _WORK_OF_JOINED_ENTRY = 40, 3
 
 
 class Replica:
-    """It takes no lock, so it can read a state that it may not write.
+    """A state and the journal that it has been read from.
+
+    It takes no lock, so it can read a state that it may not write.
 
     Attributes
     ----------
@@ -28,7 +30,9 @@ class Replica:
         How much work it takes to redo the journal, in rows.
     is_live : bool
         False if the file is just a model's.
-    last_news : float
+    is_stale : bool
+        True if the state in memory may differ from the file's, and so must be loaded again.
+    last_foreign_write : float
         When another process last added to the file, as far as is known, in seconds since 1970.
     """
 
@@ -37,7 +41,7 @@ class Replica:
         self._name = path
         self._last_entry: Request | Change | None = None
         self._load()
-        self.last_news = -math.inf
+        self.last_foreign_write = -math.inf
 
     def _open(self) -> IO[bytes]:
         return self.path.open(self._mode, buffering=0)
@@ -62,26 +66,32 @@ class Replica:
 
     def catch_up(self) -> None:
         """Do all that the file has gained, or load it again if it has become another state."""
-        facts, journal = os.stat(self.path), self.journal  # noqa: PTH116
-        is_replaced = not os.path.samestat(facts, self._identity)
-        looks_the_same = not (is_replaced or self.is_stale) and facts.st_size == journal.offset
+        file_status, journal = os.stat(self.path), self.journal  # noqa: PTH116
+        is_replaced = not os.path.samestat(file_status, self._identity)
+        looks_the_same = (
+            not (is_replaced or self.is_stale) and file_status.st_size == journal.offset
+        )
         if looks_the_same and (not journal.exists or journal.passes_through(journal.position)):
             return None
-        self.last_news = time.time()
+        self.last_foreign_write = time.time()
         if self.is_stale or not journal.passes_through(journal.position):
             return self.reload()
         try:
-            self.is_stale = True  # if anything stops it halfway
+            self.is_stale = True  # It stays so if anything stops this halfway.
             self._redo_new_records()
             if is_replaced and not self._move_to_new_file():
                 return self.reload()
             self.is_stale = False
-        except InvalidStateError:  # Loading says what is wrong, unless it was a passing glimpse.
+        except InvalidStateError:
+            # The file may just have been caught in mid-change. If not, loading says what is wrong.
             self.reload()
         return None
 
     def _move_to_new_file(self) -> bool:
-        """A newer snapshot of the same state need not be loaded. Returns whether this is one."""
+        """Go on in the file that has replaced ours, if it is the same state with a newer snapshot.
+
+        Returns whether it is. That snapshot need not be loaded.
+        """
         old, file = self.journal, self._open()
         with blaming_file(self._name):
             skip_archive(file, self._name)
@@ -109,10 +119,11 @@ class Replica:
             self.work += len(request.received) + _WORK_OF_JOINED_ENTRY * len(run) + _WORK_OF_ENTRY
 
     def count_work(self, entry: Request | Change) -> None:
-        """For an entry that this process has added."""
+        """Count the work of redoing an entry that this process has added."""
         is_joined = entries.may_join(self._last_entry, entry, self.state)
         self.work += _WORK_OF_JOINED_ENTRY if is_joined else _WORK_OF_ENTRY
-        self.work += len(entry.received) if isinstance(entry, Request) else 0
+        if isinstance(entry, Request):
+            self.work += len(entry.received)
         self._last_entry = entry
 
     def close(self) -> None:

@@ -20,7 +20,7 @@ def save_state(state: State, path: AnyPath) -> None:
 
 
 def write_snapshot(state: State, position: Position, file: IO[bytes]) -> None:
-    """The snapshot, and the start of a journal that goes on from `position`."""
+    """Write the state, and the start of a journal that goes on from `position`."""
     manifest, arrays = models.pack(state.model)
     manifest["live"] = {
         "setup": state.setup.described(),
@@ -35,6 +35,7 @@ def write_snapshot(state: State, position: Position, file: IO[bytes]) -> None:
 
 
 def state_from(manifest: dict[str, Any], stored: Stored) -> State:
+    """Rebuild the state of a snapshot, or make a new one round the model of a plain model file."""
     model = models.unpack(manifest, stored)
     encoder = model.encoder_
     match manifest.get("live"):

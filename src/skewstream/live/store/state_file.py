@@ -17,20 +17,22 @@ from skewstream.live.store.replica import Replica
 from skewstream.live.store.snapshot import save_state
 from skewstream.locks import FairLock
 
-_SECONDS_OF_COMPANY = 10.0
-_SECONDS_UNSEEN = 0.01  # In less, others cannot have added much.
+_SECONDS_SHARED = 10.0  # A file counts as shared for so long after another process has written it.
+_SECONDS_UP_TO_DATE = 0.01  # In less time, others cannot have added much.
 _NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class StateFile:
-    """Each turn does first what others have done, and is on the disk before it returns.
+    """An open state file, at which this process takes turns with others.
+
+    Each turn first does what the others have done, and is on the disk before it returns.
 
     `on_long_wait` is called if a turn is long in coming.
     """
 
     def __init__(self, path: AnyPath, on_long_wait: Callable[[], None] | None = None) -> None:
         opened_at, self._write_error = time.time(), None
-        self._lock, self._own_threads = FairLock(path, on_long_wait), threading.RLock()
+        self._lock, self._thread_lock = FairLock(path, on_long_wait), threading.RLock()
         try:
             Path(path).open("r+b").close()
             self._lock.open()
@@ -45,9 +47,9 @@ class StateFile:
             raise
         self.path = self._replica.path
         if (changed_at := self.path.stat().st_mtime) > opened_at - 1.0:
-            self._replica.last_news = min(changed_at, time.time())
+            self._replica.last_foreign_write = min(changed_at, time.time())
         self._folder = BackgroundFolder()
-        self._n_bytes_refused, self._last_look = 0, 0.0
+        self._n_bytes_refused, self._last_catch_up = 0, 0.0
 
     @property
     def state(self) -> State:
@@ -59,7 +61,7 @@ class StateFile:
         return self._write_error is None
 
     @property
-    def takes_any_row(self) -> bool:
+    def records_all_rows(self) -> bool:
         """Whether rows that wait for no label are recorded. A model's own file is left alone."""
         return self.is_writable and self._replica.is_live
 
@@ -69,24 +71,24 @@ class StateFile:
     @property
     def is_shared(self) -> bool:
         """Whether another process has been writing it lately."""
-        return time.time() - self._replica.last_news < _SECONDS_OF_COMPANY
+        return time.time() - self._replica.last_foreign_write < _SECONDS_SHARED
 
     @contextmanager
     def reading(self) -> Iterator[State]:
         """The state as it is now, for a block that does not change it."""
-        with self._own_threads:
+        with self._thread_lock:
             if self.state.unrecorded is None:
                 self._replica.catch_up()
             yield self.state
 
     @contextmanager
     def turn(self, timeout: float | None = None) -> Iterator[State]:
-        """All that the block does to the state becomes one record, or else is undone.
+        """Lock the file for a block. All that it does becomes one record, or else is undone.
 
-        A turn within another is part of that. Without one in `timeout` seconds, it raises a
-        `TimeoutError`.
+        A turn within another is part of that one. If the lock is not free within `timeout`
+        seconds, it raises a `TimeoutError`.
         """
-        with self._own_threads:
+        with self._thread_lock:
             if self.state.unrecorded is not None:
                 yield self.state
                 return
@@ -97,10 +99,11 @@ class StateFile:
                 yield state
                 is_sound = True
             except InputError:  # What was done before the bad input stands.
-                is_sound = not state.is_midway
+                is_sound = not state.is_half_done
                 raise
             finally:
                 try:
+                    # Whatever is not recorded is undone by loading the file again.
                     self._replica.is_stale = True
                     if is_sound:
                         self._record(state)
@@ -111,14 +114,19 @@ class StateFile:
             self._folder.start_if_due(self._replica)
 
     def _begin(self, timeout: float | None) -> None:
+        """Take the lock and catch up. A file without a journal is first saved in today's format."""
         if self._write_error:
             raise self._write_error
         replica = self._replica
         if self._n_bytes_refused:
             self._require_room(timeout)
-        if self.is_shared or replica.is_stale or time.time() > self._last_look + _SECONDS_UNSEEN:
-            replica.catch_up()  # so that the others need not wait for most of that
-        self._last_look = time.time()
+        if (
+            self.is_shared
+            or replica.is_stale
+            or time.time() > self._last_catch_up + _SECONDS_UP_TO_DATE
+        ):
+            replica.catch_up()  # Most of this needs no lock, so the others need not wait.
+        self._last_catch_up = time.time()
         self._lock.take(timeout)
         try:
             replica.catch_up()
@@ -130,7 +138,10 @@ class StateFile:
             raise
 
     def _require_room(self, timeout: float | None) -> None:
-        """While the disk stays full, a turn fails before it costs a reload of the state."""
+        """Raise an `OSError` if the record that the disk last refused would still not fit.
+
+        While the disk stays full, a turn fails before it costs a reload of the state.
+        """
         journal = self._replica.journal
         self._lock.take(timeout)
         try:
@@ -141,7 +152,7 @@ class StateFile:
                 journal.require_room(self._n_bytes_refused)
             self._n_bytes_refused = 0
         except OSError as error:
-            raise self._named(error) from None
+            raise self._with_path(error) from None
         finally:
             self._lock.release()
 
@@ -154,16 +165,16 @@ class StateFile:
             self._replica.journal.add(content)
         except OSError as error:
             self._n_bytes_refused = len(content)
-            raise self._named(error) from None
+            raise self._with_path(error) from None
         for entry in state.unrecorded:
             self._replica.count_work(entry)
 
-    def _named(self, error: OSError) -> OSError:
+    def _with_path(self, error: OSError) -> OSError:
         return OSError(error.errno, error.strerror, os.fspath(self.path))
 
     def close(self) -> None:
         """Fold the journal, if that saves the next reader more time than it takes."""
-        with self._own_threads:
+        with self._thread_lock:
             self._folder.stop()
             try:
                 with suppress(OSError):  # The journal has everything.

@@ -15,14 +15,14 @@ from skewstream.jit import inlined
 
 # The trial lasts until this many positive and negative labels have come.
 TRIAL_LABELS = 60
-# How many features are tested against the labels.
+# A probe is one of an entity's features that is tested against the labels.
 N_PROBES = 4
 # A sum must lie this many of its own standard deviations from zero.
 CLEAR_DEVIATIONS = 3.75
 
 
 class Evidence(NamedTuple):
-    """Of one entity column. Its tests are those of the probes, and then one for each number."""
+    """The tests of one entity column: one for each probe, and then one for each compared number."""
 
     previous: Floats  # of shape (n_tests, 2): the probe, or the usual value and the number
     sums: Floats  # of shape (n_tests, 2): of the products, and of their squares
@@ -44,6 +44,7 @@ def change_of(evidence: Evidence, test: int, side: int, value: float) -> float:
 
 @inlined
 def add_product(evidence: Evidence, test: int, product: float) -> None:
+    """Add a product of changes to a test's sums, and switch the column on if they are clear."""
     evidence.sums[test, 0] += product
     evidence.sums[test, 1] += product * product
     total, squares = evidence.sums[test, 0], evidence.sums[test, 1]

@@ -28,13 +28,18 @@ from skewstream.pipeline.history.evidence import N_PROBES, Evidence, add_product
 from skewstream.schema import POSITIVE, UNLABELLED
 from skewstream.streams.history_plan import N_SCALES
 
-# An entity's values start with times: when they were last brought up to date, when its last row
-# came, when its last labels of each class and the first of its current run of positives became
-# known, and the times of its latest rows that are known to be positive and negative.
-_UPDATED, _LAST_ROW, _LAST_POSITIVE, _LAST_NEGATIVE, _RUN_START, _POSITIVE_ROW, _NEGATIVE_ROW = (
-    range(7)
-)
-_RUN_LENGTH, _SUMS = 7, 8
+# Where each value lies in an entity's row of the table. Times come first.
+(
+    _UPDATED,  # when the sums were last faded
+    _LAST_ROW,  # when its last row came
+    _LAST_POSITIVE,  # when its last positive label became known
+    _LAST_NEGATIVE,
+    _RUN_START,  # when the first of its current run of positives became known
+    _POSITIVE_ROW,  # the time of its latest row that is known to be positive
+    _NEGATIVE_ROW,
+    _RUN_LENGTH,  # how many positives that run has
+    _SUMS,  # the first of the fading sums
+) = range(9)
 # From _SUMS on there are these, each for every scale. Each number has a weight and then a total.
 _LABELS, _POSITIVES, _ROWS, _NUMBERS = (_SUMS + N_SCALES * i for i in range(4))
 
@@ -53,10 +58,16 @@ TICKS_IN_SHORTEST_SCALE = 60.0
 # What is left of a sum after a label is taken out of it is only rounding, if it is less than this.
 _LEAST_TRACE = 1e-6
 
-_LOOK_AHEAD = 32  # events
+# These floors keep the sums from the subnormal numbers, on which processors crawl.
+_MOST_SCALES_FADED, _LEAST_SUM = 200.0, 1e-100
+# With less weight left, an entity has no usual value of a number.
+_LEAST_WEIGHT = 1e-50
+
+_LOOK_AHEAD = 32  # So many events' entities are fetched into the cache at once.
 
 
 def n_values(n_numbers: int) -> int:
+    """How many values an entity has, if so many numbers are compared with their usual ones."""
     return _NUMBERS + 2 * N_SCALES * n_numbers
 
 
@@ -97,36 +108,37 @@ def serve_then_update(
     """
     scales, table, evidence = track
     n_features, arrival = _COMPARISONS + N_SCALES * len(compared), 0
-    scratch, own_probes = (
+    scratch, spare_probes = (
         stack_array(table.values.shape[1], np.float64),
         stack_array(N_PROBES, np.float64),
     )
-    numbers, own_keys = stack_array(len(compared), np.float64), keys[column]
-    lanes, places = stack_array(2 * WIDTH, np.float64), stack_array(_LOOK_AHEAD, np.int64)
+    numbers, column_keys = stack_array(len(compared), np.float64), keys[column]
+    lanes, slots = stack_array(2 * WIDTH, np.float64), stack_array(_LOOK_AHEAD, np.int64)
     for i in range(len(moments)):
         if i % _LOOK_AHEAD == 0:
-            _look_up(table, own_keys[i : i + _LOOK_AHEAD], moments[i:], places)
-        moment, place = moments[i], places[i % _LOOK_AHEAD]
-        now, counts = moment["now"], own_keys[i] != NO_ENTITY and moment["counts"]
-        values = table.values[abs(place)] if counts else scratch
-        for j in range(0 if counts else len(scratch)):
-            scratch[j] = table.values[place, j]
-        if place <= ABSENT:
+            _look_up(table, column_keys[i : i + _LOOK_AHEAD], moments[i:], slots)
+        moment, slot = moments[i], slots[i % _LOOK_AHEAD]
+        now, is_counted = moment["now"], column_keys[i] != NO_ENTITY and moment["leaves_trace"]
+        # An event that is to leave no trace works on a copy of the entity's values.
+        values = table.values[abs(slot)] if is_counted else scratch
+        for j in range(0 if is_counted else len(scratch)):
+            scratch[j] = table.values[slot, j]
+        if slot <= ABSENT:
             _clear(values, now)
         _fade(values, scales, now, lanes)
 
-        row_probes = own_probes if moment["place"] == NOWHERE else probes[moment["place"], column]
+        row_probes = spare_probes if moment["place"] == NOWHERE else probes[moment["place"], column]
         if moment["is_arrival"]:
             for n in range(len(compared)):
                 numbers[n] = X[arrival, compared[n]]
             features = X[arrival, first_feature : first_feature + n_features]
             _write_activity(values, scales, now, moment["prior"], lanes, features)
             _write_comparisons(values, numbers, are_sizes, features[_COMPARISONS:])
-            if own_keys[i] == NO_ENTITY:
+            if column_keys[i] == NO_ENTITY:
                 for j in range(n_features):
                     features[j] = math.nan
             features[_SWITCH] = evidence.is_shown[0] or moment["is_on_trial"]
-            if counts and not evidence.is_shown[0]:
+            if is_counted and not evidence.is_shown[0]:
                 _test_row(evidence, values, features, numbers, row_probes)
             _add_row(values, numbers, now)
             arrival += 1
@@ -136,34 +148,34 @@ def serve_then_update(
             if moment["replaced"] != UNLABELLED:
                 surprise = 1.0 * is_positive - 1.0 * (moment["replaced"] == POSITIVE)
                 _withdraw_label(values, scales, moment)
-            for test in range(N_PROBES if counts and not evidence.is_shown[0] else 0):
+            for test in range(N_PROBES if is_counted and not evidence.is_shown[0] else 0):
                 add_product(evidence, test, row_probes[test] * surprise)
             _add_label(values, is_positive, moment["row_time"], now)
 
 
 @inlined
-def _look_up(table: EntityTable, keys: Ints, moments: Records, places: Ints) -> None:
+def _look_up(table: EntityTable, keys: Ints, moments: Records, slots: Ints) -> None:
     """Find some events' entities, so that their values reach the cache before they are needed.
 
-    The place of an entity that is new is given as negative.
+    The slot of an entity that is new is given as negative.
     """
     for key in keys:
         prefetch_bucket(table, key)
     for i, key in enumerate(keys):
-        if key != NO_ENTITY and moments[i]["counts"]:
-            place, is_new = touch(table, key)
-            places[i] = -np.int64(place) if is_new else np.int64(place)
+        if key != NO_ENTITY and moments[i]["leaves_trace"]:
+            slot, is_new = touch(table, key)
+            slots[i] = -np.int64(slot) if is_new else np.int64(slot)
         else:
-            places[i] = find(table, key)
+            slots[i] = find(table, key)
         for start in range(0, table.values.shape[1], WIDTH):
-            prefetch(table.values[abs(places[i])], start)
+            prefetch(table.values[abs(slots[i])], start)
 
 
 @inlined
 def _test_row(
     evidence: Evidence, values: Floats, features: Floats, numbers: Floats, probes: Floats
 ) -> None:
-    """Test its numbers against their usual values, and fill `probes` for its label."""
+    """Test the row's numbers against their usual values, and fill `probes` for its label."""
     for test, feature in enumerate(_PROBED_FEATURES):
         probes[test] = change_of(evidence, test, 0, features[feature])
     for n in range(len(numbers)):
@@ -174,6 +186,7 @@ def _test_row(
 
 @inlined
 def _clear(values: Floats, now: float) -> None:
+    """Give an entity the values of one that has never been seen."""
     for j in range(len(values)):
         values[j] = -math.inf if j < _RUN_LENGTH else 0.0
     values[_UPDATED] = now
@@ -181,24 +194,29 @@ def _clear(values: Floats, now: float) -> None:
 
 @inlined
 def _fade(values: Floats, scales: Floats, now: float, factors: Floats) -> None:
-    """A time that goes back fades nothing, and so one wrong date does no lasting harm."""
+    """Fade the sums by the time since their last update. `factors` is scratch space.
+
+    A time that goes back fades nothing, and so one wrong date does no lasting harm.
+    """
     elapsed, values[_UPDATED] = now - values[_UPDATED], now
     if elapsed > 0.0:
-        # The floors keep the sums from the subnormal numbers, on which processors crawl.
         for s in range(WIDTH):
-            factors[s] = -min(elapsed / scales[s % N_SCALES], 200.0)
+            factors[s] = -min(elapsed / scales[s % N_SCALES], _MOST_SCALES_FADED)
         store(factors, 0, exp(load(factors, 0)))
         for start in range(_SUMS, len(values), N_SCALES):
             for s in range(N_SCALES):
                 value = values[start + s]
-                values[start + s] = value * factors[s] if abs(value) > 1e-100 else 0.0
+                values[start + s] = value * factors[s] if abs(value) > _LEAST_SUM else 0.0
 
 
 @inlined
 def _write_activity(
     values: Floats, scales: Floats, now: float, prior: float, logs: Floats, features: Floats
 ) -> None:
-    """Counts and times are given as log(1 + x). `logs` has room for two groups of lanes."""
+    """Write the features on the entity's rows and labels.
+
+    Counts and times are given as log(1 + x). `logs` is scratch space for two groups of lanes.
+    """
     for s in range(N_SCALES):
         positives = values[_POSITIVES + s]
         rate = (positives + PRIOR_LABELS * prior) / (values[_LABELS + s] + PRIOR_LABELS)
@@ -222,15 +240,19 @@ def _usual(values: Floats, number: int, scale: int) -> float:
     """The entity's mean of this number, or NaN if it has none."""
     weights = _NUMBERS + 2 * N_SCALES * number
     weight = values[weights + scale]
-    return values[weights + N_SCALES + scale] / weight if weight > 1e-50 else math.nan
+    return values[weights + N_SCALES + scale] / weight if weight > _LEAST_WEIGHT else math.nan
 
 
 @inlined
 def _write_comparisons(values: Floats, numbers: Floats, are_sizes: Bools, features: Floats) -> None:
-    """Each is 0 for a usual value, or where there is no usual one."""
+    """Write how far each number lies from its usual values, or 0 where it has none.
+
+    The gap of a size, such as an amount, is relative, and so lies between -1 and 1.
+    """
     for n in range(len(numbers)):
         for s in range(N_SCALES):
             value, usual = numbers[n], _usual(values, n, s)
+            # Multiplying by 0 leaves a missing value missing.
             gap = value - usual if usual == usual else 0.0 * value
             if are_sizes[n] and abs(gap) > 0.0:
                 gap /= abs(value) + abs(usual)
@@ -252,7 +274,10 @@ def _add_row(values: Floats, numbers: Floats, now: float) -> None:
 
 @inlined
 def _add_label(values: Floats, is_positive: bool, row_time: float, now: float) -> None:
-    """A run goes by the order of the rows, since their labels may come in any other."""
+    """Count a label, and extend or end the entity's run of positives.
+
+    A run goes by the order of the rows, since their labels may come in any other.
+    """
     for s in range(N_SCALES):
         values[_LABELS + s] += 1.0
         values[_POSITIVES + s] += is_positive

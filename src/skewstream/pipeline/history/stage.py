@@ -1,4 +1,4 @@
-"""The stage itself: its clock, its tables of entities, and the calendar."""
+"""The history stage itself: its clock, its tables of entities, and the calendar features."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from skewstream.pipeline.events import Events
 from skewstream.pipeline.history.entity_table import new_entity_table
 from skewstream.pipeline.history.evidence import new_evidence
 from skewstream.pipeline.history.features import Track, n_values, serve_then_update
-from skewstream.pipeline.history.moments import MOMENT, Kept, find_moments
+from skewstream.pipeline.history.moments import MOMENT, KeptForLabels, find_moments
 from skewstream.pipeline.waiting import WaitingRows
 from skewstream.schema import Schema
 from skewstream.streams.history_plan import HistoryPlan
@@ -51,10 +51,11 @@ class History:
         return {"clock": self.clock, "label_counts": self.label_counts, "tracks": self.tracks}
 
     def take_in(self, events: Events, replaced: Ints, waiting: WaitingRows) -> Floats:
+        """Give the arrivals their history features, and count the events into the history."""
         n_features = waiting.rows.shape[1]
         X, n_given = np.empty((len(events.X), n_features)), n_features - self._n_made
         times, entities = _NO_TIMES, _NO_ENTITIES
-        if len(X):  # Labels alone say nothing of what rows are like.
+        if len(X):  # Events that are only labels may have an `X` of no columns.
             X[:, :n_given] = events.X
             if self.plan.has_times and events.times is not None:
                 times = for_kernel(events.times.astype(np.float64, copy=False))
@@ -70,7 +71,7 @@ class History:
         find_moments(
             self.clock,
             self.label_counts,
-            Kept(waiting.entities, waiting.times, waiting.label_times),
+            KeptForLabels(waiting.entities, waiting.times, waiting.label_times),
             (events.is_arrival, events.y, events.places, replaced),
             events.are_new,
             times,
@@ -87,7 +88,10 @@ class History:
 
 @row_kernel
 def _write_calendar(times: Floats, seconds_per_unit: float, X: Floats, first_feature: int) -> None:
-    """The hour of day and the day of week."""
+    """Write each row's hour of day and day of week into two columns of `X`.
+
+    `times` has the shape (n_arrivals,), and `X` the shape (n_arrivals, n_features).
+    """
     for i in range(len(times)):
         days, seconds = divmod(times[i] * seconds_per_unit, _SECONDS_IN_DAY)
         X[i, first_feature] = seconds / _SECONDS_IN_HOUR

@@ -21,12 +21,13 @@ from skewstream.schema import POSITIVE, UNLABELLED
     _FLAGGED_AMONG_NEGATIVES,
 ) = range(7)
 
-_ROWS_IN_MEANS = 1_000.0
+_ROWS_IN_MEANS = 1_000.0  # The running means stand for about so many rows.
 # Flagged rows may be this much likelier to get labels than others, by chance.
 _FAIR_ODDS_RATIO = 1.25
 
 
 def new_habits() -> Floats:
+    """The habits before any label has come, indexed by the constants above."""
     return np.zeros(_FLAGGED_AMONG_NEGATIVES + 1)
 
 
@@ -54,24 +55,24 @@ def observe(
     events: tuple[Bools, Bools, Ints, Ints, Ints, Ints, Ints],
     start: int,
     end: int,
-    kept: Ints,
+    kept_chosen: Ints,
     member: int,
 ) -> None:
-    """Take in the events from `start` to `end`.
+    """Update the habits by the events from `start` to `end`.
 
     Parameters
     ----------
     events : seven arrays of shape (n_events,)
-        Whether each is an arrival, and a new one; its label; and of its row: the place, the number
-        or -1, how many have arrived since, and the class that an arrival is served.
-    kept : shape (n_places, n_members)
+        `is_arrival`, `is_new`, `y` and `places` are as in `Events`. `numbers` and `ages` are as
+        `number_rows` gives them, and `chosen` has the class that each arrival is served.
+    kept_chosen : shape (n_places, n_members)
         What each waiting row was served. The arrivals' classes are put into it.
     """
     is_arrival, is_new, y, places, numbers, ages, chosen = events
     for i in range(start, end):
         if is_arrival[i] and places[i] != NOWHERE:
-            kept[places[i], member] = chosen[i]
-        is_flagged = (chosen[i] if is_arrival[i] else kept[places[i], member]) == POSITIVE
+            kept_chosen[places[i], member] = chosen[i]
+        is_flagged = (chosen[i] if is_arrival[i] else kept_chosen[places[i], member]) == POSITIVE
         if is_new[i]:
             habits[_FLAGGED_AMONG_ALL] += (is_flagged - habits[_FLAGGED_AMONG_ALL]) / _ROWS_IN_MEANS
         if y[i] == UNLABELLED:

@@ -14,14 +14,20 @@ def number_rows(
     is_new: Bools,
     y: Ints,
     places: Ints,
-    kept: Ints,
+    kept_numbers: Ints,
     member: int,
     numbers: Ints,
     ages: Ints,
 ) -> None:
-    """Fill in the number of each event's row, or -1, and how many have been numbered since.
+    """Number the rows that arrive without a label, going on from `n_numbered`.
 
-    Waiting rows have their numbers in the column `member` of `kept`.
+    Parameters
+    ----------
+    is_new, y, places : shape (n_events,)
+    kept_numbers : shape (n_places, n_members)
+        Waiting rows have their numbers in the column `member`.
+    numbers, ages : shape (n_events,)
+        They get the number of each event's row, or -1, and how many have been numbered since.
     """
     for i in range(len(y)):
         numbers[i] = -1
@@ -29,9 +35,9 @@ def number_rows(
             numbers[i] = n_numbered
             n_numbered += 1
         if places[i] != NOWHERE and is_new[i]:
-            kept[places[i], member] = numbers[i]
+            kept_numbers[places[i], member] = numbers[i]
         elif places[i] != NOWHERE:
-            numbers[i] = kept[places[i], member]
+            numbers[i] = kept_numbers[places[i], member]
         ages[i] = n_numbered - 1 - numbers[i]
 
 
@@ -47,9 +53,18 @@ def lay_out_turns(
     turns: Turns,
     finished: Ints,
 ) -> int:
-    """Fill in the `turns`, and the places of the late rows whose last turn is among them.
+    """Fill in the `turns` that were planned. Returns how many places are put into `finished`.
 
-    Returns the number of those. `planned` is of the type `TURN`, and `X` has a row for each event.
+    Parameters
+    ----------
+    planned : shape (n_turns,), of the type `TURN`
+    X : shape (n_events, n_features)
+    is_arrival : shape (n_events,)
+    waiting_rows : shape (n_places, n_features)
+    opinions : shape (n_places, n_opinions)
+        This learner's start at the column `first_opinion`.
+    finished : shape (n_turns,)
+        It gets the places of the late rows whose last turn is among these.
     """
     n_finished = 0
     for i in range(len(planned)):
@@ -81,7 +96,15 @@ def pick_answers(
     proba: Floats,
     chosen: Ints,
 ) -> None:
-    """Give each event that is an arrival the answer of its turn."""
+    """Give each event that is an arrival the answer of its turn.
+
+    Parameters
+    ----------
+    planned, chosen_of_turns : shape (n_turns,)
+    proba_of_turns : shape (n_turns, n_classes)
+    is_arrival, chosen : shape (n_events,)
+    proba : shape (n_events, n_classes)
+    """
     for i in range(len(planned)):
         event = planned[i]["event"]
         if event >= 0 and is_arrival[event]:

@@ -24,10 +24,12 @@ _EARLY_AFTER_A_MISS = 16
 # in line. Otherwise a model would learn positives from older rows, and tell them by their age.
 _OFTEN_CORRECTED, _POSITIVES_IN_MEANS = 0.2, 100.0
 
+# A label in line. It `is_remembered` if it has gone into the learner's memory ahead of its turn.
 HELD = np.dtype(
     [("number", "i8"), ("place", "i8"), ("y", "i8"), ("is_remembered", "?")], align=True
 )
-# `event` is the event that the turn stands for, or -1 for that of a label that was held.
+# A planned turn. `event` is the one that it stands for, or -1 for a label that was held. The other
+# fields are those of `Turns`.
 TURN = np.dtype(
     [
         ("event", "i8"),
@@ -40,17 +42,29 @@ TURN = np.dtype(
     align=True,
 )
 
-# A row gets the next number if it arrives without its label. The head is the first such row whose
-# label has neither been learned nor given up on. A label from before it is learned as it comes.
-N_HELD, N_NUMBERED, HEAD, _N_SINCE_CHECK, _N_POSITIVES, _N_MAY_GO_EARLY = range(6)
-# Of the latest rows that the head has passed; and of the latest to arrive, those labelled at once.
-_LABELLED, _AT_ONCE = range(2)
-# Of the latest positives, those that were corrections; and those corrections' ages, in rows.
+# The entries of `Line.counts`.
+(
+    N_HELD,
+    N_NUMBERED,  # A row gets the next number if it arrives without its label.
+    HEAD,  # the first numbered row whose label has neither been learned nor given up on
+    _N_SINCE_CHECK,  # the rows that have arrived since the last check for overdue labels
+    _N_POSITIVES,  # that have been learned
+    _N_MAY_GO_EARLY,  # how many more positives may go into the memory ahead of their turns
+) = range(6)
+# The entries of `Line.shares`.
+(
+    _LABELLED,  # of the latest rows that the head has passed, those that had labels
+    _AT_ONCE,  # of the latest rows to arrive, those whose labels came before the next row
+) = range(2)
+# The entries of `Line.corrections`: the share of the latest positives that were corrections, how
+# many corrections there have been, and the moments of their ages in rows.
 _CORRECTED, _N_CORRECTIONS, _MEAN_AGE, _MEAN_SQUARED_AGE = range(4)
 
 
 class Line(NamedTuple):
-    held: np.ndarray  # a binary heap, with the lowest number on top
+    """The labels that wait their turn. One for a row before the head is learned as it comes."""
+
+    held: np.ndarray  # of the type `HELD`: a binary heap, with the lowest number on top
     counts: Ints
     shares: Floats
     corrections: Floats
@@ -76,10 +90,18 @@ def take_events(
     turns: np.ndarray,
     n_turns: int,
 ) -> tuple[int, int]:
-    """Add the turns of the events from `start`, and return where it stopped and their count.
+    """Plan the turns of the events from `start`. Returns where it stopped, and the count of turns.
 
     It stops when held labels are due for a check, or when it must know what one of these same rows
-    was served. That is in the column `member` of `chosen`, of shape (n_places, n_members).
+    was served.
+
+    Parameters
+    ----------
+    is_arrival, is_new, y, replaced, places, numbers : shape (n_events,)
+    chosen : shape (n_places, n_members)
+        What each waiting row was served, in the column `member`.
+    turns : shape (n_events + n_held,), of the type `TURN`
+        The first `n_turns` are planned already.
     """
     counts, first_unanswered = line.counts, line.counts[N_NUMBERED]
     for i in range(start, len(y)):
@@ -180,28 +202,31 @@ def is_check_due(counts: Ints) -> bool:
 
 @inlined
 def _follow_corrections(line: Line, is_correction: bool, age: int) -> None:
-    own = line.corrections
-    own[_CORRECTED] += (is_correction - own[_CORRECTED]) / _POSITIVES_IN_MEANS
+    """Update the share of positives that come as corrections, and the moments of their ages."""
+    corrections = line.corrections
+    corrections[_CORRECTED] += (is_correction - corrections[_CORRECTED]) / _POSITIVES_IN_MEANS
     if is_correction:
-        own[_N_CORRECTIONS] += 1.0
-        span = min(own[_N_CORRECTIONS], _POSITIVES_IN_MEANS)
-        own[_MEAN_AGE] += (age - own[_MEAN_AGE]) / span
-        own[_MEAN_SQUARED_AGE] += (float(age) ** 2 - own[_MEAN_SQUARED_AGE]) / span
+        corrections[_N_CORRECTIONS] += 1.0
+        span = min(corrections[_N_CORRECTIONS], _POSITIVES_IN_MEANS)
+        corrections[_MEAN_AGE] += (age - corrections[_MEAN_AGE]) / span
+        corrections[_MEAN_SQUARED_AGE] += (float(age) ** 2 - corrections[_MEAN_SQUARED_AGE]) / span
 
 
 @inlined
 def _rows_to_settle(line: Line) -> int:
     """How many rows must arrive after one before its label is learned; 0 for most streams."""
-    own = line.corrections
-    if own[_CORRECTED] < _OFTEN_CORRECTED:
+    corrections = line.corrections
+    if corrections[_CORRECTED] < _OFTEN_CORRECTED:
         return 0
     return int(
-        own[_MEAN_AGE] + 2 * math.sqrt(max(own[_MEAN_SQUARED_AGE] - own[_MEAN_AGE] ** 2, 0.0))
+        corrections[_MEAN_AGE]
+        + 2 * math.sqrt(max(corrections[_MEAN_SQUARED_AGE] - corrections[_MEAN_AGE] ** 2, 0.0))
     )
 
 
 @inlined
 def _may_go_early(counts: Ints, chosen: int) -> bool:
+    """Whether a held positive, whose row was served `chosen`, goes into the memory at once."""
     if chosen != POSITIVE:
         counts[_N_MAY_GO_EARLY] = _EARLY_AFTER_A_MISS + 1
     if not counts[_N_MAY_GO_EARLY]:
@@ -218,6 +243,7 @@ def _pass_labelled_row(line: Line) -> None:
 
 @inlined
 def _teach(line: Line, turn: np.void, y: int, number: int) -> None:
+    """Have a turn teach its label, and say whether that is from a nearly complete stretch."""
     is_starting = line.counts[_N_POSITIVES] < _POSITIVES_FOR_A_START
     line.counts[_N_POSITIVES] += y == POSITIVE
     turn["y"] = y
@@ -226,6 +252,7 @@ def _teach(line: Line, turn: np.void, y: int, number: int) -> None:
 
 @inlined
 def _release_first(line: Line, turn: np.void) -> None:
+    """Take the first label out of the line, and plan its turn."""
     y, number = line.held[0]["y"], line.held[0]["number"]
     turn["event"], turn["place"] = -1, line.held[0]["place"]
     turn["remembered"] = UNLABELLED if line.held[0]["is_remembered"] else y
@@ -249,6 +276,7 @@ def _correct(line: Line, number: int, place: int, y: int, goes_early: bool, turn
 
 @inlined
 def _push(line: Line, number: int, place: int, y: int, is_remembered: bool) -> None:
+    """Add a label to the heap."""
     held, hole = line.held, line.counts[N_HELD]
     line.counts[N_HELD] += 1
     while hole and held[(hole - 1) // 2]["number"] > number:
@@ -260,6 +288,7 @@ def _push(line: Line, number: int, place: int, y: int, is_remembered: bool) -> N
 
 @inlined
 def _pop(line: Line) -> None:
+    """Remove the top of the heap."""
     line.counts[N_HELD] -= 1
     held, last, hole = line.held, line.counts[N_HELD], 0
     while 2 * hole + 1 < last:

@@ -53,9 +53,10 @@ class ArrivalOrder:
     def advance(
         self, learner: Learner, X: Floats, events: Events, replaced: Ints, has_labels: bool
     ) -> tuple[Predictions, Ints]:
-        """The arrivals' answers, by event; and the places of the late rows that it is done with.
+        """Take the learner through the events, in which `X` has a row for each.
 
-        `X` has the row of each event, and `replaced` the earlier label that it corrects.
+        Returns the arrivals' answers, by event, and the places of the late rows that it is done
+        with. `replaced` has the earlier label that each event corrects.
         """
         is_arrival, y, places = events[:3]
         n_events, waiting, member = len(y), self.waiting, self.member
@@ -63,7 +64,8 @@ class ArrivalOrder:
         numbers, ages = np.empty(n_events, np.int64), np.empty(n_events, np.int64)
         number_rows(self.n_numbered, is_new, y, places, waiting.numbers, member, numbers, ages)
         planned = np.empty(self._make_room(n_events - len(events.X)) + n_events, TURN)
-        given = is_arrival, is_new, y, replaced, places, numbers, waiting.chosen, member, planned
+        # These are the same for every call of `take_events`.
+        shared = is_arrival, is_new, y, replaced, places, numbers, waiting.chosen, member, planned
 
         def observe_between(start: int, end: int, answers: Predictions) -> None:
             seen = is_arrival, is_new, y, places, numbers, ages, answers.labels
@@ -71,12 +73,12 @@ class ArrivalOrder:
                 self.habits, learner.schema_.n_classes, seen, start, end, waiting.chosen, member
             )
 
-        start, (end, n_turns) = 0, take_events(self.line, 0, *given, 0)
+        start = 0
+        end, n_turns = take_events(self.line, start, *shared, 0)
         if end == n_events and not has_labels:  # Each event is a turn, as with most live requests.
             turns = Turns.asking(X, y, is_arrival, is_new, places)
-            observe_between(
-                0, end, answers := learner.take_turns(turns, waiting.opinions_of(member))
-            )
+            answers = learner.take_turns(turns, waiting.opinions_of(member))
+            observe_between(start, end, answers)
             return answers, places[:0]
 
         proba = np.zeros((n_events, learner.schema_.n_classes))
@@ -86,11 +88,13 @@ class ArrivalOrder:
             observe_between(start, end, answers)
             if end == n_events:
                 return answers, np.concatenate(finished)
-            n_turns = self._check(planned) if is_new[end] and is_check_due(self.line.counts) else 0
-            start, (end, n_turns) = end, take_events(self.line, end, *given, n_turns)
+            start, n_turns = end, 0
+            if is_new[start] and is_check_due(self.line.counts):
+                n_turns = self._give_up_on_overdue(planned)
+            end, n_turns = take_events(self.line, start, *shared, n_turns)
 
     def _make_room(self, n_labels: int) -> int:
-        """Returns how many labels may be held once these have come."""
+        """Make room for so many more labels in line. Returns how many there may then be."""
         if (needed := self.n_held + n_labels) > len(self.line.held):
             self.line = self.line._replace(held=np.resize(self.line.held, 2 * needed))
         return needed
@@ -100,10 +104,8 @@ class ArrivalOrder:
     ) -> Ints:
         """Fill in the answers. Returns the places of the late rows whose last turn this was."""
         waiting, turns = self.waiting, Turns.empty(len(planned), X.shape[1])
-        first_opinion, finished = (
-            waiting.first_opinions[self.member],
-            np.empty(len(planned), np.int64),
-        )
+        first_opinion = waiting.first_opinions[self.member]
+        finished = np.empty(len(planned), np.int64)
         n_finished = lay_out_turns(
             planned,
             X,
@@ -119,22 +121,18 @@ class ArrivalOrder:
         pick_answers(planned, events.is_arrival, *of_turns, *answers)
         return finished[:n_finished]
 
-    def _check(self, turns: np.ndarray) -> int:
+    def _give_up_on_overdue(self, turns: np.ndarray) -> int:
         """Give up on the overdue labels. Returns how many `turns` that has filled in."""
-        end, self.overdue[0] = (
-            int(self.overdue[0]),
-            max(first_not_overdue(self.habits, self.n_numbered), 0),
-        )
-        most_held, fair_part = (
-            most_waiting(self.waiting.rows.shape[1]),
-            fair_part_of_flagged(self.habits),
-        )
+        end = int(self.overdue[0])
+        self.overdue[0] = max(first_not_overdue(self.habits, self.n_numbered), 0)
+        most_held = most_waiting(self.waiting.rows.shape[1])
+        fair_part = fair_part_of_flagged(self.habits)
         return give_up_before(
             self.line, end, most_held, self.waiting.chosen, self.member, fair_part, turns
         )
 
     def stored_parts(self) -> dict[str, Any]:
-        """The held labels go in order."""
+        """The counts and habits, and the held labels in the order of their rows."""
         held = self.line.held[: self.n_held]
         held = held[held["number"].argsort()]
         return self._fixed_parts() | {name: held[name] for name in ("y", "place", "is_remembered")}
@@ -152,17 +150,14 @@ class ArrivalOrder:
     def restore(self, stored: Stored) -> None:
         stored.fill_each(self._fixed_parts())
         y = stored.counts("y", self.n_held)
-        self.waiting.claim(places := stored.counts("place", len(y)))
+        places = stored.counts("place", len(y))
+        self.waiting.claim(places)
         held = np.zeros(len(y), HELD)  # In order, they are a heap already.
-        held["number"], held["place"], held["y"] = (
-            self.waiting.numbers[places, self.member],
-            places,
-            y,
-        )
+        held["number"] = self.waiting.numbers[places, self.member]
+        held["place"], held["y"] = places, y
         held["is_remembered"] = stored.array("is_remembered", bool, len(y))
-        is_in_order = (
-            np.diff(np.r_[self.line.counts[HEAD] - 1, held["number"], self.n_numbered]) > 0
-        ).all()
+        numbers = np.r_[self.line.counts[HEAD] - 1, held["number"], self.n_numbered]
+        is_in_order = (np.diff(numbers) > 0).all()
         if len(y) and (y.max() >= stored.schema.n_classes or not is_in_order):
             raise InvalidStateError("its labels that wait for earlier ones are broken")
         self.line = self.line._replace(held=held)

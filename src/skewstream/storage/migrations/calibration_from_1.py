@@ -10,7 +10,8 @@ import numpy as np
 from skewstream.errors import InvalidStateError
 from skewstream.storage.migrations.contents import Contents, oldest_first, prefixes, take
 
-_NEW_VARIANCE = 0.02
+_NEW_VARIANCE = 0.02  # of the weights that format 1 did not have
+_ROWS_IN_RUN_COUNTS = 20_000
 _N_OLD_OPINIONS = 9  # of `auto`, whose stacker also had a bias
 
 
@@ -24,6 +25,7 @@ def add_trees_to_experts(model: Any) -> None:
 
 
 def migrate_calibration(arrays: Contents, n_features: int) -> None:
+    """Migrate every calibrating model among the arrays, which is known by its decider."""
     for model in prefixes(arrays, ".decider.recalls"):
         is_auto = f"{model}.scorer.state.0.stacker.weights" in arrays
         n_seen = arrays.get(f"{model}.decider.n_seen", np.zeros(0))
@@ -41,7 +43,10 @@ def migrate_calibration(arrays: Contents, n_features: int) -> None:
 
 
 def _migrate_decider(arrays: Contents, model: str, n_seen: np.ndarray) -> None:
-    """A budget's threshold was on what goes into the plain fit, and is now on what comes out."""
+    """Move the budget's threshold to its new scale, and add the counts of runs.
+
+    A budget's threshold was on what goes into the plain fit, and is now on what comes out.
+    """
     budget = take(arrays, f"{model}.decider.budget", 1)
     plain = arrays.get(f"{model}.calibrators.0.plain.weights", np.zeros(0))
     if budget.shape != (2,) or plain.shape != (3,):
@@ -51,16 +56,14 @@ def _migrate_decider(arrays: Contents, model: str, n_seen: np.ndarray) -> None:
         threshold = plain @ [threshold, 3 * threshold / (3 + abs(threshold)), 1]
     arrays[f"{model}.decider.budget"] = np.array([threshold, n_due, 0.0])
     arrays[f"{model}.decider.latest"] = np.full(2, -1, np.int32)
-    arrays[f"{model}.runs.counts"] = n_seen * min(20_000 / (n_seen.sum() + 1.0), 1.0)
+    arrays[f"{model}.runs.counts"] = n_seen * min(_ROWS_IN_RUN_COUNTS / (n_seen.sum() + 1.0), 1.0)
     arrays[f"{model}.runs.current"] = np.zeros(2, np.int64)
 
 
 def _move_stacker(arrays: Contents, stack: str, calibrator: str, is_alone: bool) -> None:
     """The stacker becomes the balanced fit. The one that followed it goes."""
-    for name in ("weights", "covariance"):
-        arrays[f"{calibrator}.balanced.{name}"] = take(
-            arrays, f"{stack}.stacker.{name}", 1 + (name != "weights")
-        )
+    for name, n_axes in {"weights": 1, "covariance": 2}.items():
+        arrays[f"{calibrator}.balanced.{name}"] = take(arrays, f"{stack}.stacker.{name}", n_axes)
     _insert_inputs(arrays, f"{calibrator}.balanced", _N_OLD_OPINIONS, 1)
     if not is_alone:  # The plain fit was on another ratio, from all the classes' stacks.
         arrays[f"{calibrator}.plain.weights"] = np.array([1.0, 0.0, 0.0])
@@ -75,17 +78,19 @@ def _migrate_calibrator(arrays: Contents, calibrator: str, n_opinions: int) -> N
     arrays[f"{calibrator}.streak.covariance"] = np.full((1, 1), _NEW_VARIANCE)
 
 
-def _insert_inputs(arrays: Contents, fit: str, place: int, count: int) -> None:
+def _insert_inputs(arrays: Contents, fit: str, index: int, count: int) -> None:
+    """Give a fit `count` further inputs at `index`, whose weights start at zero."""
     weights, covariance = take(arrays, f"{fit}.weights", 1), take(arrays, f"{fit}.covariance", 2)
-    if len(weights) < place or covariance.shape != (len(weights),) * 2:
+    if len(weights) < index or covariance.shape != (len(weights),) * 2:
         raise InvalidStateError(f"{fit} has the wrong shape")
-    old = np.r_[:place, place + count : len(weights) + count]
-    arrays[f"{fit}.weights"] = np.insert(weights, place, np.zeros(count))
+    old = np.r_[:index, index + count : len(weights) + count]
+    arrays[f"{fit}.weights"] = np.insert(weights, index, np.zeros(count))
     arrays[f"{fit}.covariance"] = _NEW_VARIANCE * np.eye(len(weights) + count)
     arrays[f"{fit}.covariance"][np.ix_(old, old)] = covariance
 
 
 def _migrate_stack(arrays: Contents, old: str, new: str, n_features: int) -> None:
+    """Rename the arrays of one class's experts, drop their padding, and add empty trees."""
     take(arrays, f"{old}.inputs", 3)
     arrays[f"{new}.scaler.moments"] = take(arrays, f"{old}.scaler.moments", 2)[:, :n_features]
     arrays[f"{new}.memory.n_seen"] = n_seen = take(arrays, f"{old}.n_seen", 1)

@@ -13,7 +13,10 @@ _OLD_DEFAULTS: dict[str, dict[str, float]] = {
 
 
 def with_old_constants(component: Any) -> Any:
-    """A model or a detector, as the manifest describes it or by its name, however it is nested."""
+    """Write the old defaults into a model or detector, however deeply it is nested.
+
+    The component is a name with parameters, or a description from the manifest.
+    """
     match component:
         case {"class": str(name), "parameters": dict(parameters)}:
             return {"class": name, "parameters": _completed(name, parameters)}

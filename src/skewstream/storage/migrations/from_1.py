@@ -13,7 +13,9 @@ from skewstream.storage.migrations.contents import Contents, Manifest, prefixes,
 from skewstream.storage.migrations.detectors_from_1 import with_old_constants
 from skewstream.storage.migrations.live_from_1 import migrate_live_parts
 
-_BLOCK = 4  # categories
+_CATEGORIES_PER_BLOCK = 4
+_N_FIRST_VALUES = 20  # that a densifier keeps of each feature
+# Format 1 stored these constants and scratch arrays, under the names that they had then.
 _DERIVED_IN_1 = re.compile(
     r".*\.(forest\.(rules|categoricals|branches)|densifier\.(options|offsets|one_hot)"
     r"|wander|gain|heard|scaler\.offsets|points\.\w+|members\.settings)"
@@ -59,7 +61,9 @@ def from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
     for prefix in prefixes(arrays, ".inverses"):
         _unpad_networks(arrays, prefix)
     for prefix in prefixes(arrays, ".densifier.moments"):
-        arrays[f"{prefix}.densifier.first_values"] = np.full((len(features), 20), np.nan)
+        arrays[f"{prefix}.densifier.first_values"] = np.full(
+            (len(features), _N_FIRST_VALUES), np.nan
+        )
     add_trees_to_experts(manifest.get("model"))
     manifest["model"] = with_old_constants(manifest.get("model"))
     migrate_calibration(arrays, len(features))
@@ -73,6 +77,7 @@ def from_1_to_2(manifest: Manifest, arrays: Contents) -> None:
 
 
 def _unpad_forest(arrays: Contents, prefix: str, n_features: int) -> None:
+    """Keep only the nodes that are in use, and drop the features' padding."""
     trees, columns = (take(arrays, f"{prefix}.forest.{name}", 1) for name in ("trees", "columns"))
     per_node = {
         name: take(arrays, f"{prefix}.forest.{name}", n_axes)
@@ -97,23 +102,31 @@ def _unpad_forest(arrays: Contents, prefix: str, n_features: int) -> None:
 
 
 def _put_counts_in_blocks(arrays: Contents, prefix: str, slots: list[int]) -> None:
-    """Each categorical feature had two totals, and then a count for every category."""
+    """Store the categories' counts in blocks, of which the empty ones are left out.
+
+    Each categorical feature had two totals, and then a count for every category.
+    """
     counts = take(arrays, f"{prefix}.counts", 3)
     if counts.shape[2] != sum(slots) + 2 * len(slots):
         raise InvalidStateError("the trees' arrays do not fit each other")
     totals, blocks, start = [counts[..., :0]], [counts[..., :0]], 0
     for n_slots in slots:
-        own, start = counts[..., start : start + 2 + n_slots], start + 2 + n_slots
-        totals.append(own[..., :2])
-        blocks.append(np.pad(own[..., 2:], ((0, 0), (0, 0), (0, -n_slots % _BLOCK))))
+        of_feature, start = counts[..., start : start + 2 + n_slots], start + 2 + n_slots
+        totals.append(of_feature[..., :2])
+        blocks.append(
+            np.pad(of_feature[..., 2:], ((0, 0), (0, 0), (0, -n_slots % _CATEGORIES_PER_BLOCK)))
+        )
     joined = np.concatenate(blocks, axis=2)
-    by_entry = joined.reshape(*joined.shape[:2], joined.shape[2] // _BLOCK, _BLOCK).swapaxes(1, 2)
+    by_entry = joined.reshape(
+        *joined.shape[:2], joined.shape[2] // _CATEGORIES_PER_BLOCK, _CATEGORIES_PER_BLOCK
+    ).swapaxes(1, 2)
     has_block = np.asarray(by_entry.any(axis=(2, 3)))
     arrays[f"{prefix}.totals"] = np.concatenate(totals, axis=2)
     arrays[f"{prefix}.has_block"], arrays[f"{prefix}.blocks"] = has_block, by_entry[has_block]
 
 
 def _unpad_networks(arrays: Contents, prefix: str) -> None:
+    """Drop the hidden units that only padded an extreme learning machine's arrays."""
     inputs, outputs = (take(arrays, f"{prefix}.{name}", 3) for name in ("inputs", "outputs"))
     inverses, width = take(arrays, f"{prefix}.inverses", 2), outputs.shape[2]
     if inverses.shape[1] != width * width:

@@ -17,18 +17,19 @@ from skewstream.live.scorer import LiveModel
 
 # A long list is taken in parts of some milliseconds, between which others get their turns.
 _ROWS_PER_TURN, _LABELS_PER_TURN, _EXPLAINED_PER_TURN = 1_000, 100, 20
-_SECONDS_BETWEEN_LOOKS, _SECONDS_AFTER_TROUBLE = 0.05, 1.0
-# While another process keeps the state, the server looks up this often, and gives up in the end.
+_SECONDS_BETWEEN_CATCH_UPS, _SECONDS_AFTER_TROUBLE = 0.05, 1.0
+# While another process keeps the state, the event loop is blocked for one attempt at a time.
 _SECONDS_PER_ATTEMPT, _SECONDS_TO_GIVE_UP = 0.05, 10.0
 
-# A request takes two rounds of the event loop to become a job.
+# A request takes two rounds of the event loop to become a job. So a turn starts once no job has
+# come for longer than that, or once there are enough of them.
 _QUIET_ROUNDS, _JOBS_WORTH_A_TURN = 2, 32
 
 _kind_of = attrgetter("kind")
 
 
 def unavailable(reason: str | None) -> HTTPException:
-    """Nothing can be recorded just now, and the request may be sent again."""
+    """The response for when nothing can be recorded, and the request may be sent again."""
     return HTTPException(503, reason, {"Retry-After": "1"})
 
 
@@ -45,14 +46,18 @@ _ANSWER, _EXPLAIN = _Kind(), _Kind(explains=True)
 
 
 class _Job(NamedTuple):
+    """Some rows of one request, and where their replies go."""
+
     kind: _Kind
     rows: Sequence[Any]
     result: asyncio.Future
-    since: float
+    since: float  # when it was queued, by `time.monotonic`
 
 
-class Desk:
-    """All work is done in the event loop's own thread, since handing it over would cost more.
+class Batcher:
+    """Queues the rows of requests as jobs, and does several jobs in one turn at the state.
+
+    All work is done in the event loop's own thread, since handing it over would cost more.
 
     Attributes
     ----------
@@ -66,6 +71,7 @@ class Desk:
         self._jobs: deque[_Job] = deque()
 
     async def answer(self, rows: Sequence[Any], explains: bool) -> list[dict[str, Any]]:
+        """A reply for each row, once all of them are on the disk."""
         kind, size = (_EXPLAIN, _EXPLAINED_PER_TURN) if explains else (_ANSWER, _ROWS_PER_TURN)
         replies = []
         for start in range(0, len(rows), size):
@@ -85,7 +91,9 @@ class Desk:
     async def keep_up(self) -> None:
         """Follow other processes while no request comes, and try again after trouble."""
         while True:
-            await asyncio.sleep(_SECONDS_AFTER_TROUBLE if self.trouble else _SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(
+                _SECONDS_AFTER_TROUBLE if self.trouble else _SECONDS_BETWEEN_CATCH_UPS
+            )
             try:
                 if self.trouble:
                     with self.live.turn(timeout=_SECONDS_PER_ATTEMPT):
@@ -98,18 +106,20 @@ class Desk:
         loop = asyncio.get_running_loop()
         if not self._jobs:
             loop.call_soon(self._gather, 1, 1)
-        self._jobs.append(job := _Job(kind, rows, loop.create_future(), time.monotonic()))
+        job = _Job(kind, rows, loop.create_future(), time.monotonic())
+        self._jobs.append(job)
         return job.result
 
     def _gather(self, n_jobs_before: int, n_quiet_rounds: int) -> None:
-        """Let the loop read on while requests keep coming, since a turn costs as much as six."""
+        """Put off the turn while requests keep coming, since it costs as much as six of them."""
         n_quiet_rounds = n_quiet_rounds + 1 if len(self._jobs) == n_jobs_before else 0
         if n_quiet_rounds > _QUIET_ROUNDS or len(self._jobs) >= _JOBS_WORTH_A_TURN:
-            self._work()
+            self._take_turn()
         else:
             asyncio.get_running_loop().call_soon(self._gather, len(self._jobs), n_quiet_rounds)
 
-    def _work(self) -> None:
+    def _take_turn(self) -> None:
+        """Do the oldest jobs in one turn at the state, and settle their results."""
         jobs, n_rows = [], 0
         while self._jobs and n_rows < _ROWS_PER_TURN:
             jobs.append(self._jobs.popleft())
@@ -121,10 +131,8 @@ class Desk:
                 results = self._results_of(jobs)
             self.trouble = None
         except (OSError, InputError) as error:
-            if (
-                isinstance(error, TimeoutError)
-                and time.monotonic() < jobs[0].since + _SECONDS_TO_GIVE_UP
-            ):
+            has_time_left = time.monotonic() < jobs[0].since + _SECONDS_TO_GIVE_UP
+            if isinstance(error, TimeoutError) and has_time_left:
                 self._jobs.extendleft(reversed(jobs))
                 jobs = []
             else:
@@ -133,14 +141,20 @@ class Desk:
         except Exception as error:  # A bug must not leave the requests hanging.
             results = [error] * len(jobs)
         for job, result in zip(jobs, results, strict=True):
-            if not job.result.cancelled():
-                is_error = isinstance(result, Exception)
-                (job.result.set_exception if is_error else job.result.set_result)(result)
+            if job.result.cancelled():
+                continue
+            if isinstance(result, Exception):
+                job.result.set_exception(result)
+            else:
+                job.result.set_result(result)
         if self._jobs:
-            asyncio.get_running_loop().call_soon(self._work)
+            asyncio.get_running_loop().call_soon(self._take_turn)
 
     def _results_of(self, jobs: list[_Job]) -> list[Any]:
-        """The jobs are sorted by their kinds, and each kind is done at once."""
+        """The replies to each job.
+
+        The jobs are sorted by kind, and each kind is done in one call.
+        """
         results: list[Any] = []
         for kind, group in groupby(jobs, _kind_of):
             lists = [job.rows for job in group]
