@@ -158,7 +158,7 @@ def test_the_scenario_its_file_a_study_and_a_diagnosis_agree(cli, tmp_path):
 def test_the_export_says_which_row_is_which(cli, tmp_path):
     LOG.reverse().write_csv(tmp_path / "log.csv")
     options = "--id", "payment", "--time", "paid_at", "--label-time", "known_at", "--sort"
-    for _ in range(2):
+    for _ in range(2):  # The second run must be allowed to replace the first one's file.
         done = cli("features", "log.csv", *options, "-o", "features.parquet")
     assert "'customer' is an entity" in done.stdout
     table = pl.read_parquet(tmp_path / "features.parquet")

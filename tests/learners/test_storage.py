@@ -232,7 +232,7 @@ def test_other_peoples_members_are_refused_and_the_old_file_stays(write):
 def test_a_full_disk_leaves_the_old_file(saved, write):
     path = write(saved.read_bytes(), "m.skew")
     code = f"import skewstream as ss; ss.load({str(path)!r}).save({str(path)!r})"
-    subprocess.run([sys.executable, "-c", code], check=True)
+    ss.load(path).save(path)  # Any kernel is then in the cache, which the child cannot write.
     done = subprocess.run(
         [sys.executable, "-c", code],
         capture_output=True,

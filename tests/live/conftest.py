@@ -8,8 +8,8 @@ def serve():
     """Start the real service on a free port. Any that is left running is killed afterwards."""
     services = []
 
-    def serve(state, *arguments, **environment):
-        services.append(Service(state, *arguments, **environment))
+    def serve(state, *arguments):
+        services.append(Service(state, *arguments))
         return services[-1]
 
     yield serve

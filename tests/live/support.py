@@ -1,8 +1,6 @@
 import http.client
 import json
-import os
 import re
-import subprocess
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +8,11 @@ import polars as pl
 
 import skewstream as ss
 from skewstream.storage.states import arrays_of
-from tests.helpers import command, payments
+from tests.helpers import payments
+from tests.live.background import Command
 
 HISTORY, NEW = payments(1_000), payments(600, seed=1)
 LABELS, ROWS = NEW["payment", "outcome"], NEW.drop("outcome").to_dicts()
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
 
 
 def started(model="uob", **options):
@@ -58,13 +56,8 @@ class Response(NamedTuple):
 
 
 class Service:
-    def __init__(self, state, *arguments, **environment):
-        self.process = subprocess.Popen(
-            command("serve", "--state", state, "--port", 0, *arguments),
-            stderr=subprocess.PIPE,
-            text=True,
-            env=os.environ | environment,
-        )
+    def __init__(self, state, *arguments):
+        self.process = Command("serve", "--state", state, "--port", 0, *arguments)
         said = ""
         while not (found := re.search(r"Serving on (http://.*:(\d+))\n", said)):
             line = self.process.stderr.readline()
@@ -86,11 +79,11 @@ class Service:
 
     def stop(self):
         """Returns the exit status, and all that it has said since it started."""
-        self.process.terminate()
-        said = self.process.stderr.read()
+        with self.process:
+            self.process.terminate()
+            said = self.process.stderr.read()
         return self.process.wait(), said
 
     def kill(self):
-        self.process.kill()
-        self.process.wait()
-        self.process.stderr.close()
+        with self.process:
+            self.process.kill()

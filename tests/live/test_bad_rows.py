@@ -2,7 +2,6 @@
 
 import io
 import json
-import subprocess
 from datetime import UTC, datetime, timedelta, timezone
 
 import polars as pl
@@ -11,18 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skewstream as ss
-from tests.helpers import command
+from tests.live.background import piped
 from tests.live.support import NEW, ROWS, as_json_rows, card_log, started
 
 EXPECTED = started().predict(NEW)["probability"].to_list()
 
 
-def piped(tmp_path, lines, *options):
-    started().save(tmp_path / "state")
-    arguments = command("predict", "-", "--state", tmp_path / "state", *options)
-    done = subprocess.run(arguments, input=b"\n".join(lines) + b"\n", capture_output=True)
-    assert done.returncode == 1 and b"Traceback" not in done.stderr
-    return done.stdout, done.stderr.decode()
+def predict_lines(tmp_path, lines):
+    started().save(state := tmp_path / "state")
+    done = piped(b"\n".join(lines) + b"\n", "predict", "-", "--state", state, status=1)
+    return done.stdout, done.stderr
 
 
 def test_json_lines(tmp_path):
@@ -37,7 +34,9 @@ def test_json_lines(tmp_path):
     }
     good = [json.dumps({k: v for k, v in row.items() if v is not None}).encode() for row in ROWS]
     assert b"hour" not in good[0]
-    output, said = piped(tmp_path, [line for pair in zip(good, bad, strict=False) for line in pair])
+    output, said = predict_lines(
+        tmp_path, [line for pair in zip(good, bad, strict=False) for line in pair]
+    )
     replies = list(map(json.loads, output.splitlines()))
     assert [reply["probability"] for reply in replies[::2]] == EXPECTED[: len(bad)]
     assert all("error" in reply for reply in replies[1::2]) and replies[1]["payment"] == "p1-50"
@@ -55,8 +54,8 @@ def test_csv(tmp_path):
     }
     header, *good = NEW.drop("outcome").write_csv().encode().splitlines()
     lines = [header, *(line for pair in zip(good, bad, strict=False) for line in pair), *good[5:]]
-    output, said = piped(tmp_path, lines)
-    answers = pl.read_csv(io.BytesIO(output))
+    output, said = predict_lines(tmp_path, lines)
+    answers = pl.read_csv(io.StringIO(output))
     assert answers["probability"].drop_nulls().to_list() == EXPECTED
     assert answers["payment"][1:10:2].fill_null("").to_list() == ["a", "b", "", "c", ""]
     assert [message for message in bad.values() if message not in said] == []

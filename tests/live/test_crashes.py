@@ -6,7 +6,6 @@ A caller sends again whatever it has had no answer to. Pass `--kills 200` for th
 import http.client
 import json
 import resource
-import subprocess
 import threading
 import time
 from collections import Counter
@@ -16,8 +15,8 @@ import numpy as np
 import polars as pl
 
 import skewstream as ss
-from tests.helpers import command
-from tests.live.support import PIPES, Service, as_json_rows, assert_same_model, card_log
+from tests.live.background import Command
+from tests.live.support import Service, as_json_rows, assert_same_model, card_log
 
 N_FIRST, ROWS_PER_ROUND, ROWS_BEFORE_LEARN = 3_000, 500, 1_500
 
@@ -99,7 +98,7 @@ class Run:
 
     def through_pipe(self):
         rows, answers = self.next_rows(ROWS_PER_ROUND), []
-        pipe = subprocess.Popen(command("predict", "-", "--state", self.state), **PIPES)
+        pipe = Command("predict", "-", "--state", self.state)
         with suppress(BrokenPipeError), pipe:
             for i, row in enumerate(rows):
                 print(json.dumps(row), file=pipe.stdin)
@@ -116,8 +115,8 @@ class Run:
         """It is killed among its records, or while it writes a new snapshot."""
         self.send_again("/predict", self.next_rows(ROWS_BEFORE_LEARN))
         pl.DataFrame(self.labels).write_csv(path := self.state.with_name("labels.csv"))
-        before, arguments = self.state.stat(), command("learn", path, "--state", self.state)
-        with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
+        before = self.state.stat()
+        with Command("learn", path, "--state", self.state) as process:
             while self.state.stat().st_size == before.st_size and process.poll() is None:
                 # Another writer makes it take short turns, and so it can be killed between them.
                 self.state.touch(), time.sleep(0.001)

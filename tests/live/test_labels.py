@@ -9,21 +9,24 @@ from sklearn.metrics import precision_score, recall_score
 
 import skewstream as ss
 from tests.helpers import payments
+from tests.live.background import piped
 from tests.live.support import HISTORY, LABELS, NEW, ROWS, assert_same_model, card_log, started
 
 CLEARED = LABELS.with_columns(outcome=pl.lit("ok"))
 CHARGEBACKS = LABELS.filter(outcome="fraud")
 
 
-def test_the_chargeback_and_the_new_class_of_the_faults(shared, cli):
+def test_the_chargeback_and_the_new_class_of_the_faults(shared, cli, tmp_path):
     def run(command, name, *options, status=0):
         source = shared / f"faults/live_{name}.csv"
         done = cli(command, source, "--state", "state", *options, status=status)
         return done.stderr if status else done.stdout
 
-    run("learn", "history", "--id", "id")
-    run("predict", "today")
-    run("learn", "cleared")
+    live = ss.LiveModel(id="id")
+    live.learn(shared / "faults/live_history.csv")
+    live.predict(shared / "faults/live_today.csv")
+    live.learn(shared / "faults/live_cleared.csv")
+    live.save(tmp_path / "state")
     assert run("learn", "chargeback") == "Labels corrected: 1\n"
     assert "corrected since (see --overrule): 1" in run("learn", "cleared")
     assert "pass --new-classes" in run("learn", "new_class", status=1)
@@ -174,7 +177,7 @@ def test_each_id_and_label_meets_the_fate_that_the_rules_give(history, max_waiti
     assert len(live.state.waiting) <= 2 * max_waiting + live.n_in_line
 
 
-def test_an_id_that_is_predicted_twice_keeps_its_first_row_and_says_so(tmp_path, cli):
+def test_an_id_that_is_predicted_twice_keeps_its_first_row_and_says_so(tmp_path):
     live, direct = started(), started()
     first = live.predict(NEW[:50])
     direct.predict(NEW[:50]), live.learn(NEW[50:]), direct.learn(NEW[50:])
@@ -185,7 +188,7 @@ def test_an_id_that_is_predicted_twice_keeps_its_first_row_and_says_so(tmp_path,
     live.save(tmp_path / "state")
     live.learn(LABELS[:50]), direct.learn(LABELS[:50])
     assert_same_model(live, direct)
-    done = cli("predict", "-", "--state", "state", stdin=other.write_csv())
+    done = piped(other.write_csv(), "predict", "-", "--state", tmp_path / "state")
     assert "wait already with other values, which their labels will go with: 50" in done.stderr
 
 

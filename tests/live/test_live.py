@@ -1,5 +1,4 @@
 import json
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +7,9 @@ import pytest
 from sklearn.metrics import recall_score
 
 import skewstream as ss
-from tests.helpers import command, payments
-from tests.live.support import HISTORY, LABELS, NEW, PIPES, started
+from tests.helpers import payments
+from tests.live.background import Command, piped
+from tests.live.support import HISTORY, LABELS, NEW, started
 
 
 def answers(live):
@@ -134,12 +134,12 @@ def test_a_collapse_raises_an_alarm_that_status_shows(tmp_path, cli):
 
 
 @pytest.mark.parametrize("kind", ["csv", "json"])
-def test_answers_come_as_rows_arrive_while_another_process_teaches(tmp_path, cli, kind):
+def test_answers_come_as_rows_arrive_while_another_process_teaches(tmp_path, kind):
     state = tmp_path / "state"
     started().save(state)
     rows = NEW.drop("outcome")[:3]
     lines = (rows.write_csv() if kind == "csv" else rows.write_ndjson()).splitlines(keepends=True)
-    with subprocess.Popen(command("predict", "-", "--state", state), **PIPES) as server:
+    with Command("predict", "-", "--state", state) as server:
 
         def ask(line):
             server.stdin.write(line)
@@ -151,15 +151,13 @@ def test_answers_come_as_rows_arrive_while_another_process_teaches(tmp_path, cli
 
         direct = started()
         assert ask("".join(lines[:-2])) == direct.predict(rows[0])["probability"].item()
-        assert (
-            "Rows learned: 1"
-            in cli("learn", "-", "--state", state, stdin=LABELS[0].write_csv()).stdout
-        )
+        with ss.LiveModel.open(state) as teacher:
+            assert teacher.learn(LABELS[0]) == {"learned": 1}
         direct.learn(LABELS[0])
         assert [ask(line) for line in lines[-2:]] == direct.predict(rows[1:])[
             "probability"
         ].to_list()
-    assert server.returncode == 0
+    assert server.poll() == 0
     assert (ss.LiveModel.load(state).n_waiting, answers(ss.LiveModel.load(state))) == (
         2,
         answers(direct),
@@ -167,22 +165,13 @@ def test_answers_come_as_rows_arrive_while_another_process_teaches(tmp_path, cli
 
 
 def test_writers_at_once_lose_nothing(tmp_path):
-    commands = []
-    for i in range(3):
-        payments(20_000, seed=i).write_csv(tmp_path / f"{i}.csv")
-        commands.append(
-            command(
-                "learn",
-                tmp_path / f"{i}.csv",
-                "--state",
-                tmp_path / "state",
-                "--id",
-                "payment",
-                "-m",
-                "oob",
-            )
-        )
-    assert [process.wait() for process in list(map(subprocess.Popen, commands))] == [0, 0, 0]
+    files = [tmp_path / f"{seed}.csv" for seed in range(3)]
+    for seed, file in enumerate(files):
+        payments(20_000, seed).write_csv(file)
+    options = "--state", tmp_path / "state", "--id", "payment", "-m", "oob"
+    for process in [Command("learn", file, *options) for file in files]:
+        with process:
+            assert process.wait() == 0, process.stderr.read()
     assert ss.load(tmp_path / "state").state_.n_learned == np.array(60_000)
 
 
@@ -249,14 +238,14 @@ def test_ids_and_labels_come_back_as_they_went_in(tmp_path, cli):
     assert done.stdout == "Rows learned: 8\n"
 
 
-def test_a_number_that_is_an_id_stays_a_number_in_json(tmp_path, cli):
+def test_a_number_that_is_an_id_stays_a_number_in_json(tmp_path):
     started().save(tmp_path / "state")
     row = NEW.row(0, named=True) | {"payment": 2**60 + 1}
-    done = cli("predict", "-", "--state", "state", stdin=json.dumps(row) + "\n")
+    done = piped(json.dumps(row) + "\n", "predict", "-", "--state", tmp_path / "state")
     assert json.loads(done.stdout)["payment"] == 2**60 + 1
 
 
-def test_a_day_without_rows_gets_a_header(tmp_path, cli):
+def test_a_day_without_rows_gets_a_header(tmp_path):
     started().save(tmp_path / "state")
-    done = cli("predict", "-", "--state", "state", stdin=NEW[:0].write_csv())
+    done = piped(NEW[:0].write_csv(), "predict", "-", "--state", tmp_path / "state")
     assert done.stdout == "payment,prediction,probability\n"

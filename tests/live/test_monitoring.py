@@ -51,11 +51,8 @@ def test_amounts_in_cents_show_in_every_form_of_the_status(tmp_path, cli, chromi
     name = "<b>amount</b>\x1b[31m"
     live = ss.LiveModel("uob", id="payment")
     live.learn(HISTORY[:500].rename({"amount": name}))
+    live.predict(TODAY.with_columns(pl.col("amount") * 100).rename({"amount": name}))
     live.save(tmp_path / "state")
-    TODAY.with_columns(pl.col("amount") * 100).rename({"amount": name}).write_csv(
-        tmp_path / "a.csv"
-    )
-    cli("predict", "a.csv", "--state", "state")
     text = cli("status", "--state", "state", "--out", "page").stdout
     assert "<b>amount</b>\\x1b[31m' has drifted" in text and "\x1b" not in text
     status = json.loads(cli("status", "--state", "state", "--json").stdout)

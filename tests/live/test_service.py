@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import skewstream as ss
 from skewstream.service.description import MOST_BYTES
+from tests.live.background import piped
 from tests.live.support import LABELS, NEW, ROWS, Service, card_log, started
 
 TOKEN = "a-token-of-some-length"
@@ -56,7 +57,7 @@ def test_rows_labels_retries_commands_beside_it_and_a_clean_stop(state, serve, c
     assert service.call("/learn", labels[0]).json["conflicting"] == 1
     assert service.call("/learn?overrule=true", labels[0]).json["corrected"] == 1
 
-    cli("learn", "-", "--state", state, stdin=LABELS[300:500].write_csv())
+    piped(LABELS[300:500].write_csv(), "learn", "-", "--state", state)
     cli("configure", "--state", state, "budget=0.01")
     assert service.call("/predict", ROWS[500:]).json == others[500:]
     status = service.call("/status").json

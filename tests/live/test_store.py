@@ -14,19 +14,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import skewstream as ss
 from skewstream.live.store import folding
 from skewstream.live.store.journal import Journal
 from skewstream.live.store.replica import Replica
-from tests.helpers import command, payments
+from tests.helpers import payments
+from tests.live.background import Command, piped
 from tests.live.support import (
     HISTORY,
     LABELS,
     NEW,
-    PIPES,
     ROWS,
     as_json_rows,
     assert_same_model,
@@ -35,6 +35,7 @@ from tests.live.support import (
 )
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1"
+WITHOUT_TREES = "auto(memory_size=64, experts='neighbours+network+additive')"
 LOG = card_log(2_400).with_columns(
     shop=pl.format("s{}", pl.row_index() // 150),
     note=pl.when(pl.row_index() > 1_700).then(pl.format("n{}", pl.row_index() % 3)),
@@ -54,15 +55,21 @@ def fold(path):
     replica.close()
 
 
-@settings(max_examples=8)
-@given(st.integers(0, 2**32), st.sampled_from([None, "6h"]))
-def test_any_turns_of_two_writers_and_a_reader_give_one_state(tmp_path_factory, seed, patience):
+# The boosted trees are the slowest expert, and have no part in how processes share a state.
+@pytest.mark.parametrize(
+    ("seed", "patience", "model"),
+    [
+        (0, None, "auto(memory_size=64)"),
+        (1, "6h", WITHOUT_TREES),
+        (2, None, WITHOUT_TREES),
+        (3, "6h", WITHOUT_TREES),
+    ],
+)
+def test_any_turns_of_two_writers_and_a_reader_give_one_state(tmp_path, seed, patience, model):
     """Categories, a class and a blank feature turn up, and times are a little out of order."""
-    path, random = tmp_path_factory.mktemp("turns") / "state", np.random.default_rng(seed)
+    path, random = tmp_path / "state", np.random.default_rng(seed)
     options = {"id": "payment", "time": "paid_at", "target": "fraud", "positive": 1}
-    direct = ss.LiveModel(
-        "auto(memory_size=64)", negative_after=patience, max_waiting=400, **options
-    )
+    direct = ss.LiveModel(model, negative_after=patience, max_waiting=400, **options)
     direct.learn(LOG[:1_500]), direct.save(path)
     jitter = pl.duration(minutes=pl.Series(random.integers(9, size=900)))
     rows, start = as_json_rows(LOG[1_500:].with_columns(pl.col("paid_at") + jitter)), 0
@@ -296,21 +303,17 @@ def test_two_busy_writers_take_turns(state):
 def test_a_command_says_that_it_waits_for_an_editor_and_then_sees_its_work(state):
     LABELS.write_csv(state.with_name("labels.csv"))
     with ss.LiveModel.editing(state) as live:
-        learning = subprocess.Popen(
-            command("learn", state.with_name("labels.csv"), "--state", state),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        learning = Command("learn", state.with_name("labels.csv"), "--state", state)
         assert any("Waiting for another process" in line for line in learning.stderr)
         live.predict(NEW)
-    assert learning.communicate()[0] == "Rows learned: 600\n"
+    with learning:
+        assert learning.stdout.read() == "Rows learned: 600\n"
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_every_row_that_a_busy_pipe_answered_takes_its_label_after_a_signal(state, cli, number):
+def test_every_row_that_a_busy_pipe_answered_takes_its_label_after_a_signal(state, number):
     rows, answered = payments(100_000, seed=3), []
-    pipe = subprocess.Popen(command("predict", "-", "--state", state), **PIPES)
+    pipe = Command("predict", "-", "--state", state)
     with suppress(BrokenPipeError), pipe:
 
         def keep_busy():
@@ -322,16 +325,11 @@ def test_every_row_that_a_busy_pipe_answered_takes_its_label_after_a_signal(stat
                 answered.append(json.loads(line)["payment"])
 
         (feeder := threading.Thread(target=keep_busy, daemon=True)).start()
-        done = cli(
-            "learn",
-            "-",
-            "--state",
-            state,
-            stdin=HISTORY.with_columns(pl.col("payment") + "x").write_csv(),
-        )
+        others = HISTORY.with_columns(pl.col("payment") + "x")
+        done = piped(others.write_csv(), "learn", "-", "--state", state)
         assert "Rows learned: 1,000" in done.stdout
         while len(answered) < 50:
             time.sleep(0.01)
-        pipe.send_signal(number), feeder.join()
+        os.kill(pipe.pid, number), feeder.join()
     labels = rows[: len(answered)]["payment", "outcome"]
     assert ss.LiveModel.load(state).learn(labels)["learned"] == len(answered) < len(rows)

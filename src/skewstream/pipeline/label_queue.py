@@ -23,10 +23,7 @@ class HeldLabels(NamedTuple):
         return HeldLabels._make(map(np.concatenate, zip(self, later, strict=True)))
 
     def merge(self, others: HeldLabels) -> HeldLabels:
-        """These labels and the `others` in the order in which they are due.
-
-        These must be in it already.
-        """
+        """Add the `others` to these sorted labels, so that all are sorted by when they are due."""
         both, unchecked = self.join(others), slice(max(len(self.y) - 1, 0), None)
         steps, row_steps = np.diff(both.due[unchecked]), np.diff(both.rows[unchecked])
         is_in_order = ((steps > 0) | ((steps == 0) & (row_steps > 0))).all()

@@ -72,10 +72,8 @@ class Span(NamedTuple):
         """Whether flagged rows have labels about as often as the others."""
         n_found, n_others = self.n_flagged_labels, self.n_rows - self.n_flagged
         # The two groups' shares of labelled rows, multiplied out since a group may be empty.
-        flagged_weight, others_weight = (
-            n_found * n_others,
-            (self.n_labels - n_found) * self.n_flagged,
-        )
+        flagged_weight = n_found * n_others
+        others_weight = (self.n_labels - n_found) * self.n_flagged
         is_near = others_weight / _FAIR_RATIO <= flagged_weight <= others_weight * _FAIR_RATIO
         expected = self.n_labels * self.n_flagged / max(self.n_rows, 1)
         return is_near or abs(n_found - expected) <= _CLEAR_DEVIATIONS * math.sqrt(expected + 1)
@@ -129,15 +127,10 @@ def _latest_span(labels: Records, n_classes: int) -> tuple[Span, str | None]:
     # Positives are often known sooner than negatives, which does no harm while both keep coming.
     if n_beyond <= max(_USUAL_GAPS * usual_gap, _FEWEST_ROWS) + 2 * cleared["delay"].max():
         return whole, None
-    tail, newest = (
-        Tally.of(labels[rows > last_cleared["n_rows_before"]], n_classes),
-        labels[rows.argmax()],
-    )
-    n_flagged = (
-        newest["n_flagged_before"]
-        + (newest["chosen"] == POSITIVE)
-        - last_cleared["n_flagged_before"]
-    )
+    tail = Tally.of(labels[rows > last_cleared["n_rows_before"]], n_classes)
+    newest = labels[rows.argmax()]
+    n_flagged_so_far = newest["n_flagged_before"] + (newest["chosen"] == POSITIVE)
+    n_flagged = n_flagged_so_far - last_cleared["n_flagged_before"]
     return Span(tail, n_beyond, int(n_flagged)), _ONE_SIDED
 
 
