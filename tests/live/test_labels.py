@@ -220,6 +220,25 @@ def test_rows_mature_before_they_expire_however_many_come_at_once():
     assert (live.totals["presumed"], live.totals["expired"], live.n_waiting) == (499, 0, 101)
 
 
+def test_rows_with_times_out_of_order_mature_alike_in_one_request_and_in_many():
+    """A replica joins requests, and must still end up with the model of the process that wrote."""
+    together, singly = (
+        ss.LiveModel("uob", id="payment", time="at", target="outcome", negative_after="10s")
+        for _ in range(2)
+    )
+    start = pl.datetime(2026, 1, 1)
+    seconds = pl.Series([5, 1, 12, 13, 16, 17])  # The second is due at 11, but waits for the first.
+    rows = NEW[:6].drop("outcome").with_columns(at=start + pl.duration(seconds=seconds))
+    for live in (together, singly):
+        live.learn(
+            HISTORY.with_columns(at=start - pl.duration(minutes=1_000 - pl.int_range(1_000)))
+        )
+    answers = [singly.answer_each([row])[0] for row in rows.to_dicts()]
+    assert together.answer_each(rows.to_dicts()) == answers
+    assert together.totals["presumed"] == 2
+    assert_same_model(together, singly)
+
+
 def test_a_mistyped_year_is_refused_before_it_makes_all_rows_negative():
     log = card_log(2_100)
     live = ss.LiveModel("vfdt", id="payment", time="paid_at", target="fraud", negative_after="30d")

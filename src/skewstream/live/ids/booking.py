@@ -25,6 +25,7 @@ from skewstream.schema import NEGATIVE, UNLABELLED
 ) = range(8)
 
 # A row matures when its deadline passes without a label. It then counts as negative.
+# Its label comes before the first arrival that is later than `row`, and not before `due`.
 MATURED = np.dtype([("due", "f8"), ("row", "i8"), ("place", "i8")])
 # The entries of `Books.counts`. The second is the number of an id in the ring of waiting ones.
 N_WAITING, NEXT_TO_MATURE = range(2)
@@ -88,6 +89,7 @@ def book(
     """
     for i in range(len(effects.counts)):
         effects.counts[i] = 0
+    latest = -math.inf  # the latest time among this call's arrivals so far
     for i in range(len(keys)):
         slot = find(books.waiting, keys[i])
         places[i] = NOWHERE if slot == NOT_FOUND else books.waiting.places[slot]
@@ -111,7 +113,8 @@ def book(
             now = times[i] if len(times) else float(row)
             effects.counts[N_ARRIVED] += 1
             if rules.patience < math.inf:
-                _presume_negatives(books, pool, now, effects)
+                _presume_negatives(books, pool, row, now, latest, effects)
+                latest = max(latest, now)
             outcomes[i] = ARRIVES
             if y[i] == UNLABELLED or rules.has_ids:
                 places[i] = take_place(pool)
@@ -219,8 +222,14 @@ def _release(ring: IdRing, slot: int, effects: SideEffects) -> None:
 
 
 @inlined
-def _presume_negatives(books: Books, pool: Places, now: float, effects: SideEffects) -> None:
-    """End the wait of every row whose deadline has passed by `now`, and list it as matured."""
+def _presume_negatives(
+    books: Books, pool: Places, row: int, now: float, latest: float, effects: SideEffects
+) -> None:
+    """End the wait of the rows whose deadlines have passed when `row` arrives, at `now`.
+
+    Rows mature in the order of their arrival. So one whose time was out of order may have been due
+    by `latest` already, and have waited for an earlier row with a later deadline.
+    """
     ring, counts = books.waiting, books.counts
     counts[NEXT_TO_MATURE] = max(counts[NEXT_TO_MATURE], ring.n_added[0] - len(ring.keys))
     while counts[NEXT_TO_MATURE] < ring.n_added[0]:
@@ -230,6 +239,9 @@ def _presume_negatives(books: Books, pool: Places, now: float, effects: SideEffe
                 return
             matured = effects.matured[effects.counts[N_MATURED]]
             matured["due"], matured["row"] = books.deadlines[slot], books.arrivals[slot]
+            if books.deadlines[slot] <= latest:
+                # Its label must not go before earlier arrivals just because they share this call.
+                matured["row"] = row - 1
             matured["place"] = ring.places[slot]
             effects.counts[N_MATURED] += 1
             _end_wait(books, pool, slot, NEGATIVE, 0, True, effects)
