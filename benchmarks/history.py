@@ -82,7 +82,7 @@ def speed(data):
             for step in schedule.steps(blocks, pipeline.waiting):
                 replaced, _ = pipeline.waiting.replace_labels(*step.events[:3])
                 start = time.perf_counter()
-                stage.take_in(step.events, replaced, pipeline.waiting)
+                stage.count_class(step.events, replaced, pipeline.waiting)
                 seconds[-1] += time.perf_counter() - start
                 pipeline.waiting.release(step.events.places[~step.events.is_arrival])
         each = 1e6 * min(seconds) / stream.n_rows / len(stream.entities)

@@ -10,7 +10,7 @@ import pytest
 import skewstream as ss
 from skewstream.calls import parse_call
 from skewstream.registry import MODELS
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 from tests.helpers import payments
 
 SUMMARY = (
@@ -102,7 +102,7 @@ def test_parameters_in_names():
 
 
 def test_users_text_stays_text_in_latex():
-    latex = Table(pl.DataFrame({"stream": [r"$x_{$ \input{a} 5% & #"]})).latex()
+    latex = ReportTable(pl.DataFrame({"stream": [r"$x_{$ \input{a} 5% & #"]})).latex()
     assert r"\$x\_\{\$ \textbackslash{}input\{a\} 5\% \& \# \\" in latex
 
 

@@ -12,6 +12,8 @@ import skewstream as ss
 PUBLIC = {name: getattr(ss, name) for name in ss.__all__ if callable(getattr(ss, name))}
 # Users get, catch or subclass these, and never call their constructors.
 NOT_CONSTRUCTED = (ss.Diagnosis, ss.InputError, ss.InputWarning, ss.Learner, ss.Result)
+# The commands and the service work on a live model through these. The reference leaves them out.
+INTERNAL_METHODS = ("dict_reader", "no_answers", "table_of", "table_reader", "turn")
 
 
 def is_ours(function):
@@ -24,7 +26,7 @@ def public_methods():
     for public_class in filter(inspect.isclass, PUBLIC.values()):
         for name, member in inspect.getmembers_static(public_class):
             function = getattr(member, "__func__", member)  # of a class method or a static one
-            if not name.startswith("_") and is_ours(function):
+            if not name.startswith("_") and name not in INTERNAL_METHODS and is_ours(function):
                 methods[function.__qualname__] = function
     return methods
 

@@ -85,4 +85,4 @@ lazy from skewstream.studies.runner import run_study as run_study
 lazy from skewstream.studies.tuning import Tuning as Tuning
 
 __all__ = [name for name in globals() if not name.startswith("_")]
-__version__ = "0.1.0"
+__version__ = "0.2.0"

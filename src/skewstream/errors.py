@@ -9,10 +9,7 @@ def printable(text: object) -> str:
 class InputError(ValueError):
     """The error for bad data, names or settings. It is a `ValueError`.
 
-    Parameters
-    ----------
-    message : str
-        What is wrong, where, and what to change. Control characters in it become spaces.
+    Its message says what is wrong, where, and what to change.
 
     Examples
     --------
@@ -31,10 +28,7 @@ class InputError(ValueError):
 class InputWarning(UserWarning):
     """The warning for usable input of which one should know something, such as a cut-off line.
 
-    Parameters
-    ----------
-    message : str
-        What was found, and what was done about it. Control characters in it become spaces.
+    Its message says what was found, and what was done about it.
 
     Examples
     --------

@@ -7,12 +7,9 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Protocol
+from typing import Protocol
 
 from skewstream.errors import InputError
-
-MAX_MEMBERS = 10_000
-MOST_MEGABYTES = 1e5
 
 
 class Constraint(Protocol):
@@ -78,8 +75,8 @@ class OrNone:
         return str(self.other)
 
 
-N_MEMBERS = Count(1, MAX_MEMBERS)
-MEGABYTES = Number(0, MOST_MEGABYTES)
+N_MEMBERS = Count(1, 10_000)
+MEGABYTES = Number(0, 1e5)
 SHARE = Number(0, 1)
 CONFIDENCE = Number(1e-300, 1)  # Its logarithm is taken.
 RATE = Number(0, 1e6)  # the mean of Poisson weights
@@ -93,38 +90,11 @@ def check_parameters(owner: object) -> None:
     constraints: dict[str, Constraint] = {}
     for kind in reversed(type(owner).__mro__):
         constraints.update(vars(kind).get("_constraints", {}))
+    check_against(owner, **{name: own for name, own in constraints.items() if hasattr(owner, name)})
+
+
+def check_against(owner: object, **constraints: Constraint) -> None:
+    """Check parameters against constraints that no table can hold, as they depend on others."""
     for name, constraint in constraints.items():
-        if hasattr(owner, name) and not constraint.allows(getattr(owner, name)):
-            raise _refuse(owner, name, str(constraint))
-
-
-def _refuse(owner: object, name: str, wanted: str) -> InputError:
-    return InputError(
-        f"{type(owner).__name__}: {name} must be {wanted}, not {getattr(owner, name)!r}"
-    )
-
-
-def require_range(owner: object, **ranges: tuple[float, float]) -> None:
-    for name, (low, high) in ranges.items():
-        value = getattr(owner, name)
-        if not (isinstance(value, Real) and low <= float(value) <= high):
-            raise _refuse(owner, name, f"a number from {low:g} to {high:g}")
-
-
-def require_count(owner: object, **ranges: tuple[int, int]) -> None:
-    for name, (low, high) in ranges.items():
-        value = getattr(owner, name)
-        if not (isinstance(value, Integral) and low <= int(value) <= high):
-            raise _refuse(owner, name, f"a whole number from {low:,} to {high:,}")
-
-
-def megabytes_of(model: Any) -> float:
-    """Its bound, which is checked."""
-    require_range(model, max_megabytes=(0, MOST_MEGABYTES))
-    return float(model.max_megabytes)
-
-
-def require_choice(owner: object, **choices: Collection[object]) -> None:
-    for name, allowed in choices.items():
-        if getattr(owner, name) not in list(allowed):
-            raise _refuse(owner, name, "one of " + ", ".join(map(str, allowed)))
+        if not constraint.allows(value := getattr(owner, name)):
+            raise InputError(f"{type(owner).__name__}: {name} must be {constraint}, not {value!r}")

@@ -23,15 +23,15 @@ def test_a_column_of_numbers_is_read_as_its_single_values_are(decimal, texts):
     live = ss.LiveModel("vfdt", decimal=decimal)
     live.learn(pl.DataFrame({"a": [0.5, 1.5, 2.5], "y": [0, 0, 1]}))
     singly = np.array([Marks().number(text, decimal) for text in texts], object)
-    intake = live.intake(live.table_of(pl.DataFrame({"a": ["0", *texts]})))
-    (cells,) = intake.table.parts()
+    table_reader = live.table_reader(live.table_of(pl.DataFrame({"a": ["0", *texts]})))
+    (cells,) = table_reader.table.parts()
     if any(number is None or 1e100 < abs(number) < np.inf for number in singly):
         with pytest.raises(ss.InputError, match=r"is not a number|is beyond"):
-            intake.rows(cells, None, False, (None, None))
+            table_reader.rows(cells, None, False, (None, None))
     else:
         expected = np.where(np.isinf(singly.astype(float)), np.nan, singly.astype(float))
         np.testing.assert_array_equal(
-            intake.rows(cells, None, False, (None, None)).X[1:, 0], expected
+            table_reader.rows(cells, None, False, (None, None)).X[1:, 0], expected
         )
 
 

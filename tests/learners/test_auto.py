@@ -169,9 +169,9 @@ def test_new_classes_may_appear_at_any_time(way, tmp_path):
         live = ss.LiveModel(target="outcome", id="payment")
         live.learn(first)
         live.predict(later)
-        live.learn(later[:20]["payment", "outcome"])
+        live.learn(later[:20]["payment", "outcome"], new_classes=True)
         assert live.notes == ("'abuse' is a new class.",)
-        live.learn(later["payment", "outcome"])
+        live.learn(later["payment", "outcome"], new_classes=True)
         live.save(tmp_path / "saved")
         assert ss.LiveModel.load(tmp_path / "saved").measures()["labels"][1] == 4_500
         model = live.model
@@ -194,7 +194,7 @@ def test_a_bad_file_leaves_no_new_class_behind():
     live.learn(payments(300))
     rows = with_new_classes(100, 1).with_columns(pl.col("amount").cast(pl.String))
     with pytest.raises(ss.InputError, match="amount"):
-        live.learn(rows.with_columns(amount=rows["amount"].scatter(90, "much")))
+        live.learn(rows.with_columns(amount=rows["amount"].scatter(90, "much")), new_classes=True)
     with pytest.raises(ss.InputError, match="is not among the model's classes"):
-        live.learn(payments(300, 1).with_columns(outcome="payment"))
+        live.learn(payments(300, 1).with_columns(outcome="payment"), new_classes=True)
     assert live.predict(payments(3, 2)).columns == ["payment", "prediction", "probability"]

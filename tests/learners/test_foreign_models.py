@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 from imblearn.over_sampling import SMOTE, SMOTENC, KMeansSMOTE, RandomOverSampler
 from river import ensemble, forest, linear_model, preprocessing, tree
+from sklearn.dummy import DummyClassifier
 
 import skewstream as ss
-from skewstream.learners.chunk.base import Rows
+from skewstream.learners.chunk.rows import Chunk
 from skewstream.learners.chunk.samplers import resampled
 from tests.helpers import blobs, gmean
 
@@ -69,7 +70,7 @@ def sampled(sampler, n_minority=40):
     X[:, 2] = np.arange(400) % 3
     table = pl.DataFrame(X).with_columns(label=np.where(y, "fraud", "ok"))
     schema = ss.read(table).schema
-    rows = resampled(Rows(X, y, np.ones(400)), sampler, schema, np.random.default_rng(0))
+    rows = resampled(Chunk(X, y, np.ones(400)), sampler, schema, np.random.default_rng(0))
     return np.bincount(rows.y).tolist(), len(np.unique(rows.X[rows.y == 1], axis=0))
 
 
@@ -107,3 +108,19 @@ def test_uncorrelated_bagging_keeps_its_ratio_when_its_store_is_full():
     X, y = blobs(20_000, share=0.3, gap=0.7)
     flagged = ss.model("ub", random_state=1).fit(X, y).predict(X[-5_000:])
     assert flagged.mean() < 0.4 and gmean(y[-5_000:], flagged) > 0.5  # Not all are flagged.
+
+
+def test_weights_that_are_all_one_are_not_passed_to_a_batch_classifier():
+    """scikit-learn's histogram boosting bins weighted rows many times as slowly."""
+    given = []
+
+    class Recording(DummyClassifier):
+        def fit(self, X, y, sample_weight=None):
+            given.append(sample_weight)
+            return super().fit(X, y, sample_weight)
+
+    X, y = np.arange(40.0)[:, None], np.arange(40) % 2
+    ss.SERA(Recording(), chunk_size=40).fit(X, y)
+    ss.SERA(Recording(), chunk_size=40).fit(X, y, sample_weight=np.full(40, 2.0))
+    assert given[0] is None
+    assert given[1].tolist() == [2.0] * 40

@@ -51,15 +51,15 @@ def test_it_recovers_when_the_classes_change_places(name):
 
 
 def test_a_smote_row_lies_between_its_seed_and_one_of_the_five_nearest():
-    store = smote.new_store(50, ss.Schema.numeric(3))
-    rows, fellows, made = blobs(80)[0], np.zeros(6, np.int64), np.zeros(3)
+    store = smote.new_class_rows(50, ss.Schema.numeric(3))
+    rows, neighbourhood, made = blobs(80)[0], np.zeros(6, np.int64), np.zeros(3)
     for row in rows:
         place = smote.add(store, row)
-    assert smote.find_fellows(store, place, fellows) == 6
+    assert smote.find_neighbourhood(store, place, neighbourhood) == 6
     scaled = store.columns.T / np.ptp(rows, axis=0)
-    assert fellows.tolist() == cdist(scaled[[place]], scaled)[0].argsort()[:6].tolist()
-    smote.make_row(store, fellows, 5, made)
-    steps = (made - rows[-1]) / (store.columns.T[fellows[1:]] - rows[-1])
+    assert neighbourhood.tolist() == cdist(scaled[[place]], scaled)[0].argsort()[:6].tolist()
+    smote.make_row(store, neighbourhood, 5, made)
+    steps = (made - rows[-1]) / (store.columns.T[neighbourhood[1:]] - rows[-1])
     assert ((steps > 0) & (steps < 1)).all(axis=1).any()
 
 

@@ -62,7 +62,7 @@ class Counting:
     def __init__(self):
         self.n_events = self.n_arrivals = 0
 
-    def take_in(self, events, replaced, waiting):
+    def count_class(self, events, replaced, waiting):
         X = events.X.copy()
         X[:, 0] = self.n_events + np.flatnonzero(events.is_arrival)
         self.n_events += len(events.y)

@@ -115,10 +115,10 @@ def test_any_json_gets_an_answer_or_an_error_and_leaves_a_state_that_saves(card_
 def test_a_time_in_a_dict_is_read_as_in_a_table(card_state, time, zone, pattern):
     time, live = time.replace(tzinfo=zone), ss.LiveModel.load(card_state)
     row = LOG.row(1_500, named=True) | {"paid_at": pattern.format(time) if pattern else time}
-    intake = live.intake(live.table_of([row]))
+    table_reader = live.table_reader(live.table_of([row]))
     from_table, from_dict = (
-        intake.questions(next(intake.parts())),
-        live.dict_reader().questions([row]),
+        table_reader.read_unlabelled(next(table_reader.parts())),
+        live.dict_reader().read_unlabelled([row]),
     )
     for own, expected in zip(from_dict.rows, from_table, strict=True):
         assert own is expected or own.tolist() == expected.tolist()

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from datetime import datetime
 
 import numpy as np
 import polars as pl
@@ -183,3 +184,18 @@ def test_positives_that_come_sooner_do_not_inflate_the_latest_precision():
             live.learn(days[day - 3].filter(outcome="ok")["payment", "outcome"])
     latest = live.measures()["precision"][0]
     assert latest == pytest.approx(pl.concat(precisions[4:9]).mean(), abs=0.05)
+
+
+def test_an_alarm_on_errors_has_the_date_of_its_own_row():
+    """The classes swap after a third of the rows, and back after two thirds."""
+    number = pl.int_range(9_000)
+    log = payments(9_000).with_columns(
+        paid_at=datetime(2026, 1, 1) + pl.duration(minutes=10 * number),
+        amount=pl.when(number // 3_000 == 1).then(3 - pl.col("amount")).otherwise("amount"),
+    )
+    live = ss.LiveModel("oob", target="outcome", id="payment", time="paid_at")
+    live.learn(log)
+    monitor = live.state.monitor
+    assert len(monitor.alarms) > 0
+    seconds = log["paid_at"].dt.epoch("s").to_numpy()
+    np.testing.assert_array_equal(monitor.alarm_dates, seconds[monitor.alarms - 1])

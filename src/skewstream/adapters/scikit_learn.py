@@ -57,11 +57,11 @@ class FromSklearn(Learner):
 
     def _learn(self, rows: Floats, y: Ints, w: Floats) -> None:
         state, options = self.state_, {}
-        if state.takes_weights:
-            options["sample_weight"] = w
-        else:
+        if not state.takes_weights:
             repeats = repeats_for(w, state.model)
             rows, y = rows.repeat(repeats, axis=0), y.repeat(repeats)
+        elif self.incremental or (w != 1.0).any():  # Some models fit far more slowly with weights.
+            options["sample_weight"] = w
         state.codes = np.arange(self.schema_.n_classes) if self.incremental else np.unique(y)
         if self.incremental:
             state.model.partial_fit(rows, y, classes=state.codes, **options)

@@ -182,7 +182,13 @@ class EncodedLearner(Component):
         self._highest_codes = np.where(slots > 0, slots - 1, np.inf) if slots.any() else None
 
     def require_supported(self, schema: Schema) -> None:
-        """Raise an `InputError` if this model cannot learn rows of `schema`."""
+        """Raise an `InputError` if this model cannot learn such rows.
+
+        Parameters
+        ----------
+        schema : Schema
+            The features and the classes.
+        """
         if not schema.features:
             raise InputError("there are no features to learn from")
         if schema.n_classes > 2 and not self.multiclass:
@@ -294,9 +300,18 @@ class EncodedLearner(Component):
         return Predictions(proba, labels)
 
     def learn_chunk(self, X: Floats, y: Ints, w: Floats) -> None:
-        """Learn encoded rows whose predictions nobody needs. The parameters are as in `process`.
+        """Learn encoded rows whose predictions nobody needs.
 
         Chunk ensembles train their members by this, so a batch learner overrides it.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            The encoded rows.
+        y : ndarray of shape (n_rows,)
+            Their class codes.
+        w : ndarray of shape (n_rows,)
+            Their weights.
         """
         self.process(X, y, w)
 

@@ -18,7 +18,8 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from skewstream.arrays import Bools, Floats
-from skewstream.encoding.columns import ColumnReader, Distinct, distinct_in
+from skewstream.encoding.columns import ColumnReader
+from skewstream.encoding.distinct import Distinct, distinct_in
 from skewstream.encoding.encoder import Encoder
 from skewstream.encoding.first_sight import Kinds, kinds_in
 from skewstream.errors import InputError

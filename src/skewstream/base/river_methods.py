@@ -17,7 +17,7 @@ from skewstream.base.encoded import EncodedLearner, named_positive
 from skewstream.base.inputs import MixedRows
 from skewstream.encoding.first_sight import first_encoder
 from skewstream.errors import InputError
-from skewstream.formats.frames import is_null
+from skewstream.formats.series import is_null
 from skewstream.schema import MAX_CLASSES, UNLABELLED, Label
 
 # The `w` and the `y` of a single row are made once, since making an array takes a noticeable time.

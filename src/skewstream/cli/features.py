@@ -8,7 +8,7 @@ from skewstream.cli.options import Delay, OutputFile, Source, reads_tables
 lazy from skewstream.cli import output
 lazy from skewstream.evaluation.export import feature_frames
 lazy from skewstream.formats.writing import FORMULA_WITH_CALL, write_frames
-lazy from skewstream.reports.folder import require_replaceable
+lazy from skewstream.reports.folder import require_replaceable_table
 lazy from skewstream.streams.sources import as_stream
 
 
@@ -19,7 +19,7 @@ def features(source: Source, file: OutputFile, reading: dict[str, Any], delay: D
         raise ss.InputError("features are written as .csv, .tsv, .jsonl or .parquet")
     output.announce_compilation()
     stream = as_stream(source, ss.ReadOptions(**reading))
-    require_replaceable(
+    require_replaceable_table(
         file, [source], partial(_look_like_features, source_features=stream.schema.names)
     )
     output.introduce(stream)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import skewstream as ss
 from skewstream.cli.options import OutputFile
 lazy from skewstream.cli import output
-lazy from skewstream.reports.folder import require_replaceable
+lazy from skewstream.reports.folder import require_replaceable_table
 lazy from skewstream.streams.scenarios.classic.stage import GENERATORS
 
 _PAYMENT_COLUMNS = ["payment", "paid_at", "customer", "terminal", "amount", "known_at", "fraud"]
@@ -38,7 +38,7 @@ def generate(
         raise ss.InputError("payments have no picture; `skewstream diagnose` draws them")
     if truth and not isinstance(stream, ss.Scenario):
         raise ss.InputError("only the difficulty scenarios have true types and clusters")
-    require_replaceable(file, [scenario], _look_generated)
+    require_replaceable_table(file, [scenario], _look_generated)
     ss.write(stream, file, stream.truth() if truth and isinstance(stream, ss.Scenario) else None)
     if plot:
         stream.plot().savefig(plot)

@@ -26,7 +26,7 @@ lazy from skewstream.live.scorer import LiveModel
 lazy from skewstream.locks import FairLock
 lazy from skewstream.registry import name_of
 lazy from skewstream.reports import status as report
-lazy from skewstream.reports.folder import ReportFolder, require_replaceable
+lazy from skewstream.reports.folder import ReportFolder, require_replaceable_table
 lazy from skewstream.reports.page import write_page
 lazy from skewstream.reports.status import counted
 lazy from skewstream.streams.scenarios.lookup import scenario
@@ -147,7 +147,7 @@ def predict(
     if file:
         if ".arff" in file.name.lower():
             raise InputError("predictions are written as .csv, .tsv, .jsonl or .parquet")
-        require_replaceable(file, [source, state], _are_answers)
+        require_replaceable_table(file, [source, state], _are_answers)
     with open_state(state, **reading) as live:
         table, n_expired = live.table_of(_named_source(source), once=True), live.totals["expired"]
         if table.is_pipe:

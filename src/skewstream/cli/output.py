@@ -16,7 +16,7 @@ from skewstream.formats.table import by_position
 from skewstream.jit.clock import on_first_compilation
 from skewstream.progress import messages
 from skewstream.reports.folder import ReportFolder
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 from skewstream.streams.base import Stream
 lazy from skewstream.reports.saving import write_report
 
@@ -43,7 +43,7 @@ def say(*lines: str) -> None:
         results.print(printable(line), soft_wrap=True)
 
 
-def show(table: Table) -> None:
+def show(table: ReportTable) -> None:
     """Print a table on standard output, with its best values in bold."""
     shown = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in table.headings():

@@ -8,7 +8,7 @@ import numpy as np
 from skewstream.arrays import Floats, Ints
 from skewstream.detectors.base import DRIFT, WARNING, Detector, Outcomes
 from skewstream.jit import entry_kernel
-from skewstream.online.class_sizes import equal_sizes, take_in
+from skewstream.online.class_sizes import count_class, equal_sizes
 from skewstream.parameters import SHARE, Constraints, Number
 from skewstream.schema import Schema
 
@@ -86,7 +86,7 @@ def _watch_recall(
     state: _State, decay: float, warning: float, drift: float, outcomes: Outcomes, signals: Ints
 ) -> int:
     for i, y in enumerate(outcomes.actual):
-        take_in(state.class_sizes, y, _SIZE_DECAY)
+        count_class(state.class_sizes, y, _SIZE_DECAY)
         state.hits[y] = decay * state.hits[y] + (outcomes.predicted[i] == y)
         state.counts[y] = decay * state.counts[y] + 1.0
         state.n_seen[y] += 1

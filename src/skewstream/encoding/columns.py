@@ -14,7 +14,6 @@ import polars as pl
 
 from skewstream.arrays import Floats
 from skewstream.encoding.distinct import Distinct, distinct
-from skewstream.encoding.distinct import distinct_in as distinct_in
 from skewstream.encoding.kinds import kind_of, stripped
 from skewstream.encoding.parsed import ParsedCells
 from skewstream.encoding.values import NUMBER_PATTERNS, Marks, plain_text

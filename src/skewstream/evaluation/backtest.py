@@ -24,7 +24,7 @@ from skewstream.evaluation.spool import Spool
 from skewstream.evaluation.trial import Run, Trial
 from skewstream.explaining.marks import MarkSampler
 from skewstream.learners.baselines.no_change import labels_before
-from skewstream.pipeline.pipeline import Outcome
+from skewstream.pipeline.pipeline import MemberResults
 from skewstream.pipeline.schedules import Step
 from skewstream.pipeline.served import pipeline_for, served_schema
 from skewstream.progress import progress_bar
@@ -167,7 +167,7 @@ class Backtest:
         self._last_day = days[-1]
 
     def _score_answers(
-        self, arrivals: _Arrivals, trial: Trial, outcome: Outcome
+        self, arrivals: _Arrivals, trial: Trial, outcome: MemberResults
     ) -> tuple[Floats, Ints]:
         """Score one model's answers to the arrivals, and return its probabilities and classes."""
         step, _, windows, dates, truth, n_warm_up = arrivals

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skewstream.pipeline.history.features import HORIZON, TICKS_IN_SHORTEST_SCALE
 from skewstream.schema import Schema
-from skewstream.streams.history_plan import SWITCH, Entity, HistoryPlan, Made
+from skewstream.streams.history_plan import SWITCH, Entity, HistoryFeature, HistoryPlan
 from skewstream.wording import length_of_time, number, percent
 
 _LONGEST_CATEGORY = 60
@@ -85,7 +85,7 @@ def _history_quantities(plan: HistoryPlan) -> Iterator[Quantity]:
             yield _entity_quantity(plan, entity, made)
 
 
-def _entity_quantity(plan: HistoryPlan, entity: Entity, made: Made) -> Quantity:
+def _entity_quantity(plan: HistoryPlan, entity: Entity, made: HistoryFeature) -> Quantity:
     if made.what == SWITCH:
         return Quantity("", None, made.what)
     whose = f"this {entity.name}'s"

@@ -9,10 +9,11 @@ import polars as pl
 
 from skewstream.errors import InputError
 from skewstream.formats.keyed_rows import columns_of_rows, flat_row
-from skewstream.formats.keyed_rows import with_names as with_names
-from skewstream.formats.series import CONTAINER_TYPES as CONTAINER_TYPES
-from skewstream.formats.series import as_series, flat_columns, kind_of_type
-from skewstream.formats.series import is_null as is_null
+from skewstream.formats.series import (
+    as_series,
+    flat_columns,
+    kind_of_type,
+)
 from skewstream.formats.table import Cells, Column, Table
 from skewstream.schema import rows_per_block
 

@@ -66,11 +66,11 @@ class JsonTable(Table):
     def __init__(self, text: Text, decimal: str | None) -> None:
         super().__init__(text.name)
         self._text, self.text_file = text, text.path
-        self.mark_of_text = decimal
+        self.decimal_of_text = decimal
 
     def _cells_of(self, rows: Sequence[Mapping[str, Any]], lines: Sequence[int]) -> Cells:
         columns = columns_of_rows(rows, list(self.columns)).values()
-        frame = frame_of(as_series(values, self.mark_of_text)[0] for values in columns)
+        frame = frame_of(as_series(values, self.decimal_of_text)[0] for values in columns)
         return self.cells(frame, np.array(lines))
 
 
@@ -140,7 +140,7 @@ class JsonLinesTable(JsonTable):
     @property
     def _suits_polars(self) -> bool:
         """Polars writes a number that stands among text with a point, whatever the text's mark."""
-        return self.mark_of_text != ","
+        return self.decimal_of_text != ","
 
     def _in_bulk(self, piece: Piece, types: pl.Schema | None = None) -> pl.DataFrame | None:
         """The piece as Polars reads it, or None if it needs to be read line by line."""

@@ -109,7 +109,7 @@ class Table(ABC):
     decimal: str | None = None  # the decimal mark, if the format fixes it
     # The decimal mark with which a number that stands among text is written. A live model sets it
     # once the table is open.
-    mark_of_text: str | None = None
+    decimal_of_text: str | None = None
     marks_missing_values = False  # The format has its own mark for them, so a "?" is text.
     target: str | None = None  # the label's column, if the format names one
     inputs: Sequence[str] | None = None  # the features' columns, if the format names them

@@ -90,8 +90,8 @@ class _KernelCache(caching.FunctionCache):
 
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    options.setdefault("nogil", True)
-    compiled: Any = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options = {"nogil": True, "no_cfunc_wrapper": True} | options
+    compiled: Any = numba.njit(error_model="numpy", **options)(function)
     if cache_root() and not config.DISABLE_JIT and not options.get("forceinline"):
         compiled._cache = _KernelCache(function)
     return compiled

@@ -28,7 +28,7 @@ class _CodeForLinking(JITCodeLibrary):
     @property
     def codegen(self) -> Any:
         """Numba would tell the machine code where its Python globals are, but there is none."""
-        codegen = copy.copy(self._codegen)
+        codegen: Any = copy.copy(self._codegen)
         codegen.set_env = lambda name, environment: None
         return codegen
 

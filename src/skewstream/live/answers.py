@@ -9,7 +9,7 @@ from skewstream.arrays import Floats
 from skewstream.base.encoded import Predictions
 from skewstream.encoding.encoder import Encoder
 from skewstream.explaining.reasons import REASONS, Reason
-from skewstream.formats.frames import as_series
+from skewstream.formats.series import as_series
 from skewstream.live.known_rows import Answered
 from skewstream.live.state import State
 from skewstream.schema import POSITIVE

@@ -51,7 +51,7 @@ def answer_dicts(reader: DictReader, rows: Sequence[Any], extras: Extras) -> Rep
 
     The caller has a turn, and the reader has taken up any blank features.
     """
-    state, read = reader.state, reader.questions(rows)
+    state, read = reader.state, reader.read_unlabelled(rows)
     if not (n_rows := len(read.rows.y)):
         return Replies(None, read.errors, [])
     request = Request(TO_ANSWER, read.rows, read.id_keys, filled(n_rows, time.time()))

@@ -12,7 +12,7 @@ from skewstream.formats.table import Cells
 from skewstream.live.answers import Answers, Extras
 from skewstream.live.holder import StateHolder
 from skewstream.live.reading.checking import Checked, Fingerprint, check_table, confirm_positive
-from skewstream.live.reading.tables import Intake
+from skewstream.live.reading.tables import TableReader
 from skewstream.live.requests import LABELS_ONLY, TO_ANSWER, TO_LEARN, Request
 from skewstream.live.state import State
 from skewstream.streams.base import Block
@@ -31,46 +31,53 @@ def in_turns(cells: Cells, rows_per_turn: Callable[[], int]) -> Iterator[Cells]:
 
 
 def answer_cells(
-    holder: StateHolder, intake: Intake, cells: Cells, extras: Extras
+    holder: StateHolder, table_reader: TableReader, cells: Cells, extras: Extras
 ) -> tuple[Answers, int]:
     """Answer the rows in one turn. Also returns how many have ids that wait with other values."""
     with holder.turn(only_answers=True) as state:
-        intake.state = state
-        id_keys = intake.id_keys(cells)
-        request = Request(TO_ANSWER, intake.questions(cells), id_keys, _now(len(cells)))
+        table_reader.state = state
+        id_keys = table_reader.id_keys(cells)
+        request = Request(TO_ANSWER, table_reader.read_unlabelled(cells), id_keys, _now(len(cells)))
         answered = state.answer(request)
-        return Answers.of(state, *intake.ids(cells), answered, extras), len(answered.changed)
+        return Answers.of(state, *table_reader.ids(cells), answered, extras), len(answered.changed)
 
 
 def learn_table(
-    holder: StateHolder, intake: Intake, target: str, is_known_by_content: bool, overrules: bool
+    holder: StateHolder,
+    table_reader: TableReader,
+    target: str,
+    is_known_by_content: bool,
+    overrules: bool,
 ) -> tuple[Counter[str], list[Any]]:
     """Check a whole table, and then learn it. Returns the counts, and any new classes.
 
     If it `is_known_by_content`, its first rows are skipped as far as an earlier file had the same.
     """
-    has_rows = intake.has_rows()
-    checked = check_table(intake, target, has_rows, is_known_by_content)
+    has_rows = table_reader.has_rows()
+    checked = check_table(table_reader, target, has_rows, is_known_by_content)
     with holder.turn() as state:
-        new_classes = _prepare_for(state, checked, intake.options.positive is not None)
+        new_classes = _prepare_for(state, checked, table_reader.options.positive is not None)
     counts: Counter[str] = Counter()
     fingerprint, n_rows_marked = Fingerprint(), 0
-    for part in intake.labelled_parts(target):
+    for part in table_reader.labelled_parts(target):
         n_known = min(max(checked.n_learned_before - fingerprint.n_rows, 0), len(part))
         if n_known:
-            known, intake.state = part.take(slice(n_known)), state
+            known, table_reader.state = part.take(slice(n_known)), state
             fingerprint.add(
-                intake.labels(known, target), intake.checked_content(known, is_wanted=True)
+                table_reader.labels(known, target),
+                table_reader.checked_content(known, is_wanted=True),
             )
         for cells in in_turns(part.take(slice(n_known, None)), holder.rows_per_turn):
             with holder.turn() as state:
-                intake.state = state
-                request = _request_to_learn(intake, cells, target, has_rows)._replace(
+                table_reader.state = state
+                request = _request_to_learn(table_reader, cells, target, has_rows)._replace(
                     overrules=overrules
                 )
                 counts += state.learn(request)[0]
                 if is_known_by_content:
-                    fingerprint.add(request.rows.y, intake.checked_content(cells, is_wanted=True))
+                    fingerprint.add(
+                        request.rows.y, table_reader.checked_content(cells, is_wanted=True)
+                    )
                     state.apply(
                         {"file": [int(fingerprint.key[0]), fingerprint.n_rows, n_rows_marked]}
                     )
@@ -94,12 +101,15 @@ def _prepare_for(state: State, checked: Checked, positive_is_named: bool) -> lis
     return new_classes
 
 
-def _request_to_learn(intake: Intake, cells: Cells, target: str, has_rows: bool) -> Request:
-    y, id_keys = intake.labels(cells, target), intake.id_keys(cells)
-    intake.state.take_up_new_classes()  # There are none, unless the file has changed meanwhile.
+def _request_to_learn(
+    table_reader: TableReader, cells: Cells, target: str, has_rows: bool
+) -> Request:
+    y, id_keys = table_reader.labels(cells, target), table_reader.id_keys(cells)
+    # There are no new classes here, unless the file has changed meanwhile.
+    table_reader.state.take_up_new_classes()
     if not has_rows:
         return Request(LABELS_ONLY, Block(np.empty((len(y), 0)), y), id_keys, _now(len(y)))
-    rows = intake.rows(cells, y, arriving=True, timing=intake.timing(cells, y))
+    rows = table_reader.rows(cells, y, arriving=True, timing=table_reader.timing(cells, y))
     return Request(TO_LEARN, rows, id_keys, _now(len(y)))
 
 

@@ -13,7 +13,7 @@ from skewstream.formats.json_rows import JsonLinesTable
 from skewstream.formats.table import Cells, Table
 from skewstream.live.answers import Extras
 from skewstream.live.by_tables import answer_cells, in_turns
-from skewstream.live.reading.tables import Intake
+from skewstream.live.reading.tables import TableReader
 from skewstream.live.scorer import LiveModel
 
 # With more bad rows the whole file is likely to be wrong, and finding each would take long.
@@ -77,28 +77,28 @@ class TableAnswerer:
         return pl.DataFrame(replies, columns, strict=False)
 
     def _frames_of_cells(self) -> Iterator[pl.DataFrame]:
-        intake = self._live.intake(self._table)
-        intake.require_columns()
-        for part in self._as_they_come(intake.parts()):
-            intake.require_rough_order(part)
+        table_reader = self._live.table_reader(self._table)
+        table_reader.require_columns()
+        for part in self._as_they_come(table_reader.parts()):
+            table_reader.require_rough_order(part)
             for cells in in_turns(part, self._rows_per_turn):
-                yield pl.concat(self._answers(intake, cells), how="vertical_relaxed")
+                yield pl.concat(self._answers(table_reader, cells), how="vertical_relaxed")
 
-    def _answers(self, intake: Intake, cells: Cells) -> Iterator[pl.DataFrame]:
+    def _answers(self, table_reader: TableReader, cells: Cells) -> Iterator[pl.DataFrame]:
         """Yield the answers to these rows, with a row of blanks for each bad one.
 
         Halving finds the bad rows, since a part with one is refused before it has effect.
         """
         try:
             cells.require_no_bad_row()
-            answers, n_changed = answer_cells(self._live, intake, cells, self._extras)
+            answers, n_changed = answer_cells(self._live, table_reader, cells, self._extras)
         except InputError as error:
             if len(cells) > 1:
                 for half in (slice(len(cells) // 2), slice(len(cells) // 2, None)):
-                    yield from self._answers(intake, cells.take(half))
+                    yield from self._answers(table_reader, cells.take(half))
                 return
             self._refuse(error)
-            blank, ids = self._live.no_answers(self._extras).clear(1), intake.ids(cells)[1]
+            blank, ids = self._live.no_answers(self._extras).clear(1), table_reader.ids(cells)[1]
             if ids is not None:
                 blank = blank.replace_column(0, ids.alias(blank.columns[0]))
             yield blank

@@ -28,7 +28,7 @@ from skewstream.live.by_tables import answer_cells, in_turns, learn_table
 from skewstream.live.holder import StateHolder
 from skewstream.live.monitoring.status import status_of
 from skewstream.live.reading.dicts import DictReader
-from skewstream.live.reading.tables import Intake, as_table, with_options_of
+from skewstream.live.reading.tables import TableReader, as_table, with_options_of
 from skewstream.live.rehearsal import rehearse
 from skewstream.live.setup import Setup
 from skewstream.live.state import LIMIT_OF_WAITING_ROWS, State
@@ -153,8 +153,10 @@ class LiveModel(StateHolder):
             if is_first:
                 stack.enter_context(self.state.monitor.taking_first_rows())
             self.catch_up()
-            intake = replace(self.intake(table), allows_new_classes=new_classes or is_first)
-            learned = learn_table(self, intake, target, is_known_by_content, overrule)
+            table_reader = replace(
+                self.table_reader(table), allows_new_classes=new_classes or is_first
+            )
+            learned = learn_table(self, table_reader, target, is_known_by_content, overrule)
         self.notes = notes or tuple(table.notes)
         return learned
 
@@ -197,12 +199,12 @@ class LiveModel(StateHolder):
         return frame
 
     def _predict_table(self, table: Table, extras: Extras) -> tuple[pl.DataFrame, int]:
-        intake, frames, n_changed = self.intake(table), [], 0
-        for part in intake.parts():
-            intake.require_columns()
-            intake.require_rough_order(part)
+        table_reader, frames, n_changed = self.table_reader(table), [], 0
+        for part in table_reader.parts():
+            table_reader.require_columns()
+            table_reader.require_rough_order(part)
             for cells in in_turns(part, lambda: extras.rows_per_turn(self.rows_per_turn())):
-                answers, n_more = answer_cells(self, intake, cells, extras)
+                answers, n_more = answer_cells(self, table_reader, cells, extras)
                 frames.append(answers.frame())
                 n_changed += n_more
         return pl.concat(frames or [self.no_answers(extras)], how="vertical_relaxed"), n_changed
@@ -432,11 +434,11 @@ class LiveModel(StateHolder):
         options = replace(self.options, decimal=self._decimal_mark)
         return as_table(source, options, once and not options.sort)
 
-    def intake(self, table: Table) -> Intake:
+    def table_reader(self, table: Table) -> TableReader:
         """A reader that encodes this table by the state's columns and classes."""
-        table.mark_of_text = self._decimal_mark
+        table.decimal_of_text = self._decimal_mark
         reader = ColumnReader(table, self.options, self.model.encoder_.marks)
-        return Intake(reader, self.state, self.options)
+        return TableReader(reader, self.state, self.options)
 
     def dict_reader(self, rows: Sequence[Any] = ()) -> DictReader:
         """A reader of dicts, after the state has taken up any blank features that `rows` fill."""

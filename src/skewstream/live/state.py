@@ -167,12 +167,13 @@ class State:
         answers, kept = Predictions(outcome.proba, outcome.chosen), self.waiting.extras["proba"]
         if exchange_served(outcome.proba, kept, events.places, events.is_arrival):
             answers = Predictions._make(column[events.is_arrival] for column in answers)
+        if len(alarms := outcome.alarms[_DETECTOR]):
+            self.monitor.add_alarms(alarms, events, replaced, request)
         if are_watched and len(served):
             received = request.received if new is None else request.received[new]
             self.monitor.watch(served, answers, events.times, received)
             self._usual_rows.add(served, answers.labels)
-        alarms = outcome.alarms[_DETECTOR]
-        n_learned, n_corrected = self.monitor.score(events, replaced, outcome, alarms, request)
+        n_learned, n_corrected = self.monitor.score(events, replaced, outcome)
         if n_learned or n_corrected:
             self._count(learned=n_learned, corrected=n_corrected, alarms=len(alarms))
         return served, answers

@@ -15,7 +15,7 @@ def equal_sizes(n_classes: int) -> Floats:
 
 
 @inlined
-def take_in(sizes: Floats, y: int, decay: float) -> tuple[float, float]:
+def count_class(sizes: Floats, y: int, decay: float) -> tuple[float, float]:
     """Fade all sizes, count a row of class `y`, and return the smallest and the largest size.
 
     sizes : (n_classes,)

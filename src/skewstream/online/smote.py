@@ -22,7 +22,7 @@ _MOST_VALUES = 2**23  # 64 MB
 _NARROWEST_RANGE = 1e-300  # The inverse of a narrower one could overflow.
 
 
-class Store(NamedTuple):
+class ClassRows(NamedTuple):
     """A ring of one class's rows. Row number r lies at place r modulo the capacity."""
 
     columns: Floats  # (n_features, capacity)
@@ -38,11 +38,11 @@ class Store(NamedTuple):
             raise InvalidStateError("more rows are kept than there are places")
 
 
-def new_store(size: int, schema: Schema) -> Store:
+def new_class_rows(size: int, schema: Schema) -> ClassRows:
     """Return an empty ring for `size` rows, or for fewer if they are very wide."""
     n_features = schema.n_features
     size = min(size, _MOST_VALUES // n_features)
-    return Store(
+    return ClassRows(
         np.zeros((n_features, size)),
         np.tile([np.inf, -np.inf], (n_features, 1)),
         np.zeros(2, np.int64),
@@ -53,18 +53,18 @@ def new_store(size: int, schema: Schema) -> Store:
 
 
 @inlined
-def capacity(store: Store) -> int:
+def capacity(store: ClassRows) -> int:
     return len(store.distances)
 
 
 @inlined
-def size_of(store: Store) -> int:
+def size_of(store: ClassRows) -> int:
     """Return the number of rows that are kept."""
     return store.span[1] - store.span[0]
 
 
 @tight_kernel
-def add(store: Store, x: Floats) -> int:
+def add(store: ClassRows, x: Floats) -> int:
     """Keep a row, in place of the oldest if need be, and return its place."""
     place = store.span[1] % capacity(store)
     for j, value in enumerate(x):
@@ -79,7 +79,7 @@ def add(store: Store, x: Floats) -> int:
 
 
 @inlined
-def _measure_distances(store: Store, seed: int, start: int, end: int) -> None:
+def _measure_distances(store: ClassRows, seed: int, start: int, end: int) -> None:
     """Fill `distances` for the places from `start` to `end`.
 
     It goes feature by feature, so that the compiler can take several places at once.
@@ -97,48 +97,48 @@ def _measure_distances(store: Store, seed: int, start: int, end: int) -> None:
 
 
 @tight_kernel
-def find_fellows(store: Store, seed: int, fellows: Ints) -> int:
-    """Find the seed's nearest neighbours, and return how many entries of `fellows` are filled.
+def find_neighbourhood(store: ClassRows, seed: int, neighbourhood: Ints) -> int:
+    """Find the seed's nearest neighbours, and return how much of `neighbourhood` is filled.
 
-    fellows : (n_neighbours + 1,), which gets the seed's place and then theirs, nearest first
+    neighbourhood : (n_neighbours + 1,), which gets the seed's place and then theirs, nearest first
     """
     first, n_found = store.span[0] % capacity(store), 1
     last, distances, farthest = first + size_of(store), store.distances, math.inf
-    fellows[0] = seed
+    neighbourhood[0] = seed
     # The rows may wrap round the ring's end. `0 * first` is a zero that Numba types like `first`.
     for start, end in ((first, min(last, capacity(store))), (0 * first, last - capacity(store))):
         _measure_distances(store, seed, start, max(end, start))
         for place in range(start, end):
             if distances[place] < farthest and place != seed:
-                n_found = min(n_found + 1, len(fellows))
+                n_found = min(n_found + 1, len(neighbourhood))
                 rank = n_found - 1
-                while rank > 1 and distances[fellows[rank - 1]] > distances[place]:
-                    fellows[rank] = fellows[rank - 1]
+                while rank > 1 and distances[neighbourhood[rank - 1]] > distances[place]:
+                    neighbourhood[rank] = neighbourhood[rank - 1]
                     rank -= 1
-                fellows[rank] = place
-                if n_found == len(fellows):
-                    farthest = distances[fellows[n_found - 1]]
+                neighbourhood[rank] = place
+                if n_found == len(neighbourhood):
+                    farthest = distances[neighbourhood[n_found - 1]]
     return n_found
 
 
 @tight_kernel
-def make_row(store: Store, fellows: Ints, key: int, row: Floats) -> None:
+def make_row(store: ClassRows, neighbourhood: Ints, key: int, row: Floats) -> None:
     """Fill `row` with a synthetic row.
 
     Each number moves its own random part of the way from the seed to one random neighbour. Each
     category is the commonest among the seed and its neighbours.
 
-    fellows : (n_neighbours + 1,), from `find_fellows`
+    neighbourhood : (n_neighbours + 1,), from `find_neighbourhood`
     row : (n_features,)
     """
-    partner = fellows[1 + int(uniform(key, len(row)) * (len(fellows) - 1))]
+    partner = neighbourhood[1 + int(uniform(key, len(row)) * (len(neighbourhood) - 1))]
     for j in range(len(row)):
         column = store.columns[j]
         if store.is_category[j]:
-            row[j] = _mode(column, fellows)
+            row[j] = _mode(column, neighbourhood)
         else:
-            step = uniform(key, j) * (column[partner] - column[fellows[0]])
-            row[j] = column[fellows[0]] + (0.0 if math.isnan(step) else step)
+            step = uniform(key, j) * (column[partner] - column[neighbourhood[0]])
+            row[j] = column[neighbourhood[0]] + (0.0 if math.isnan(step) else step)
 
 
 @inlined

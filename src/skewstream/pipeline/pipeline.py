@@ -27,7 +27,7 @@ _NO_EVENTS = np.empty(0, np.int64)
 class RowStage(Protocol):
     """A step before the learners. Unlike them, it sees each arrival and each label just once."""
 
-    def take_in(self, events: Events, replaced: Ints, waiting: WaitingRows) -> Floats:
+    def count_class(self, events: Events, replaced: Ints, waiting: WaitingRows) -> Floats:
         """The arriving rows as the learners are to get them.
 
         `replaced` has, for each event, the earlier label that it corrects, or UNLABELLED.
@@ -43,7 +43,7 @@ class Member:
     seconds: float | None = 0.0  # None if that is not to be measured
 
 
-class Outcome(NamedTuple):
+class MemberResults(NamedTuple):
     """One member's results, for each event. For a late label, they are what its row was served."""
 
     proba: Floats  # of all classes; to be read for arrivals only
@@ -57,7 +57,7 @@ class StepResults(NamedTuple):
 
     rows: Floats  # the arrivals, with the features that they were served
     replaced: Ints  # for each event, the earlier label that it corrects, or UNLABELLED
-    outcomes: list[Outcome]  # of each member
+    outcomes: list[MemberResults]  # of each member
 
 
 class Pipeline:
@@ -88,7 +88,7 @@ class Pipeline:
         (is_arrival, y, places, arrivals, *_), waiting = events, self.waiting
         replaced, n_labels = waiting.replace_labels(is_arrival, y, places)
         for stage in self.stages:
-            arrivals = stage.take_in(events, replaced, waiting)
+            arrivals = stage.count_class(events, replaced, waiting)
             events = Events(is_arrival, y, places, arrivals, *events[4:])
         arrivals = arrivals if len(arrivals) else waiting.rows[:0]
         late = places[~is_arrival] if len(arrivals) < len(y) else _NO_EVENTS
@@ -119,7 +119,7 @@ class Pipeline:
 
     def _run(
         self, X: Floats, events: Events, replaced: Ints, has_labels: bool, number: int
-    ) -> tuple[Outcome, Ints]:
+    ) -> tuple[MemberResults, Ints]:
         """Take one member and its detectors through the events.
 
         Also returns the places of the late rows that the member's order is done with.
@@ -144,4 +144,4 @@ class Pipeline:
             for name, detector in member.detectors.items():
                 signals = detector.process(X, events.y, chosen, scores)
                 alarms[name] = np.flatnonzero(signals == DRIFT)
-        return Outcome(proba, chosen, scores, alarms), finished
+        return MemberResults(proba, chosen, scores, alarms), finished

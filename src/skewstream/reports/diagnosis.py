@@ -5,7 +5,7 @@ from skewstream.diagnosis.result import Diagnosis
 from skewstream.reports.page import Picture
 from skewstream.reports.parts import Section, Verdict
 from skewstream.reports.sections import how_to_repeat, marks_section, reading_section
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 
 _CAPTIONS = {
     "share": "The minority's share of each block. Drifts of the ratio are shaded.",
@@ -19,14 +19,14 @@ _CAPTIONS = {
 }
 
 
-def events_table(diagnosis: Diagnosis) -> Table:
+def events_table(diagnosis: Diagnosis) -> ReportTable:
     """Return the table of drifts, for the page and for the terminal."""
     caption = (
         "Severity is a total variation distance, from 0 to 1. Before and after are the minority's "
         "share (ratio), how clear of the majority it stands at a fixed class ratio, from 0 to 1 "
         "(types), or its number of separate regions (composition)."
     )
-    return Table(diagnosis.events, caption)
+    return ReportTable(diagnosis.events, caption)
 
 
 def diagnosis_page(diagnosis: Diagnosis, command: str | None) -> Section:
@@ -40,7 +40,7 @@ def diagnosis_page(diagnosis: Diagnosis, command: str | None) -> Section:
             "The types of each class's rows against all other classes, and the share of their 5 "
             "nearest rows within a block that each other class makes up."
         )
-        table = Table(diagnosis.classes, caption, "classes", percentages=["share", *TYPES])
+        table = ReportTable(diagnosis.classes, caption, "classes", percentages=["share", *TYPES])
         parts.append(Section("Each class", [table]))
     parts += marks_section(diagnosis.found_marks, "marks")
     pictures = [Picture(name, caption, diagnosis.plot(name)) for name, caption in _CAPTIONS.items()]

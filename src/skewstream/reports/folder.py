@@ -158,7 +158,7 @@ class ReportFolder:
         return (self.path / name).stat().st_mtime <= (self.path / PAGE).stat().st_mtime
 
 
-def require_replaceable(
+def require_replaceable_table(
     file: Path, inputs: Iterable[AnyPath], are_our_columns: Callable[[list[str]], bool]
 ) -> None:
     """Refuse to write a table over an input, or over anything but an earlier table of its kind."""

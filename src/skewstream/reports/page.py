@@ -18,7 +18,7 @@ from skewstream.formats.writing import write_frames
 from skewstream.reports.folder import PAGE, ReportFolder
 from skewstream.reports.interactive import Curves
 from skewstream.reports.parts import Section, as_html
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 lazy from skewstream.plotting import draw
 
 FIGURE_FORMATS = ("png", "pdf", "svg")
@@ -67,7 +67,7 @@ def write_page(
             else:
                 write_frames([content], drafts / name)
         for part in page.walk():
-            if isinstance(part, Table) and part.name:
+            if isinstance(part, ReportTable) and part.name:
                 write_frames([part.frame], drafts / "tables" / f"{_file_stem(part.name)}.csv")
                 _write(drafts / "tables" / f"{_file_stem(part.name)}.tex", part.latex().encode())
             if isinstance(part, Curves) and figures:

@@ -13,7 +13,7 @@ from skewstream.evaluation.measures import (
 )
 from skewstream.evaluation.result import Result
 from skewstream.evaluation.standings import Standings
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 
 _OF_BENCHMARKS = ("gmean", "recall", "specificity", "precision", "f1", "pr_auc")
 _OF_MANY_CLASSES = ("bac", "gmean", "macro_precision", "macro_f1", "pmauc", "kappa")
@@ -44,7 +44,7 @@ def _measures_frame(standings: Standings, measures: list[str]) -> pl.DataFrame:
     )
 
 
-def ranking(standings: Standings) -> Table:
+def ranking(standings: Standings) -> ReportTable:
     """Return the main table. The measure that ranks the models is first, with its interval."""
     column, is_pooled = standings.ranked_by, standings.protocol.is_pooled
     first = column.removeprefix("overall_") if is_pooled else column
@@ -65,10 +65,10 @@ def ranking(standings: Standings) -> Table:
     )
     caption = f"Ranked by {name_in_sentence(column)}. Each figure is {how}."
     best_down = [name for name in measures if name not in LOWER_IS_BETTER]
-    return Table(frame, caption, best_down=best_down, rounded=["alerts_per_day"])
+    return ReportTable(frame, caption, best_down=best_down, rounded=["alerts_per_day"])
 
 
-def further_measures(standings: Standings) -> Table:
+def further_measures(standings: Standings) -> ReportTable:
     """Return the table of the measures that are defined but not in the main table."""
     wanted = [*(MEASURES if len(standings.class_sizes) > 2 else BASIC_MEASURES), *POOLED_MEASURES]
     frame = _measures_frame(
@@ -83,10 +83,10 @@ def further_measures(standings: Standings) -> Table:
         "calibration error."
     )
     best_down = [name for name in defined if name not in LOWER_IS_BETTER]
-    return Table(frame.select("model", *defined), caption, best_down=best_down)
+    return ReportTable(frame.select("model", *defined), caption, best_down=best_down)
 
 
-def recall_by_class(standings: Standings) -> Table:
+def recall_by_class(standings: Standings) -> ReportTable:
     """Return the table of each model's recall on each class, the commonest class first."""
     # The space keeps a model that is named "class" or "rows" apart from those columns.
     recalls = {
@@ -94,10 +94,12 @@ def recall_by_class(standings: Standings) -> Table:
     }
     frame = pl.DataFrame({"class": standings.labels, "rows": standings.class_sizes} | recalls)
     frame = frame.sort("rows", descending=True, maintain_order=True)
-    return Table(frame, "The share of each class that each model found.", best_across=[*recalls])
+    return ReportTable(
+        frame, "The share of each class that each model found.", best_across=[*recalls]
+    )
 
 
-def confusion_matrix(standings: Standings, model: str) -> Table:
+def confusion_matrix(standings: Standings, model: str) -> ReportTable:
     """Return one model's confusion matrix, the commonest class first."""
     order = np.argsort(-standings.class_sizes, kind="stable")[:_MOST_CLASSES_IN_MATRIX]
     counts, labels = standings.pooled[model].confusion[np.ix_(order, order)], standings.labels
@@ -106,14 +108,14 @@ def confusion_matrix(standings: Standings, model: str) -> Table:
     if len(order) < len(labels):
         caption += f" These are the {len(order)} commonest classes; tables/confusion.csv has all."
     frame = pl.DataFrame({"class": [labels[c] for c in order]} | columns)
-    return Table(frame, caption, verbatim=list(columns))
+    return ReportTable(frame, caption, verbatim=list(columns))
 
 
-def detections(result: Result, stream: str) -> Table | None:
+def detections(result: Result, stream: str) -> ReportTable | None:
     """Return the table of the detectors' scores, or of their alarms if drifts are unknown."""
     if len(result.detector_scores) and stream in result.detector_scores["stream"]:
         caption = f"An alarm counts for a drift from its start until {GRACE:,} rows after its end."
-        return Table(result.detector_scores.filter(stream=stream).drop("stream"), caption)
+        return ReportTable(result.detector_scores.filter(stream=stream).drop("stream"), caption)
     counts = [
         {"model": run.model, "detector": detector, "alarms": len(rows)}
         for run in result.runs
@@ -121,5 +123,7 @@ def detections(result: Result, stream: str) -> Table | None:
         if run.stream == stream
     ]
     return (
-        Table(pl.DataFrame(counts), "This stream's true drifts are not known.") if counts else None
+        ReportTable(pl.DataFrame(counts), "This stream's true drifts are not known.")
+        if counts
+        else None
     )

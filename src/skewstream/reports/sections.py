@@ -9,7 +9,7 @@ import polars as pl
 from skewstream.explaining.marks import Marks
 from skewstream.reports.interactive import Curves
 from skewstream.reports.parts import Bullets, Code, Section
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 from skewstream.streams.base import Stream
 
 
@@ -26,7 +26,7 @@ def marks_section(marks: Marks, file_name: str) -> list[Section]:
             "Strength is 0 for a feature that says nothing by itself, and 1 for one that parts the "
             "minority from the rest. No model has a part in it."
         )
-        parts.append(Table(frame, caption, percentages=[*shares]))
+        parts.append(ReportTable(frame, caption, percentages=[*shares]))
         if len(marks.middles) > 1:
             parts.append(Curves(file_name, "Each mark's strength over time.", marks.chart()))
     return [Section("What marks the minority", parts)]
@@ -46,5 +46,5 @@ def how_to_repeat(
         f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn")
     )
     rows |= {f"stream {name}": stream.description() for name, stream in streams.items()}
-    table = Table(pl.DataFrame({"setting": list(rows), "value": list(rows.values())}))
+    table = ReportTable(pl.DataFrame({"setting": list(rows), "value": list(rows.values())}))
     return Section("How to repeat this", [Code(command), table] if command else [table])

@@ -8,7 +8,7 @@ import polars as pl
 from skewstream.live.monitoring.status import COUNTED
 from skewstream.reports.day_charts import DayChart
 from skewstream.reports.parts import Alarms, Bullets, Section
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 
 Status = Mapping[str, Any]  # what `LiveModel.status` returns, or a part of it
 
@@ -59,7 +59,7 @@ def _minute(date: str | None) -> str | None:
     return date[:16].replace("T", " ") if date else None
 
 
-def measures_table(status: Status) -> Table:
+def measures_table(status: Status) -> ReportTable:
     """Return the table of the measures, over the latest labels and over all."""
     rows = pl.DataFrame(status["measures"]).drop("bac", "kappa", "withheld_because")
     numbers = pl.exclude("span", "labels", "positives").cast(pl.Float64)
@@ -67,7 +67,7 @@ def measures_table(status: Status) -> Table:
         "Each label is scored against the answer that its row got. The labelled share is of all "
         "rows, or of those from the oldest to the newest that the latest labels are for."
     )
-    return Table(rows.with_columns(numbers), caption, percentages=["labelled_share"])
+    return ReportTable(rows.with_columns(numbers), caption, percentages=["labelled_share"])
 
 
 def measures_notes(status: Status) -> Iterator[str]:
@@ -82,7 +82,7 @@ def measures_notes(status: Status) -> Iterator[str]:
         yield f"The newest {n_rows:,} rows have no labels yet, so no measure takes them in."
 
 
-def days_table(status: Status, n_days: int) -> Table:
+def days_table(status: Status, n_days: int) -> ReportTable:
     """Return the table of the alerts and the scores on each of the latest days."""
     rows = [
         {name: day[name] for name in ("date", "rows", "alerts", "alert_rate")}
@@ -91,10 +91,10 @@ def days_table(status: Status, n_days: int) -> Table:
     ]
     caption = "Days are in UTC. The scores are percentiles of the positive class's probability."
     scores = [f"{name}_score" for name in _SCORE_NAMES]
-    return Table(pl.DataFrame(rows), caption, percentages=["alert_rate", *scores])
+    return ReportTable(pl.DataFrame(rows), caption, percentages=["alert_rate", *scores])
 
 
-def features_table(status: Status, n_features: int | None = None) -> Table:
+def features_table(status: Status, n_features: int | None = None) -> ReportTable:
     """Return the table of features: first those with alarms, then those that moved most."""
     features = sorted(
         status["features"], key=lambda feature: (-feature["has_alarm"], -(feature["drift"] or 0))
@@ -107,7 +107,7 @@ def features_table(status: Status, n_features: int | None = None) -> Table:
         "usual range."
     )
     rows = rows.rename({"name": "feature", "has_alarm": "alarm"})
-    return Table(rows, caption, percentages=["missing", "usual_missing", "unseen"])
+    return ReportTable(rows, caption, percentages=["missing", "usual_missing", "unseen"])
 
 
 def status_page(status: Status) -> Section:

@@ -39,7 +39,7 @@ class TableCell(NamedTuple):
 
 
 @dataclass
-class Table:
+class ReportTable:
     """A frame with a caption, and with what it takes to show its values to people."""
 
     frame: pl.DataFrame

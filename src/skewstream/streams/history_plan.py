@@ -40,7 +40,7 @@ class Entity:
     scales: tuple[float, ...]
 
 
-class Made(NamedTuple):
+class HistoryFeature(NamedTuple):
     """One of the history features that are made for an entity, by the parts of its name."""
 
     what: str
@@ -78,16 +78,24 @@ class HistoryPlan:
         """The features that come from the time alone, which needs a known unit."""
         return ["hour of day", "day of week"] if self.seconds_per_unit else []
 
-    def made_for(self, entity: Entity) -> list[Made]:
+    def made_for(self, entity: Entity) -> list[HistoryFeature]:
         """An entity's features, in the order in which the history stage computes them."""
         scales = [self._scale_name(scale) for scale in entity.scales]
         moments = "last row", "last positive", "last negative", "run of positives began"
         return [
-            *(Made(what, s) for what in ("positive rate", "positives", "rows") for s in scales),
-            *(Made(what, is_time_since=True) for what in moments),
-            Made("positives in a row"),
-            Made(SWITCH),
-            *(Made("against usual", scale, name) for name in self.numbers for scale in scales),
+            *(
+                HistoryFeature(what, s)
+                for what in ("positive rate", "positives", "rows")
+                for s in scales
+            ),
+            *(HistoryFeature(what, is_time_since=True) for what in moments),
+            HistoryFeature("positives in a row"),
+            HistoryFeature(SWITCH),
+            *(
+                HistoryFeature("against usual", scale, name)
+                for name in self.numbers
+                for scale in scales
+            ),
         ]
 
     def names_for(self, entity: Entity) -> list[str]:

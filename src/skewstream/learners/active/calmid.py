@@ -15,12 +15,12 @@ from skewstream.learners.watched.by_rows import (
     NOBODY,
     add_vote,
     ask_members,
-    end_turn,
-    new_turn,
+    end_row,
+    new_ballot,
     next_key,
-    take_turn,
+    teach_member,
 )
-from skewstream.learners.watched.members import Rows, Watch, WatchedEnsemble
+from skewstream.learners.watched.members import ErrorWindows, Rows, WatchedEnsemble
 from skewstream.online.recent import require_encoded
 from skewstream.online.voting import best_class
 from skewstream.parameters import SHARE, Constraints
@@ -55,7 +55,7 @@ class _ActiveState(NamedTuple):
 
 class _State(NamedTuple):
     trees: TreeCommittee
-    watch: Watch
+    watch: ErrorWindows
     own: _ActiveState
 
 
@@ -135,15 +135,15 @@ class CALMID(WatchedEnsemble):
 
 @entry_kernel
 def _score_then_learn(
-    forest: Forest, watch: Watch, active: _ActiveState, budget: float, key: int, rows: Rows
+    forest: Forest, watch: ErrorWindows, active: _ActiveState, budget: float, key: int, rows: Rows
 ) -> None:
     """Score each row, and learn it if its label is asked for."""
-    turn = new_turn(forest)
+    ballot = new_ballot(forest)
     for i in range(len(rows.y)):
         x, y = rows.X[i], rows.y[i]
-        ask_members(forest, turn, x)
+        ask_members(forest, ballot, x)
         for member in range(len(forest.trees)):
-            add_vote(turn, member, 1.0, rows.scores[i])
+            add_vote(ballot, member, 1.0, rows.scores[i])
         if y == UNLABELLED:
             continue
         row_key = next_key(watch, key)
@@ -152,9 +152,9 @@ def _score_then_learn(
             weight = rows.w[i] * (1.0 + _extra_weight(active.asking, y, difficulty))
             for member in range(len(forest.trees)):
                 n_copies = poisson(_POISSON_RATE, row_key, member)
-                take_turn(forest, turn, member, x, y, weight * n_copies)
+                teach_member(forest, ballot, member, x, y, weight * n_copies)
             _remember(active.buffers, x, y, difficulty, active.asking.n_rows[0])
-            emptied = end_turn(forest, watch, turn)
+            emptied = end_row(forest, watch, ballot)
             if emptied != NOBODY:
                 _replay(forest, emptied, active, subkey(row_key, len(forest.trees)))
 

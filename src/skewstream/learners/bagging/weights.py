@@ -2,7 +2,7 @@
 
 from skewstream.arrays import Floats, Ints
 from skewstream.jit import entry_kernel
-from skewstream.online.class_sizes import take_in
+from skewstream.online.class_sizes import count_class
 from skewstream.online.poisson import new_poisson_table, tabled_poisson
 from skewstream.random import subkey
 from skewstream.schema import UNLABELLED
@@ -32,7 +32,7 @@ def draw_weights(
     for i in range(len(y)):
         if y[i] == UNLABELLED:
             continue
-        smallest, largest = take_in(class_sizes, y[i], decay)
+        smallest, largest = count_class(class_sizes, y[i], decay)
         target = largest if sampling == OVERSAMPLE else smallest
         rate = 1.0 if sampling == PLAIN else target / class_sizes[y[i]]
         row_key = subkey(key, n_learned[0])

@@ -145,7 +145,7 @@ class _Selective(_WithStore):
         proba: Floats,
         random: np.random.Generator,
     ) -> None:
-        n_wanted = max(int(self.ratio * len(chunk.y)) - is_minority.sum(), 0)
+        n_wanted = max(int(self.ratio * len(chunk.y)) - int(is_minority.sum()), 0)
         if 0 < n_wanted < len(stored.y):
             stored = stored.take(np.arange(len(stored.y))[::-1])  # the newest among equals
             past, now = standardised(self.schema_, chunk.X, stored.X, chunk.X)

@@ -14,7 +14,7 @@ from skewstream.learners.forest.plans import PlannedRows, plain_plan
 from skewstream.learners.forest.stepping import run_members, step_until_warning
 from skewstream.learners.tree.committee import TreeCommittee
 from skewstream.learners.tree.estimator import HoeffdingTree
-from skewstream.online.class_sizes import equal_sizes, take_in
+from skewstream.online.class_sizes import count_class, equal_sizes
 from skewstream.online.recent import end_after, require_encoded
 from skewstream.parameters import MEGABYTES, N_MEMBERS, RATE, Constraints, Count
 from skewstream.schema import UNLABELLED, Label, Schema
@@ -199,7 +199,7 @@ def _raise_rates(class_sizes: Floats, rows: PlannedRows) -> None:
     """Raise each row's rate with the logarithm of its class's recent scarcity."""
     for i, y in enumerate(rows.y):
         if y != UNLABELLED:
-            _, largest = take_in(class_sizes, y, _CLASS_SIZE_DECAY)
+            _, largest = count_class(class_sizes, y, _CLASS_SIZE_DECAY)
             rows.rates[i] *= 1.0 + math.log(largest / class_sizes[y])
 
 

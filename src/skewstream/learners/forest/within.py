@@ -19,33 +19,35 @@ class Inner(NamedTuple):
 
     members: Members
     key: int
-    everyone: Ints
-    all_vote: Bools
-    lesson: PlannedRows
-    layers: Floats  # a view of its scores
+    everyone: Ints  # the numbers of all members
+    all_vote: Bools  # True for each
+    row: PlannedRows
+    layers: Floats  # (1, 1, n_classes), a view of the row's scores
 
 
 def new_forest(n_trees: int, schema: Schema, key: int, megabytes: float) -> ForestState:
+    """An empty forest with the defaults of `ARF`."""
     return ARF(n_trees, max_megabytes=megabytes).start(schema, key).state_
 
 
 def inner_of(state: ForestState, schema: Schema, key: int) -> Inner:
-    row = np.zeros((1, schema.n_features)), np.zeros(1, np.int64), np.ones(1)
-    lesson = plain_plan(*row, DEFAULT_RATE, np.zeros((1, schema.n_classes)))
-    everyone = np.arange(len(state.members.members))
-    return Inner(state.members, key, everyone, everyone >= 0, lesson, lesson.scores[None])
+    X, y, w = np.zeros((1, schema.n_features)), np.zeros(1, np.int64), np.ones(1)
+    row = plain_plan(X, y, w, DEFAULT_RATE, np.zeros((1, schema.n_classes)))
+    n_members = len(state.members.members)
+    everyone, all_vote = np.arange(n_members), np.ones(n_members, bool)
+    return Inner(state.members, key, everyone, all_vote, row, row.scores[None])
 
 
 @inlined
 def score_then_learn(forest: Forest, inner: Inner, x: Floats, y: int, w: float) -> None:
-    """It leaves the scores in the lesson."""
-    members, key, everyone, all_vote, lesson, layers = inner
+    """Have the forest score a row and learn it. The scores are left in `inner.row`."""
+    members, key, everyone, all_vote, row, layers = inner
     for j in range(len(x)):
-        lesson.X[0, j] = x[j]
-    for c in range(lesson.scores.shape[1]):
-        lesson.scores[0, c] = 0.0
-    lesson.y[0], lesson.w[0] = y, w
-    step_members(forest, members, key, everyone, all_vote, lesson, True, layers)
+        row.X[0, j] = x[j]
+    for c in range(row.scores.shape[1]):
+        row.scores[0, c] = 0.0
+    row.y[0], row.w[0] = y, w
+    step_members(forest, members, key, everyone, all_vote, row, True, layers)
     members.n_steps[0] += y != UNLABELLED
 
 
@@ -56,8 +58,9 @@ def score(forest: Forest, inner: Inner, x: Floats) -> None:
 
 @inlined
 def copy_scores(inner: Inner, scores: Floats) -> None:
+    """Copy out the scores of the latest row."""
     for c in range(len(scores)):
-        scores[c] = inner.lesson.scores[0, c]
+        scores[c] = inner.row.scores[0, c]
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 from skewstream.arrays import Floats
 from skewstream.jit import inlined
-from skewstream.online.class_sizes import take_in
+from skewstream.online.class_sizes import count_class
 
 HIGHEST_COST = 100.0
 _SIZE_DECAY = 0.99
@@ -14,5 +14,5 @@ def cost_by_size(class_sizes: Floats, y: int) -> float:
 
     class_sizes : (2,)
     """
-    largest = take_in(class_sizes, y, _SIZE_DECAY)[1]
+    largest = count_class(class_sizes, y, _SIZE_DECAY)[1]
     return min(largest / class_sizes[y], HIGHEST_COST)

@@ -31,8 +31,8 @@ _LABELS, _ERRORS = range(2)
 class _Window(NamedTuple):
     """The latest rows of each class, and how many synthetic rows were made from each."""
 
-    negatives: smote.Store
-    positives: smote.Store
+    negatives: smote.ClassRows
+    positives: smote.ClassRows
     arrivals: Ints  # (2, capacity): the value of `n_learned` when each row came
     offspring: Ints  # (2, capacity): the synthetic rows for which each row was the seed
     n_made: Ints  # (2,): the offspring of the rows that are still kept
@@ -117,7 +117,7 @@ class CSMOTE(Learner):
         return False
 
     def _new_state(self, schema: Schema) -> _State:
-        negatives, positives = (smote.new_store(self.window, schema) for _ in range(2))
+        negatives, positives = (smote.new_class_rows(self.window, schema) for _ in range(2))
         places = 2, len(negatives.distances)
         window = _Window(
             negatives,
@@ -193,7 +193,7 @@ def _augment(window: _Window, key: int, X: Floats, y: Ints, w: Floats, block: _A
     y, w : (n_rows,)
     """
     end, capacity = 0, window.arrivals.shape[1]
-    fellows = stack_array(smote.N_NEIGHBOURS + 1, np.int64)
+    neighbourhood = stack_array(smote.N_NEIGHBOURS + 1, np.int64)
     for i in range(len(y)):
         block.starts[i] = end
         if end + capacity + 2 > len(block.y):
@@ -212,8 +212,8 @@ def _augment(window: _Window, key: int, X: Floats, y: Ints, w: Floats, block: _A
             for count in range(min(n_lacking, capacity)):
                 # Seeds are taken in turn, so that none comes twice before all have come.
                 seed = (store.span[0] + (first_seed + count) % smote.size_of(store)) % capacity
-                smote.find_fellows(store, seed, fellows)
-                smote.make_row(store, fellows, subkey(row_key, count + 1), store.made)
+                smote.find_neighbourhood(store, seed, neighbourhood)
+                smote.make_row(store, neighbourhood, subkey(row_key, count + 1), store.made)
                 end = _append(block, end, store.made, smaller, 1.0)
                 window.offspring[smaller, seed] += 1
                 window.n_made[smaller] += 1
@@ -232,7 +232,7 @@ def _append(block: _Augmented, end: int, x: Floats, y: int, w: float) -> int:
 
 
 @inlined
-def _store_of(window: _Window, y: int) -> smote.Store:
+def _store_of(window: _Window, y: int) -> smote.ClassRows:
     return window.positives if y == POSITIVE else window.negatives
 
 

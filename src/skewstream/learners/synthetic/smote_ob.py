@@ -20,13 +20,13 @@ from skewstream.learners.tree.stepping import errs, teach
 from skewstream.learners.watched.by_rows import (
     add_vote,
     ask_members,
-    end_turn,
+    end_row,
     favourite_of,
-    new_turn,
+    new_ballot,
     next_key,
-    take_turn,
+    teach_member,
 )
-from skewstream.learners.watched.members import Rows, Watch, WatchedEnsemble
+from skewstream.learners.watched.members import ErrorWindows, Rows, WatchedEnsemble
 from skewstream.online.voting import best_class
 from skewstream.random import poisson, subkey
 from skewstream.schema import UNLABELLED, Label, Schema
@@ -44,7 +44,7 @@ class _Balancing(NamedTuple):
 
 class _State(NamedTuple):
     trees: TreeCommittee
-    watch: Watch
+    watch: ErrorWindows
     summary: sketch.SketchState
     own: _Balancing
 
@@ -111,20 +111,20 @@ class SMOTEOB(WatchedEnsemble):
 @entry_kernel
 def _score_then_learn(
     forest: Forest,
-    watch: Watch,
+    watch: ErrorWindows,
     summary: sketch.Sketch,
     balancing: _Balancing,
     key: int,
     rows: Rows,
 ) -> None:
     """Let the sure members vote on each row, and then let all learn it and any synthetic rows."""
-    turn, n_members, real = new_turn(forest), len(forest.trees), balancing.counts.real
+    ballot, n_members, real = new_ballot(forest), len(forest.trees), balancing.counts.real
     for i in range(len(rows.y)):
         x, y, w = rows.X[i], rows.y[i], rows.w[i]
-        ask_members(forest, turn, x)
+        ask_members(forest, ballot, x)
         for member in range(n_members):
-            is_sure = 100.0 * favourite_of(forest, turn, member)[1] >= balancing.percent[0]
-            add_vote(turn, member, 1.0 * is_sure, rows.scores[i])
+            is_sure = 100.0 * favourite_of(forest, ballot, member)[1] >= balancing.percent[0]
+            add_vote(ballot, member, 1.0 * is_sure, rows.scores[i])
         if y == UNLABELLED:
             continue
         step = -1 if best_class(rows.scores[i]) == y else 1
@@ -140,13 +140,15 @@ def _score_then_learn(
         ratio = max(real[1 - y] / max(real[y], 1.0), 1.0)
         for member in range(n_members):
             real_share = (member + 1) / n_members
-            take_turn(forest, turn, member, x, y, w * poisson(real_share * ratio, row_key, member))
+            teach_member(
+                forest, ballot, member, x, y, w * poisson(real_share * ratio, row_key, member)
+            )
             if is_smaller and real[y] > MIN_REAL_ROWS:
                 rate = (1.0 - real_share) * ratio
                 member_key = subkey(row_key, n_members + member)
                 _learn_synthetic_rows(forest, member, summary, y, w, rate, member_key)
-                turn.errors[member] = errs(forest, member, 0, x, y)
-        end_turn(forest, watch, turn)
+                ballot.errors[member] = errs(forest, member, 0, x, y)
+        end_row(forest, watch, ballot)
 
 
 @inlined

@@ -102,7 +102,7 @@ def _score_then_learn(
         within.copy_scores(inner, rows.scores[i])
         if y != UNLABELLED:
             within.score(forest, inner, x)
-            is_error = best_class(inner.lesson.scores[0]) != y
+            is_error = best_class(inner.row.scores[0]) != y
             if is_error:
                 sketch.learn(mistakes, x, y, rows.w[i], _next_key(inner))
             if count_row(counts, y, is_error):

@@ -88,7 +88,7 @@ def new_forest(
         arrays[name], start = np.ndarray((n_trees, *shape), dtype, memory, start), start + size
     categoricals = columns[columns["slots"] > 0]
     trees, pools = np.zeros(n_trees, layout.TREE), np.zeros(n_trees, layout.POOL)
-    return layout.Forest(rules, columns, categoricals, trees, pools, **arrays)  # type: ignore[arg-type]
+    return layout.Forest(rules, columns, categoricals, trees, pools, **arrays)
 
 
 def _addresses(size: int) -> mmap.mmap:

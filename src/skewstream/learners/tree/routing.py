@@ -54,10 +54,10 @@ def find_leaves(forest: Forest, tree: int, X: Floats, leaves: np.ndarray) -> Non
         while has_moved:
             has_moved = False
             for place in range(_ROWS_IN_LOCKSTEP):
-                i = np.uint64(first + place)
-                node = nodes[leaves[i]]
-                child = child_for(node, X[i]) if has_categories else _child_by_number(node, X[i])
-                has_moved |= child != leaves[i]
-                leaves[i] = child
+                row = np.uint64(first + place)
+                node, x = nodes[leaves[row]], X[row]
+                child = child_for(node, x) if has_categories else _child_by_number(node, x)
+                has_moved |= child != leaves[row]
+                leaves[row] = child
     for i in range(n_grouped, len(X)):
         leaves[i] = descend(nodes, plain_int(ROOT), X[i])

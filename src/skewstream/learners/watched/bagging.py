@@ -13,8 +13,8 @@ from skewstream.learners.tree.layout import ROOT, Forest
 from skewstream.learners.tree.scores import add_batch_votes, batch_size, clear_lanes
 from skewstream.learners.tree.stepping import errs, take_batch, teach
 from skewstream.learners.watched.members import (
+    ErrorWindows,
     Rows,
-    Watch,
     WatchedEnsemble,
     note_errors,
     replace_worst,
@@ -30,12 +30,12 @@ from skewstream.schema import POSITIVE, UNLABELLED, Label, Schema
 class _Sampling(NamedTuple):
     rates: DerivedFloats  # [class, member]
     synthetic_rates: DerivedFloats  # [member], for rows of the positive class
-    positives: smote.Store  # without places, unless there are synthetic rows
+    positives: smote.ClassRows  # without places, unless there are synthetic rows
 
 
 class _State(NamedTuple):
     trees: TreeCommittee
-    watch: Watch
+    watch: ErrorWindows
     sampling: _Sampling
 
 
@@ -46,9 +46,9 @@ class _Bagging(WatchedEnsemble):
     def _rates(self, n_classes: int) -> Floats:
         """The Poisson rates, in any shape that broadcasts to (n_classes, n_members)."""
 
-    def _synthetic(self, schema: Schema) -> tuple[Floats, smote.Store]:
+    def _synthetic(self, schema: Schema) -> tuple[Floats, smote.ClassRows]:
         """Each member's Poisson rate of SMOTE rows, and the store that they are made from."""
-        return np.zeros(self.n_estimators), smote.new_store(0, schema)
+        return np.zeros(self.n_estimators), smote.new_class_rows(0, schema)
 
     def _new_state(self, schema: Schema) -> _State:
         trees, watch = self._new_members(schema)
@@ -222,12 +222,12 @@ class SMOTEBagging(_Bagging):
     def _rates(self, n_classes: int) -> Floats:
         return np.stack([np.ones(self.n_estimators), self._places])
 
-    def _synthetic(self, schema: Schema) -> tuple[Floats, smote.Store]:
-        return 1.0 - self._places, smote.new_store(self.store_size, schema)
+    def _synthetic(self, schema: Schema) -> tuple[Floats, smote.ClassRows]:
+        return 1.0 - self._places, smote.new_class_rows(self.store_size, schema)
 
 
 @entry_kernel
-def _bag(forest: Forest, watch: Watch, sampling: _Sampling, key: int, rows: Rows) -> None:
+def _bag(forest: Forest, watch: ErrorWindows, sampling: _Sampling, key: int, rows: Rows) -> None:
     """Take the members through the rows, in batches that end where one may be replaced."""
     size, store = batch_size(forest, len(rows.y)), sampling.positives
     log_scores = stack_array(len(sampling.rates) * size, np.float64)
@@ -247,7 +247,7 @@ def _bag(forest: Forest, watch: Watch, sampling: _Sampling, key: int, rows: Rows
         X, y, w = rows.X[batch], rows.y[batch], rows.w[batch]
         last, n_neighbours, has_risen = len(y) - 1, 0, False
         if uses_smote and y[last] == POSITIVE:
-            n_neighbours = smote.find_fellows(store, smote.add(store, X[last]), neighbours)
+            n_neighbours = smote.find_neighbourhood(store, smote.add(store, X[last]), neighbours)
         for member in range(len(forest.trees)):
             _draw_weights(sampling.rates, member, keys, y, w, weights)
             take_batch(forest, member, X, y, weights, log_scores, errors)

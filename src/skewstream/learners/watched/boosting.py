@@ -15,14 +15,14 @@ from skewstream.learners.watched.boosting_steps import (
     Tallies,
     boost,
 )
-from skewstream.learners.watched.members import Rows, Watch, WatchedEnsemble
+from skewstream.learners.watched.members import ErrorWindows, Rows, WatchedEnsemble
 from skewstream.parameters import Constraints, Number
 from skewstream.schema import Label, Schema
 
 
 class _State(NamedTuple):
     trees: TreeCommittee
-    watch: Watch
+    watch: ErrorWindows
     tallies: Tallies
 
 

@@ -14,7 +14,13 @@ from skewstream.jit.stack import stack_array
 from skewstream.learners.tree.layout import Forest
 from skewstream.learners.tree.scores import as_probabilities, batch_size, clear_lanes
 from skewstream.learners.tree.stepping import take_batch
-from skewstream.learners.watched.members import Rows, Watch, note_errors, replace_worst, start_batch
+from skewstream.learners.watched.members import (
+    ErrorWindows,
+    Rows,
+    note_errors,
+    replace_worst,
+    start_batch,
+)
 from skewstream.online.voting import FAINTEST_VOTE
 from skewstream.random import poisson
 from skewstream.schema import NEGATIVE, POSITIVE, UNLABELLED
@@ -50,7 +56,9 @@ class _Batch(NamedTuple):
 
 
 @entry_kernel
-def boost(forest: Forest, watch: Watch, tallies: Tallies, rule: Rule, key: int, rows: Rows) -> None:
+def boost(
+    forest: Forest, watch: ErrorWindows, tallies: Tallies, rule: Rule, key: int, rows: Rows
+) -> None:
     """Take the members through the rows, in batches that end where one may be replaced."""
     size, counts, start = batch_size(forest, len(rows.y)), tallies.class_counts, 0
     log_scores = stack_array(len(counts) * size, np.float64)

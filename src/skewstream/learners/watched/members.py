@@ -24,7 +24,7 @@ from skewstream.schema import UNLABELLED, Schema
 DELTA, CHECK_PERIOD = 0.002, 32
 
 
-class Watch(NamedTuple):
+class ErrorWindows(NamedTuple):
     """What is kept to notice that members have gone stale."""
 
     windows: Records  # [member], ADWIN windows of their errors
@@ -51,8 +51,8 @@ class WatchedEnsemble(Learner):
 
     _constraints: ClassVar[Constraints] = {"n_estimators": N_MEMBERS, "max_megabytes": MEGABYTES}
 
-    def _new_members(self, schema: Schema) -> tuple[TreeCommittee, Watch]:
-        watch = Watch(np.zeros(self.n_estimators, WINDOW), np.zeros(1, np.int64))
+    def _new_members(self, schema: Schema) -> tuple[TreeCommittee, ErrorWindows]:
+        watch = ErrorWindows(np.zeros(self.n_estimators, WINDOW), np.zeros(1, np.int64))
         trees = default_tree().plant(schema, self.n_estimators, self.seed_, self.max_megabytes)
         return trees, watch
 
@@ -63,7 +63,7 @@ class WatchedEnsemble(Learner):
 
 
 @inlined
-def start_batch(watch: Watch, key: int, y: Ints, keys: Ints) -> int:
+def start_batch(watch: ErrorWindows, key: int, y: Ints, keys: Ints) -> int:
     """Count the rows up to the windows' next search for a change, and return how many they are.
 
     Each gets a key for its draws in `keys`, whose length also limits the batch.
@@ -77,7 +77,7 @@ def start_batch(watch: Watch, key: int, y: Ints, keys: Ints) -> int:
 
 
 @entry_kernel
-def note_errors(watch: Watch, member: int, y: Ints, errors: Floats) -> bool:
+def note_errors(watch: ErrorWindows, member: int, y: Ints, errors: Floats) -> bool:
     """Add a batch's errors to the member's window. Returns whether they have risen."""
     has_risen, window = False, watch.windows[member]
     for i in range(len(y)):
@@ -87,7 +87,7 @@ def note_errors(watch: Watch, member: int, y: Ints, errors: Floats) -> bool:
 
 
 @inlined
-def replace_worst(forest: Forest, watch: Watch) -> int:
+def replace_worst(forest: Forest, watch: ErrorWindows) -> int:
     """Empty the member that has most errors, and return it."""
     worst, highest = 0, -1.0
     for member, window in enumerate(watch.windows):

@@ -23,7 +23,7 @@ from skewstream.live.monitoring.scorecard import (
 from skewstream.live.requests import Request
 from skewstream.live.setup import Setup
 from skewstream.pipeline.events import Events
-from skewstream.pipeline.pipeline import Outcome
+from skewstream.pipeline.pipeline import MemberResults
 from skewstream.pipeline.waiting import WaitingRows
 from skewstream.schema import UNLABELLED
 from skewstream.storage.states import Stored
@@ -51,12 +51,30 @@ class Monitor:
         self, X: Floats, answers: Predictions, times: Floats | None, received: Floats
     ) -> None:
         """Take in rows that arrive, as they were served, and their answers."""
-        dates = for_kernel(times if self._has_own_dates and times is not None else received)
-        if self._has_own_dates and self._seconds_per_unit != 1.0:
-            dates = dates * self._seconds_per_unit
+        dates = self._dates_of(times) if self._has_own_dates and times is not None else received
+        dates = for_kernel(dates)
         latest = count_answers(self.features.days, dates, *answers, self.latest_date)
         self.latest_date = float(latest)
         self.features.add(for_kernel(X), dates)
+
+    def _dates_of(self, times: Floats) -> Floats:
+        return times if self._seconds_per_unit == 1.0 else times * self._seconds_per_unit
+
+    def add_alarms(self, alarms: Ints, events: Events, replaced: Ints, request: Request) -> None:
+        """Note that the detector fired at these events, before they are watched and scored.
+
+        An alarm has the date of the latest row that had arrived by then.
+        """
+        is_first_label = (events.y != UNLABELLED) & (replaced == UNLABELLED)
+        numbers = self.scorecard.counts[N_LABELS] + is_first_label.cumsum()[alarms]
+        if self._has_own_dates:
+            arrivals = [] if events.times is None else self._dates_of(events.times)
+            latest = np.fmax.accumulate(np.r_[self.latest_date, arrivals])
+            dates = latest[np.minimum(events.is_arrival.cumsum()[alarms], len(arrivals))]
+        else:
+            dates = np.full(len(alarms), request.received[-1])
+        self.alarms = np.r_[self.alarms, numbers][-_ALARMS_KEPT:]
+        self.alarm_dates = np.r_[self.alarm_dates, dates][-_ALARMS_KEPT:]
 
     @contextmanager
     def taking_first_rows(self) -> Iterator[None]:
@@ -68,13 +86,8 @@ class Monitor:
             self.end_of_first_rows = self.latest_date
             self.features.end_first_rows(self.latest_date)
 
-    def score(
-        self, events: Events, replaced: Ints, outcome: Outcome, alarms: Ints, request: Request
-    ) -> tuple[int, int]:
-        """Score the events' labels. `alarms` are the events at which the detector fired.
-
-        Returns how many first labels there were, and how many corrections.
-        """
+    def score(self, events: Events, replaced: Ints, outcome: MemberResults) -> tuple[int, int]:
+        """Score the events' labels. Returns the numbers of first labels and of corrections."""
         card, y = self.scorecard, events.y
         # For a single row, `any` would take a good part of the request's time.
         has_labels = y[0] != UNLABELLED if len(y) == 1 else (y != UNLABELLED).any()
@@ -89,11 +102,6 @@ class Monitor:
         )
         if not has_labels:
             return 0, 0
-        if len(alarms):
-            numbers = before[N_LABELS] + np.cumsum((y != UNLABELLED) & (replaced == UNLABELLED))
-            date = self.latest_date if self._has_own_dates else request.received[-1]
-            self.alarms = np.r_[self.alarms, numbers[alarms]][-_ALARMS_KEPT:]
-            self.alarm_dates = np.r_[self.alarm_dates, [date] * len(alarms)][-_ALARMS_KEPT:]
         after = card.counts.tolist()
         return after[N_LABELS] - before[N_LABELS], after[N_CORRECTIONS] - before[N_CORRECTIONS]
 

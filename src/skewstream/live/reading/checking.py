@@ -17,7 +17,7 @@ from skewstream.evaluation.measures import ACTUAL
 from skewstream.formats.table import Cells, Kind
 from skewstream.live.ids.ledger import Ledger
 from skewstream.live.reading.clock import latest_time
-from skewstream.live.reading.tables import NO_ROOM_FOR_CATEGORIES, Intake
+from skewstream.live.reading.tables import NO_ROOM_FOR_CATEGORIES, TableReader
 from skewstream.live.state import State
 from skewstream.schema import UNLABELLED, Label
 
@@ -50,42 +50,44 @@ class Checked(NamedTuple):
     n_learned_before: int  # how many of the first rows were learned as a file, or as its start
 
 
-def check_table(intake: Intake, target: str, has_rows: bool, is_known_by_content: bool) -> Checked:
+def check_table(
+    table_reader: TableReader, target: str, has_rows: bool, is_known_by_content: bool
+) -> Checked:
     """Read the whole table, and raise an `InputError` for the first bad row.
 
     It works on a copy of the encoder and changes nothing, so other processes need not wait for it.
     """
-    state, encoder = intake.state, intake.state.model.encoder_
+    state, encoder = table_reader.state, table_reader.state.model.encoder_
     # These are large and stay as they are, so the copy shares them.
     shared = {id(part): part for part in (encoder.first_rows, encoder.schema)}
-    intake = replace(intake, trial_encoder=copy.deepcopy(encoder, shared))
+    table_reader = replace(table_reader, trial_encoder=copy.deepcopy(encoder, shared))
     ledger, fingerprint, n_learned_before = state.timeline.ledger, Fingerprint(), 0
     kinds: dict[str, Kind] = {}
     class_counts = np.zeros(2, np.int64)
     latest_new, latest_of_all = -np.inf, latest_time(state)  # the times of the rows so far
-    for cells in intake.labelled_parts(target):
-        y, id_keys = intake.labels(cells, target), intake.id_keys(cells)
+    for cells in table_reader.labelled_parts(target):
+        y, id_keys = table_reader.labels(cells, target), table_reader.id_keys(cells)
         class_counts += count_first_classes(y)
         if not has_rows:
             continue
-        if (times := intake.timing(cells, y)[0]) is not None:
+        if (times := table_reader.timing(cells, y)[0]) is not None:
             new_times = _times_of_new_rows(times, id_keys, ledger)
-            latest_new = intake.require_time_order(cells, new_times, latest_new)
-            latest_of_all = intake.require_plausible(cells, times, latest_of_all)
-        if found := intake.blank_kinds(cells):
+            latest_new = table_reader.require_time_order(cells, new_times, latest_new)
+            latest_of_all = table_reader.require_plausible(cells, times, latest_of_all)
+        if found := table_reader.blank_kinds(cells):
             for name, kind in found.items():
                 if kind is Kind.CATEGORY and encoder.first_rows is None:
-                    raise intake.table.error(NO_ROOM_FOR_CATEGORIES, column=name)
-            intake.whole_encoder.settle(found)
+                    raise table_reader.table.error(NO_ROOM_FOR_CATEGORIES, column=name)
+            table_reader.whole_encoder.settle(found)
             kinds |= found
         if not is_known_by_content:
-            intake.checked_content(cells, is_wanted=False)
+            table_reader.checked_content(cells, is_wanted=False)
             continue
         for rows in _cut_at(ledger.file_lengths, fingerprint.n_rows, cells):
-            fingerprint.add(y[rows], intake.checked_content(cells.take(rows), is_wanted=True))
+            fingerprint.add(y[rows], table_reader.checked_content(cells.take(rows), is_wanted=True))
             if ledger.knows(fingerprint.key)[0]:
                 n_learned_before = fingerprint.n_rows
-    return Checked(kinds, intake.whole_encoder.classes.labels, class_counts, n_learned_before)
+    return Checked(kinds, table_reader.whole_encoder.classes.labels, class_counts, n_learned_before)
 
 
 def _cut_at(lengths: list[int], n_before: int, cells: Cells) -> Iterator[slice]:

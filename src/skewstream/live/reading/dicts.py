@@ -14,8 +14,9 @@ from skewstream.encoding.time_values import TimeValues
 from skewstream.encoding.times import EARLIER_THAN_ROW, NO_LABEL_TIME, NO_TIME, TimeStyle
 from skewstream.encoding.values import plain_text
 from skewstream.errors import InputError, InputWarning
-from skewstream.formats.frames import CONTAINER_TYPES, flat_row, with_names
+from skewstream.formats.keyed_rows import flat_row, with_names
 from skewstream.formats.options import ReadOptions
+from skewstream.formats.series import CONTAINER_TYPES
 from skewstream.formats.table import Kind, find_name, no_column_message
 from skewstream.live.reading.clock import TOO_FAR_AHEAD, latest_time, limit_after
 from skewstream.live.reading.tables import HOW_TO_ADD_A_CLASS, NO_ROOM_FOR_CATEGORIES
@@ -145,7 +146,7 @@ class DictReader:
             return Kind.CATEGORY
         return Kind.NUMBER
 
-    def questions(self, rows: Sequence[Any]) -> EncodedDicts:
+    def read_unlabelled(self, rows: Sequence[Any]) -> EncodedDicts:
         """Encode rows that are to be predicted."""
         return self._read(rows, self._keys, _TO_ANSWER)
 

@@ -60,7 +60,7 @@ def with_options_of(source: Any, options: ReadOptions) -> ReadOptions:
 
 
 @dataclass
-class Intake:
+class TableReader:
     """Encodes one table by the columns and the classes that a model already has.
 
     With a `trial_encoder`, new codes go to that and leave the model as it is. A label that is none
@@ -212,7 +212,7 @@ class Intake:
                 )
         return Block(X, y, *timing, entities)
 
-    def questions(self, cells: Cells) -> Block:
+    def read_unlabelled(self, cells: Cells) -> Block:
         """Encode rows that are to be predicted. If one of them is bad, none gets a code."""
         for name in self.state.model.settle_blank_features(self.blank_kinds(cells)):
             self.table.warn(f"the column {name!r} is not used: {NO_ROOM_FOR_CATEGORIES}")

@@ -50,7 +50,7 @@ class History:
     def stored_parts(self) -> dict[str, Any]:
         return {"clock": self.clock, "label_counts": self.label_counts, "tracks": self.tracks}
 
-    def take_in(self, events: Events, replaced: Ints, waiting: WaitingRows) -> Floats:
+    def count_class(self, events: Events, replaced: Ints, waiting: WaitingRows) -> Floats:
         """Give the arrivals their history features, and count the events into the history."""
         n_features = waiting.rows.shape[1]
         X, n_given = np.empty((len(events.X), n_features)), n_features - self._n_made

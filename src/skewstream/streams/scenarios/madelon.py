@@ -20,12 +20,13 @@ from skewstream.parameters import (
     Count,
     Number,
     OrNone,
+    check_against,
     check_parameters,
 )
 from skewstream.schema import MAX_FEATURES, Schema, rows_per_block
 from skewstream.streams.base import Block, DriftSpan
 from skewstream.streams.scenarios.base import LOGIT_OF_95_PERCENT, Generated
-from skewstream.streams.scenarios.limits import FLAG, check_dependent
+from skewstream.streams.scenarios.limits import FLAG
 
 STUDY_STREAMS = tuple(
     f"{drift}{percent}-seed{seed}"
@@ -151,7 +152,7 @@ class Madelon(Generated):
 
     def __post_init__(self) -> None:
         check_parameters(self)
-        check_dependent(
+        check_against(
             self,
             n_drifts=Count(0, self.n_rows // 2),
             n_oscillations=Count(1, self.n_rows // 2),

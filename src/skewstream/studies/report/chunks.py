@@ -12,7 +12,7 @@ from skewstream.plotting import draw
 from skewstream.registry import CHUNK_STUDY_MODELS
 from skewstream.reports.page import Picture
 from skewstream.reports.parts import Section
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 from skewstream.streams.scenarios.madelon import Madelon
 from skewstream.studies.report.comparison import by_stream
 from skewstream.studies.statistics import worse_by_t_test
@@ -45,7 +45,7 @@ def chunk_sections(result: Result) -> list[Section]:
 
 def _table(
     summary: pl.DataFrame, measure: str, setups: dict[str, list[str]], models: list[str]
-) -> Table:
+) -> ReportTable:
     scores, columns = by_stream(summary, measure), {}
     for setup, names in setups.items():
         of_setup = scores.filter(pl.col("stream").is_in(names))[models].to_numpy()
@@ -55,7 +55,7 @@ def _table(
             for mean, row in zip(of_setup.mean(axis=0), worse, strict=True)
         ]
     frame = pl.DataFrame({"model": models, **columns}).with_row_index("number", 1)
-    return Table(frame, _CAPTION, measure, verbatim=list(setups))
+    return ReportTable(frame, _CAPTION, measure, verbatim=list(setups))
 
 
 def _as_ranges(numbers: np.ndarray) -> str:

@@ -12,7 +12,7 @@ from skewstream.evaluation.measures import name_in_sentence
 from skewstream.evaluation.result import Result
 from skewstream.reports.page import Picture
 from skewstream.reports.parts import Section
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 from skewstream.studies import statistics
 from skewstream.studies.report.diagram import critical_difference_diagram
 
@@ -45,7 +45,7 @@ def _complete_streams(summary: pl.DataFrame, measure: str) -> pl.DataFrame:
 
 def ranks_table(
     title: str, summary: pl.DataFrame, measures: Sequence[str] = _OF_TWO_CLASSES
-) -> Table:
+) -> ReportTable:
     """Return the table of the models' mean ranks by the first measure, and their means."""
     table = _complete_streams(summary, measures[0])
     models, scores = table.columns[1:], table[:, 1:].to_numpy()
@@ -59,7 +59,9 @@ def ranks_table(
     )
     if len(table) > 1 and len(models) > 2:
         caption += "Friedman's test: χ² = {:.1f}, p = {:.2g}.".format(*statistics.friedman(scores))
-    return Table(frame.sort("mean_rank", "model"), caption, f"ranks {title}", best_down=measures)
+    return ReportTable(
+        frame.sort("mean_rank", "model"), caption, f"ranks {title}", best_down=measures
+    )
 
 
 def with_deviations(
@@ -110,7 +112,7 @@ def comparison(
     ]
 
 
-def _pairwise_tests(title: str, models: list[str], scores: Floats) -> Table:
+def _pairwise_tests(title: str, models: list[str], scores: Floats) -> ReportTable:
     nemenyi, wilcoxon = statistics.nemenyi(scores), statistics.wilcoxon_holm(scores)
     means = scores.mean(axis=0)
     rows = [
@@ -125,4 +127,4 @@ def _pairwise_tests(title: str, models: list[str], scores: Floats) -> Table:
             f" With {len(scores)} streams, Wilcoxon's test has too few pairs to find anything."
         )
     columns = ["model", "against", "lead", "nemenyi_p", "wilcoxon_p"]
-    return Table(pl.DataFrame(rows, columns, orient="row"), caption, f"pairs {title}")
+    return ReportTable(pl.DataFrame(rows, columns, orient="row"), caption, f"pairs {title}")

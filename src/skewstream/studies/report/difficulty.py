@@ -3,7 +3,7 @@
 import polars as pl
 
 from skewstream.reports.parts import Section
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 from skewstream.streams.scenarios.difficulty.names import is_post_drift, parts_of
 from skewstream.studies.report.comparison import by_stream, comparison
 
@@ -61,7 +61,7 @@ def difficulty_sections(summary: pl.DataFrame) -> list[Section]:
     return [*first, *section(PAIRS), *section(COMPLEX)]
 
 
-def _by_factor(summary: pl.DataFrame) -> Table:
+def _by_factor(summary: pl.DataFrame) -> ReportTable:
     factors = {name: _factors_of(name) for name in summary["stream"].unique()}
     only_factor = {name: found[0] for name, found in factors.items() if len(found) == 1}
     renamed = summary.with_columns(pl.col("stream").replace_strict(only_factor, default=None))
@@ -69,4 +69,4 @@ def _by_factor(summary: pl.DataFrame) -> Table:
     models = table.columns[1:]
     table = table.sort(pl.mean_horizontal(pl.exclude("stream"))).rename({"stream": "factor"})
     caption = "Mean G-mean under each factor alone, the hardest first."
-    return Table(table, caption, "factors", best_across=models)
+    return ReportTable(table, caption, "factors", best_across=models)

@@ -5,7 +5,7 @@ import polars as pl
 from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
 from skewstream.reports.parts import Section
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 from skewstream.streams.scenarios.classic.survey import experiment_of
 from skewstream.studies.report.comparison import comparison, measures_for, with_deviations
 
@@ -61,8 +61,10 @@ def _compared(result: Result, title: str, summary: pl.DataFrame) -> list:
         means, each = (
             with_deviations(summary, keys, measures) for keys in (["model"], ["stream", "model"])
         )
-        parts.append(Table(means, caption, f"seeds {title}"))
+        parts.append(ReportTable(means, caption, f"seeds {title}"))
         parts.append(
-            Section("Each stream", [Table(each, caption, f"seeds {title} by stream")], folded=True)
+            Section(
+                "Each stream", [ReportTable(each, caption, f"seeds {title} by stream")], folded=True
+            )
         )
     return parts

@@ -6,7 +6,7 @@ from skewstream.evaluation.measures import TITLES
 from skewstream.evaluation.result import Result
 from skewstream.reports.parts import Bullets, Section
 from skewstream.reports.sections import how_to_repeat
-from skewstream.reports.tables import Table
+from skewstream.reports.tables import ReportTable
 from skewstream.streams.scenarios.base import Generated
 from skewstream.studies.report.chunks import chunk_sections
 from skewstream.studies.report.comparison import by_stream
@@ -36,7 +36,9 @@ def study_page(
         f"of {result.settings['window']:,} rows, each predicted before it was learned."
     ]
     if len(failures):
-        parts.append(Section(f"Failed runs: {len(failures):,}", [Table(failures.drop("details"))]))
+        parts.append(
+            Section(f"Failed runs: {len(failures):,}", [ReportTable(failures.drop("details"))])
+        )
     notes = window_notes(summary)
     if result.settings["undefined"] == "zero":
         notes.append(
@@ -48,7 +50,7 @@ def study_page(
     parts.append(Bullets(notes))
     if tuning is not None:
         caption = "On streams or with seeds that have no part in the comparison below."
-        parts.append(Section("Tuning", [Table(tuning, caption, "tuning")]))
+        parts.append(Section("Tuning", [ReportTable(tuning, caption, "tuning")]))
     parts += [
         *group_sections(result),
         *difficulty_sections(summary),
@@ -91,7 +93,7 @@ def _hardest_first(summary: pl.DataFrame, measure: str) -> Section:
     table = table.sort(pl.mean_horizontal(pl.exclude("stream")), "stream")
     caption = f"{TITLES[measure]}; the stream with the lowest mean over the models comes first."
     return Section(
-        "The streams by difficulty", [Table(table, caption, "streams", best_across=models)]
+        "The streams by difficulty", [ReportTable(table, caption, "streams", best_across=models)]
     )
 
 
@@ -124,10 +126,10 @@ def _around_the_drift(result: Result) -> list[Section]:
         "In the windows that end where the first drift starts, where it ends, and with the stream; "
         f"means over {len(spans)} streams."
     )
-    details = Section("Each stream", [Table(each, name="before and after")], folded=True)
+    details = Section("Each stream", [ReportTable(each, name="before and after")], folded=True)
     return [
         Section(
             "Before and after the drift",
-            [Table(means, caption, "before and after means", list(values)), details],
+            [ReportTable(means, caption, "before and after means", list(values)), details],
         )
     ]

@@ -11,13 +11,20 @@ from scipy.special import expit
 
 from skewstream.calls import call_with
 from skewstream.errors import InputError
-from skewstream.parameters import Choice, Constraints, Count, OrNone, check_parameters
+from skewstream.parameters import (
+    Choice,
+    Constraints,
+    Count,
+    OrNone,
+    check_against,
+    check_parameters,
+)
 from skewstream.schema import Schema, rows_per_block
 from skewstream.streams.base import Block, DriftSpan, locality_of
 from skewstream.streams.scenarios.base import LOGIT_OF_95_PERCENT, Generated
 from skewstream.streams.scenarios.classic.concepts import source_of
 from skewstream.streams.scenarios.classic.stage import Stage
-from skewstream.streams.scenarios.limits import LARGEST_COUNT, SEED, check_dependent
+from skewstream.streams.scenarios.limits import LARGEST_COUNT, SEED
 
 _STEEPNESS = 4  # With it, the sigmoid's slope at its middle is 1 / width.
 
@@ -79,7 +86,7 @@ class Chain(Generated):
         )
         object.__setattr__(self, "stages", stages)
         check_parameters(self)
-        check_dependent(self, n_rows=Count(len(stages), LARGEST_COUNT))
+        check_against(self, n_rows=Count(len(stages), LARGEST_COUNT))
         if len({(stage.features, len(stage.shares)) for stage in stages}) > 1:
             raise InputError(f"{self.name}: all stages must have the same features and classes")
 

@@ -5,10 +5,18 @@ from typing import ClassVar, NamedTuple
 
 from skewstream.calls import suggestion
 from skewstream.errors import InputError
-from skewstream.parameters import SHARE, Constraints, Count, Number, OrNone, check_parameters
+from skewstream.parameters import (
+    SHARE,
+    Constraints,
+    Count,
+    Number,
+    OrNone,
+    check_against,
+    check_parameters,
+)
 from skewstream.schema import MAX_CLASSES, Feature
 from skewstream.streams.scenarios.classic.rules import ASSET_VALUES, TREE_VALUES
-from skewstream.streams.scenarios.limits import FLAG, N_CLUSTERS, SEED, check_dependent
+from skewstream.streams.scenarios.limits import FLAG, N_CLUSTERS, SEED
 
 _ALL_AND_ROUNDING = 1.000001  # Shares that add up to 1 on paper may be a little more as floats.
 _LARGEST_WEIGHT = 1e300  # The sum of such weights is still finite.
@@ -138,14 +146,14 @@ class Stage:
         object.__setattr__(self, "generator", name)
         object.__setattr__(self, "shares", self._checked_shares())
         check_parameters(self)
-        check_dependent(
+        check_against(
             self,
             function=Count(1, GENERATORS[name].n_functions),
             n_centroids=Count(len(self.shares), 10**5),
             rare=Number(0, _ALL_AND_ROUNDING - self.borderline),
         )
         if name == "RandomTree":
-            check_dependent(self, n_categorical=Count(0, self.n_features - 1))
+            check_against(self, n_categorical=Count(0, self.n_features - 1))
 
     def _checked_shares(self) -> tuple[float, ...]:
         most = MAX_CLASSES if GENERATORS[self.generator].takes_many_classes else 2

@@ -7,11 +7,11 @@ from numbers import Real
 from typing import ClassVar
 
 from skewstream.errors import InputError
-from skewstream.parameters import Choice, Constraints, Count, check_parameters
+from skewstream.parameters import Choice, Constraints, Count, check_against, check_parameters
 from skewstream.streams.base import DriftSpan, locality_of
 from skewstream.streams.scenarios.difficulty.drifting import KINDS
 from skewstream.streams.scenarios.difficulty.world import TYPES
-from skewstream.streams.scenarios.limits import FLAG, LARGEST_COUNT, check_dependent
+from skewstream.streams.scenarios.limits import FLAG, LARGEST_COUNT
 
 # A drift that is over by this row only sets the scene, as in the catalogue's "-post-drift" streams,
 # and is not reported as one.
@@ -80,7 +80,7 @@ class Drift:
 
     def __post_init__(self) -> None:
         check_parameters(self)
-        check_dependent(self, last=Count(self.start, LARGEST_COUNT))
+        check_against(self, last=Count(self.start, LARGEST_COUNT))
         pair = self.progress or _USUAL_PROGRESS.get(self.kind)
         if not (
             isinstance(pair, Sequence)

@@ -18,6 +18,7 @@ from skewstream.parameters import (
     Count,
     Number,
     OrNone,
+    check_against,
     check_parameters,
 )
 from skewstream.random import subkey
@@ -36,7 +37,7 @@ from skewstream.streams.scenarios.difficulty.world import (
     World,
     seeded_random,
 )
-from skewstream.streams.scenarios.limits import LARGEST_COUNT, N_CLUSTERS, SEED, check_dependent
+from skewstream.streams.scenarios.limits import LARGEST_COUNT, N_CLUSTERS, SEED
 
 PUBLISHED_LENGTH = 200_000
 
@@ -132,7 +133,7 @@ class Scenario(Generated):
     def __post_init__(self) -> None:
         object.__setattr__(self, "drifts", tuple(self.drifts))
         check_parameters(self)
-        check_dependent(self, n_noise=Count(0, self.n_features - 2))
+        check_against(self, n_noise=Count(0, self.n_features - 2))
         if self.geometry == "published" and (
             self.cluster_radius or self.n_features - self.n_noise > _MAX_PUBLISHED_FEATURES
         ):
