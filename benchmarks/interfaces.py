@@ -1,5 +1,9 @@
-"""Time what users call, on shapes of data that nothing was tuned for."""
+"""Time what users call, on shapes of data that nothing was tuned for.
 
+Run `skewstream compile` first.
+"""
+
+import os
 import subprocess
 import sys
 import tempfile
@@ -45,8 +49,12 @@ IN_MOA = {
     "oob": MOA_BAG,
     "aue": "meta.AccuracyUpdatedEnsemble",
     "arf(n_estimators=10)": MOA_FOREST,
+    "srp": "meta.StreamingRandomPatches -s 10",
+    "lb": "meta.LeveragingBag",
 }
-MOST_SINGLE_ROWS, MOST_MOA_VALUES = 3_000, 500_000
+MOST_SINGLE_ROWS = 3_000
+# MOA is slow, so it gets only so many values of a shape, but always rows for a few chunks.
+MOST_MOA_VALUES, FEWEST_MOA_ROWS = 300_000, 1_500
 
 
 def frame_of(n_rows, n_features, shares=(0.95, 0.05), n_categorical=0, missing=0.0):
@@ -136,22 +144,30 @@ def jobs(frame, stream, folder):
 
 
 def seconds(work):
-    """The better of two runs, unless one takes longer than compiling could."""
+    """The better of two runs, unless one takes longer than loading kernels could explain."""
     first = fastest(work, 1)
-    return first if first > 15 else min(first, fastest(work, 1))
+    return first if first > 3 else min(first, fastest(work, 1))
 
 
 def beside_moa(streams):
     """On each shape's first rows."""
     table = {name: {"times as fast as MOA": name} for name in IN_MOA}
     for shape, (frame, _) in streams.items():
-        stream = ss.read(frame.head(MOST_MOA_VALUES // frame.width), positive=1)
+        if shape == "2,000,000 rows":  # Its first rows are like those of the shape before it.
+            continue
+        n_rows = max(MOST_MOA_VALUES // frame.width, FEWEST_MOA_ROWS)
+        stream = ss.read(frame.head(n_rows), positive=1)
         X, y, *_ = ss.Block.join(list(stream.blocks()))
         theirs = moa(stream, list(IN_MOA.values()), runs=2)
         for name, learner in IN_MOA.items():
             own = fastest(lambda: ss.model(name).start(stream.schema, 1).process(X, y))  # noqa: B023
             table[name][shape] = theirs[learner][0] / own
     return markdown(list(table.values()), 1)
+
+
+def command(line, folder, environment=None):
+    arguments = [sys.executable, "-m", "skewstream", *line.split()]
+    subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True)
 
 
 def commands():
@@ -165,14 +181,14 @@ def commands():
             "learn rows.csv --state state",
             "predict rows.csv --state state -o answers.csv",
         ]
+        with tempfile.TemporaryDirectory() as empty:
+            cold = partial(command, lines[3], folder, os.environ | {"NUMBA_CACHE_DIR": empty})
+            yield {
+                "command": "the first `evaluate` below, with nothing compiled",
+                "seconds": fastest(cold, 1),
+            }
         for line in lines:
-            run = partial(
-                subprocess.run,
-                [sys.executable, "-m", "skewstream", *line.split()],
-                cwd=folder,
-                check=True,
-                capture_output=True,
-            )
+            run = partial(command, line, folder)
             run()
             if line.startswith("learn"):
                 (Path(folder) / "state").unlink()

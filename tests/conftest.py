@@ -16,8 +16,17 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that take seconds")
     parser.addoption("--skip-nothing", action="store_true", help="fail where a test would skip")
     parser.addoption("--kills", type=int, default=6, help="how often the crash test kills")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out the slow tests, unless they are asked for or their file is named."""
+    if config.getoption("--slow") or config.args_source == config.ArgsSource.ARGS:
+        return
+    config.hook.pytest_deselected(items=[item for item in items if "slow" in item.keywords])
+    items[:] = [item for item in items if "slow" not in item.keywords]
 
 
 def _require(request, is_there, what):

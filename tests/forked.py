@@ -1,7 +1,7 @@
 """Running the command in a process that has imported the large libraries already.
 
 Importing them takes most of a small command's time, and the tests run hundreds. skewstream itself
-is imported afresh each time, and the docs' examples run the installed command.
+is imported afresh each time.
 """
 
 import multiprocessing

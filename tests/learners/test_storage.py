@@ -44,21 +44,24 @@ def test_saving_and_going_on_equals_an_unbroken_run(tmp_path, name):
     np.testing.assert_array_equal(resumed.predict(X), unbroken.predict(X))
 
 
-@pytest.mark.parametrize(
-    "path", sorted(FIXTURES.glob("format-*/*.skew")), ids=lambda path: path.stem
-)
+def short_name(path):
+    return f"{path.parent.name}/{path.name}"
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-*/*.skew")), ids=short_name)
 def test_files_of_every_release_still_open_and_predict_alike(path):
     expected = json.loads(path.with_name("expected.json").read_text())
     model = ss.load(path)
     got = [model.predict_proba_one(row)["fraud"] for row in expected["rows"]]
     np.testing.assert_allclose(got, expected[path.stem], atol=1e-4)
     carried_on = json.loads(path.with_name("carried-on.json").read_text())[path.stem]
-    tolerance = 0.15 if path.name in record.RECALIBRATED else 1e-4
+    is_recalibrated = path.parent.name == "format-1" and path.name in record.RECALIBRATED
+    tolerance = 0.15 if is_recalibrated else 1e-4
     np.testing.assert_allclose(record.learn_more(model), carried_on, atol=tolerance)
     assert gmean(Y == "fraud", model.predict(X) == "fraud") > 0.8  # A constant answer has 0.
 
 
-CHANGED_ANSWERS = {
+CHANGED_SINCE_FORMAT_1 = {
     "waiting-auto": {"later answers"},
     "waiting-auto-three-classes": {"answers", "later answers", "measures"},
 }
@@ -72,8 +75,23 @@ def test_live_states_of_every_release_carry_on_alike(tmp_path, name):
         for path in (folder / f"{name}.state", tmp_path / "migrated"):
             seen = record.carry_on(ss.LiveModel.load(path), name, tmp_path)
             assert seen.keys() == expected.keys()
-            for key in expected.keys() - CHANGED_ANSWERS.get(name, set()):
-                assert seen[key] == pytest.approx(expected[key], abs=1e-5), key
+            changed = CHANGED_SINCE_FORMAT_1.get(name, ()) if folder.name == "format-1" else ()
+            for key in expected.keys() - changed:
+                assert seen[key] == pytest.approx(expected[key], abs=1e-5, nan_ok=True), key
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-*/journal.live")), ids=short_name)
+def test_the_journal_of_every_release_is_replayed(path):
+    expected = json.loads(path.with_name("carried-on.json").read_text())["journal"]
+    seen = record.carry_on_with_journal(ss.LiveModel.load(path))
+    assert (seen["totals"]["corrected"], seen["budget"]) == (3, 0.05)
+    for key in expected:
+        assert seen[key] == pytest.approx(expected[key], abs=1e-5), key
+
+
+def test_the_present_format_has_its_fixtures():
+    recorded = (FIXTURES / f"format-{archive.FORMAT}").glob("*.skew")
+    assert {path.stem for path in recorded} == record.MODELS.keys()
 
 
 @pytest.mark.parametrize("name", record.RECALIBRATED)
@@ -86,7 +104,7 @@ def test_a_model_whose_method_has_changed_ranks_no_worse_and_starts_its_trees_em
     assert all(booster.trees.values.any() for booster in boosters)
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-*/*.s*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-*/*.s*")), ids=short_name)
 def test_a_migrated_file_has_just_what_a_new_one_has(tmp_path, path):
     (ss.load if path.suffix == ".skew" else ss.LiveModel.load)(path).save(tmp_path / "new")
     migrated, new = contents(path), contents(tmp_path / "new")

@@ -71,7 +71,6 @@ class ResetOnDrift(Learner):
         return int(self.state_.n_resets[0])
 
     def require_supported(self, schema: Schema) -> None:
-        """Raise an `InputError` if the wrapped model cannot learn rows of this schema."""
         as_learner(self.estimator).require_supported(schema)
 
     def _new_state(self, schema: Schema) -> _State:

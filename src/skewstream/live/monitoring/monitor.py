@@ -58,7 +58,8 @@ class Monitor:
         self.features.add(for_kernel(X), dates)
 
     def _dates_of(self, times: Floats) -> Floats:
-        return times if self._seconds_per_unit == 1.0 else times * self._seconds_per_unit
+        unit = self._seconds_per_unit
+        return times if unit is None or unit == 1.0 else times * unit
 
     def add_alarms(self, alarms: Ints, events: Events, replaced: Ints, request: Request) -> None:
         """Note that the detector fired at these events, before they are watched and scored.
@@ -68,7 +69,7 @@ class Monitor:
         is_first_label = (events.y != UNLABELLED) & (replaced == UNLABELLED)
         numbers = self.scorecard.counts[N_LABELS] + is_first_label.cumsum()[alarms]
         if self._has_own_dates:
-            arrivals = [] if events.times is None else self._dates_of(events.times)
+            arrivals = np.empty(0) if events.times is None else self._dates_of(events.times)
             latest = np.fmax.accumulate(np.r_[self.latest_date, arrivals])
             dates = latest[np.minimum(events.is_arrival.cumsum()[alarms], len(arrivals))]
         else:
