@@ -81,6 +81,7 @@ def test_generate_and_list(cli, tmp_path):
     assert [line.split()[0] for line in cli("list", "models").stdout.splitlines()] == list(MODELS)
 
 
+@pytest.mark.slow
 def test_after_compile_a_model_needs_no_compilation(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
     assert "kernels" in cli("compile", "-m", "rlsacp").stdout
@@ -121,6 +122,7 @@ def reports(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_in_spreadsheets(reports):
     tables = [
         pl.read_csv(path, has_header=False, infer_schema=False) for path in reports.rglob("*.csv")
@@ -129,6 +131,7 @@ def test_users_text_stays_text_in_spreadsheets(reports):
     assert "'=1+1" in cells and not any(cell.startswith("=") for cell in cells)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("chromium")
 @pytest.mark.parametrize("kind", ["evaluation", "diagnosis", "study"])
 def test_reports_open_offline_without_errors(reports, tmp_path, kind):

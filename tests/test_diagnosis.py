@@ -14,6 +14,7 @@ def credit(shared):
     return ss.read(shared / "data/streams/pakdd.arff.gz")
 
 
+@pytest.mark.slow
 def test_published_measures_of_the_credit_stream(credit):
     blocks = ss.diagnose(credit, distance="euclidean").blocks
     assert blocks["minority_share", *TYPES].mean().row(0) == pytest.approx(
@@ -54,6 +55,7 @@ def test_hvdm_equals_its_definition():
     assert got.tolist() == [y[neighbours(i)].sum() for i in np.flatnonzero(y)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -176,6 +178,7 @@ def test_degenerate_streams_still_get_a_report(tmp_path, X):
     )
 
 
+@pytest.mark.slow
 def test_the_bank_shows_its_rising_share(shared):
     events = ss.diagnose(
         ss.read(shared / "data/streams/bank-full.csv", ignore="duration")

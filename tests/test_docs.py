@@ -66,6 +66,7 @@ def run_plain_call(command):
     assert done.returncode == 0, command + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, request):
     text, names = page.read_text("utf-8"), {}
@@ -109,6 +110,7 @@ def test_auto_is_not_behind_under_real_label_delays(shared, name):
     assert ss.evaluate(stream, ["auto", "oob", "uob"]).summary["model"][0] == "auto"
 
 
+@pytest.mark.slow
 def test_the_walk_through_on_real_commits(shared, cli, write):
     path = shared / "data/streams/jit_tomcat.csv"
     header, *rows = path.read_text().splitlines(keepends=True)

@@ -62,12 +62,14 @@ def run_python(code, **environment):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_kernels_agree_with_their_plain_python():
     """Without the JIT, NumPy also checks every index."""
     compiled, plain = (run_python(SMALL_RUN, NUMBA_DISABLE_JIT=flag).split() for flag in "01")
     np.testing.assert_allclose(np.array(compiled, float), np.array(plain, float), atol=2e-3)
 
 
+@pytest.mark.slow
 def test_a_change_to_a_callee_in_another_file_is_not_hidden_by_the_cache(tmp_path):
     package = shutil.copytree(Path(skewstream.__file__).parent, tmp_path / "skewstream")
     (package / "caller.py").write_text(

@@ -20,6 +20,7 @@ def names_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("[!.]*"))
 
 
+@pytest.mark.slow
 def test_a_rerun_replaces_all_of_the_earlier_report_and_nothing_else(cli, write, tmp_path):
     write(DATA.write_csv())
     options = "--predictions", "--figures", "svg", "-d", "adwin"
@@ -35,6 +36,7 @@ def test_a_rerun_replaces_all_of_the_earlier_report_and_nothing_else(cli, write,
     assert (tmp_path / "out/events.csv").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_table_that_the_user_has_changed_is_the_users(tmp_path):
     result = ss.evaluate(DATA, "vfdt", predictions=True)
     ss.save_report(result, tmp_path)
@@ -54,6 +56,7 @@ def test_a_table_that_the_user_has_changed_is_the_users(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_report_from_before_there_were_lists_of_contents_is_replaced_too(tmp_path, write):
     def save_without_list(findings, figures=None):
         ss.save_report(findings, tmp_path, figures)
@@ -81,6 +84,7 @@ def test_a_report_does_not_go_into_the_folder_that_is_read(cli, write):
     assert "read as data" in cli("evaluate", ".", "--out", "out", status=1).stderr
 
 
+@pytest.mark.slow
 def test_predict_and_generate_replace_only_their_own_output(cli, write, tmp_path):
     path = write(DATA.write_csv())
     cli("learn", path, "--state", "state", *QUICK)
@@ -123,6 +127,7 @@ def shown_on_a_terminal(commands, folder):
     return shown.split(b"<the end>")[:-1]
 
 
+@pytest.mark.slow
 def test_escape_codes_do_not_reach_the_terminal(write, tmp_path):
     code = "\x1b]0:title\x07\x9b2J"
     frame = DATA[:99].rename({"amount": f"a{code}"}).with_columns(DATA[:99]["payment"] + code)

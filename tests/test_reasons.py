@@ -54,6 +54,7 @@ def test_history_features_are_told_in_words_and_explaining_leaves_no_trace():
     assert models[0].predict(later).equals(models[1].predict(later))
 
 
+@pytest.mark.slow
 def test_every_way_in_gives_the_same_reasons(cli, tmp_path):
     rows = NEW.drop("outcome")[:5]
     rows.write_csv(tmp_path / "new.csv")

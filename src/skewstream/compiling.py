@@ -10,11 +10,11 @@ import polars as pl
 import skewstream as ss
 from skewstream import registry
 from skewstream.checks import example_rows
-from skewstream.jit.compiler import cache_root
+from skewstream.jit.caching import cache_root
 from skewstream.live.rehearsal import rehearse
 
 _N_ROWS = 2_500  # Some models do their heavier work only after a few chunks.
-# The folders of learners that share few kernels with the trees.
+# The folders of the learners that share few kernels with the trees, and the family of each.
 _FAMILIES = {
     **dict.fromkeys(("memory", "boosting", "calibration"), "auto"),
     **dict.fromkeys(("elm", "perceptrons"), "networks"),
@@ -22,24 +22,28 @@ _FAMILIES = {
 
 
 def compile_kernels(models: Sequence[str] = (), jobs: int | None = None) -> None:
-    """Those of these built-in models, or else all. Each family gets a process, up to `jobs`."""
+    """Compile the kernels of these built-in models, or else all that the package has.
+
+    Each family of models gets a process, of which `jobs` run at a time.
+    """
     if cache_root() is None:
         raise ss.InputError("the cache folder cannot be written; name another in NUMBA_CACHE_DIR")
     families: dict[str, list[str]] = {}
     for name in models or registry.MODELS:
-        folder = type(registry.model(name)).__module__.rpartition(".")[0].rpartition(".")[2]
+        *_, folder, _ = type(registry.model(name)).__module__.split(".")
         families.setdefault(_FAMILIES.get(folder, "trees"), []).append(name)
     tasks: list[Callable[[], None]] = [
-        partial(_run_models, names, every_way=not models) for names in families.values()
+        partial(_run_models, own, every_way=not models) for own in families.values()
     ]
     if not models:
-        tasks[2:2] = [_run_streams, _run_live]
+        tasks[2:2] = [_run_streams, _run_live]  # The two largest families start first.
     with ProcessPoolExecutor(jobs, initializer=partial(warnings.simplefilter, "ignore")) as pool:
         for task in list(map(pool.submit, tasks)):
             task.result()
 
 
 def _run_models(names: list[str], every_way: bool) -> None:
+    """Backtest the models. `every_way` adds late labels and single rows, with their kernels."""
     X, y = example_rows(_N_ROWS)
     for name in names:
         model = registry.model(name)

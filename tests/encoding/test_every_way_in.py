@@ -144,6 +144,7 @@ def through_learn_one(model, rows, folder, positive):
     return answers
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*gives the label away")
 @pytest.mark.parametrize("name", MODELS)
 @settings(max_examples=4, phases=[Phase.generate])

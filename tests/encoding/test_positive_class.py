@@ -26,6 +26,7 @@ def test_a_budget_is_about_the_rarest_class_whatever_its_name_or_its_first_row(l
         assert flags_the_rare_class(model, labels[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["auto(budget=0.01", "reset(estimator=auto(budget=0.01)"])
 @pytest.mark.parametrize("labels", PAIRS[:4])
 def test_row_by_row_a_budget_needs_its_class_named(name, labels):
@@ -125,6 +126,7 @@ def test_a_few_first_rows_that_mislead_are_found_out(tmp_path):
     assert ss.LiveModel.load(tmp_path / "state", positive="ok").learn(frame)["learned"] == 500
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kinds", [("normal", "flood", "scan", "worm"), (0, 1, 2, 7)])
 def test_all_but_the_negative_class_are_positive(cli, tmp_path, kinds):
     y = np.array(kinds)[IS_RARE * (1 + np.arange(len(X)) % 2)]

@@ -28,6 +28,7 @@ def daily(n_rows, rows_per_day, share=0.05):
 WEEKLY = "weekly=retrained(estimator=lightgbm:LGBMClassifier(n_estimators=20), every=7d)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("is_shuffled", "models"), [(False, ["oob", "no-change", WEEKLY]), (True, ["oob", "no-change"])]
 )

@@ -49,6 +49,7 @@ def run(y, known, block_size=500):
     return learner.state_, pipeline
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.integers(0, 2**32), st.integers(1, 700), st.sampled_from([0.0, 0.05, 0.6]))
 def test_each_label_is_learned_once_whatever_the_blocks(seed, block_size, lost):

@@ -30,6 +30,7 @@ def probabilities(source, model="oob", **options):
     return ss.evaluate(source, model, predictions=True, **options).predictions["probability"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_ids", [True, False])
 @pytest.mark.parametrize("name", SCHEDULES)
 def test_a_history_file_builds_the_state_that_the_backtest_had(tmp_path, name, has_ids):
@@ -182,6 +183,7 @@ def test_a_state_refuses_rows_out_of_order_and_other_timing(tmp_path):
         ss.LiveModel.load(tmp_path / "state", "2d")
 
 
+@pytest.mark.slow
 def test_the_scenarios_signal_lies_in_the_history():
     log, options = (
         pl.concat(ss.scenario("Payments", n_rows=80_000).log()),

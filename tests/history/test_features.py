@@ -40,6 +40,7 @@ def history_of(source, **options):
     return table.select(pl.selectors.contains(": ") - pl.selectors.ends_with("a signal"))
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.integers(0, 2**32), st.sampled_from([3, 1_000]), st.sampled_from([1, 5, 1_000]))
 def test_the_features_equal_their_definitions(seed, capacity, part_size):
@@ -133,6 +134,7 @@ def test_an_entity_is_the_same_however_it_is_written(write):
     np.testing.assert_allclose(np.expm1(counts), [0, 1, 2, 3, 0, 0, 0, np.nan, np.nan], atol=0.01)
 
 
+@pytest.mark.slow
 def test_a_column_of_noise_gives_nothing_and_costs_next_to_nothing():
     X, y = blobs(20_000, share=0.1, gap=0.8)
     frame = pl.DataFrame(X).with_columns(y=y)
@@ -157,6 +159,7 @@ def merchants(n_rows, n_merchants, first=0, seed=0):
     return pl.DataFrame(columns | {"fraud": fraud})
 
 
+@pytest.mark.slow
 def test_thousands_of_categories_are_told_apart():
     rows = merchants(200_000, 5_000)
     assert ss.evaluate(rows, "auto").summary["overall_auc"].item() > 0.885

@@ -25,6 +25,7 @@ def test_halves_the_error_of_uob(stream):
     assert 1 - scores["auto"] < (1 - scores["uob"]) / 2
 
 
+@pytest.mark.slow
 def test_finds_a_few_features_among_a_thousand():
     X, y = blobs(6_000, share=0.1, n_features=1_000, gap=0)
     X[:, :5] += 1.5 * y[:, None]
@@ -123,6 +124,7 @@ def test_an_expert_that_is_switched_off_is_never_called(monkeypatch):
     assert calls == {"additive": 500, "trees": 500}
 
 
+@pytest.mark.slow
 def test_experts_that_earn_nothing_rest_and_a_drift_calls_them_back(monkeypatch, tmp_path):
     calls, (X, y) = count_calls(monkeypatch), boxes(100_000, 30)
     model = ss.model("auto", random_state=1).fit(X[:54_000], y[:54_000])
@@ -161,6 +163,7 @@ def with_new_classes(n_rows, seed):
     return frame.with_columns(outcome=kind.otherwise("outcome"), amount=pl.col("amount") + shift)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["partial_fit", "learn_one", "live"])
 def test_new_classes_may_appear_at_any_time(way, tmp_path):
     first, later, last = payments(3_000), with_new_classes(1_500, 1), with_new_classes(1_000, 2)

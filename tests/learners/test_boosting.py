@@ -75,6 +75,7 @@ def test_each_remembered_rows_margin_is_what_the_trees_give_it():
     assert np.std(expected) > 0.3
 
 
+@pytest.mark.slow
 def test_it_ranks_a_scarce_class_as_batch_boosting_does_and_at_its_true_rate():
     random = np.random.default_rng(0)
     X = random.normal(size=(140_000, 6))

@@ -57,6 +57,7 @@ def test_leaves_keep_room_only_for_the_categories_that_they_have_seen():
     assert not taken[0].any() and len(np.unique(taken[taken > 0])) == n_blocks
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_forest_on_many_categories_takes_little_memory(tmp_path):
     X, y = shops(20_000, n_shops=40)

@@ -101,6 +101,7 @@ def true_probability(rows):
     return 1 / (1 + 19 * np.exp(1.5 - rows["a", "b", "c"].to_numpy().sum(axis=1)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("habit", HABITS)
 def test_alerts_and_probabilities_stay_near_the_true_ones(habit):
     days = served(started("auto(cost_ratio=10)"), habit, n_days=5)
@@ -112,6 +113,7 @@ def test_alerts_and_probabilities_stay_near_the_true_ones(habit):
         assert rows["p"].mean() == pytest.approx(SHARE, rel=0.3)
 
 
+@pytest.mark.slow
 def test_the_order_of_a_nights_labels_hardly_changes_an_answer():
     mixed, first, last = (
         pl.concat(served(started("auto(cost_ratio=10)"), habit, n_days=3))["flagged"]
@@ -137,6 +139,7 @@ def test_a_budget_without_ids_follows_the_rows_that_are_predicted():
         live.learn(rows.filter(is_flagged))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["auto", "auto(budget=0.02)", "auto(cost_ratio=10)"])
 def test_labels_for_flagged_rows_only_leave_recall_as_a_frozen_models(model):
     taught, frozen = (
@@ -146,6 +149,7 @@ def test_labels_for_flagged_rows_only_leave_recall_as_a_frozen_models(model):
     assert taught > frozen - 0.005
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("habit", [some_lost, frauds_early, frauds_and_a_sample, only_frauds])
 def test_a_new_kind_of_fraud_is_learned_from_partial_labels(habit):
     taught, frozen = (

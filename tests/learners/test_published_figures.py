@@ -32,6 +32,7 @@ def test_esos_elm():
     assert gmeans("Split5", "esos-elm")["esos-elm"] > 0.908531 - 0.01
 
 
+@pytest.mark.slow
 def test_credit_scoring(shared):
     stream = ss.read(shared / "data/streams/pakdd.arff.gz")
     got = gmeans(stream, ["vfdt", "uob"])
@@ -42,6 +43,7 @@ def test_credit_scoring(shared):
     assert sum(gmeans(stream, seeds).values()) / 12 == pytest.approx(0.521, abs=0.006)
 
 
+@pytest.mark.slow
 def test_chunk_study():
     streams = [f"Sudden20-seed{seed}" for seed in (4, 13, 42, 44, 666)]
     published = {"aue": 0.830, "o-aue-f": 0.882, "u-awe-f": 0.844, "awe-g": 0.807, "wae": 0.815}

@@ -247,6 +247,7 @@ def test_other_peoples_members_are_refused_and_the_old_file_stays(write):
     assert path.read_text() == "old"
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_file(saved, write):
     path = write(saved.read_bytes(), "m.skew")
     code = f"import skewstream as ss; ss.load({str(path)!r}).save({str(path)!r})"
@@ -261,6 +262,7 @@ def test_a_full_disk_leaves_the_old_file(saved, write):
     np.testing.assert_array_equal(ss.load(path).predict_proba(X), ss.load(saved).predict_proba(X))
 
 
+@pytest.mark.slow
 def test_a_kill_amid_a_save_leaves_the_old_file(saved, write):
     path = write(saved.read_bytes(), "m.skew")
     stall = "import os, time; os.fsync = lambda _: time.sleep(60)"

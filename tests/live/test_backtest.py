@@ -28,6 +28,7 @@ def event_log():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["auto", "oob", "o-aue-f(chunk_size=100)", "os-elm"])
 @threadpool_limits.wrap(1)  # as in `evaluate`; more threads round an ELM's first fit otherwise
 def test_the_same_arrivals_and_labels_give_the_same_answers_and_alarms(tmp_path, model):

@@ -22,6 +22,7 @@ def predict_lines(tmp_path, lines):
     return done.stdout, done.stderr
 
 
+@pytest.mark.slow
 def test_json_lines(tmp_path):
     bad = {
         json.dumps(ROWS[50] | {"amount": "twelve"}).encode(): "line 2: the feature 'amount'",
@@ -93,6 +94,7 @@ def card_state(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 @given(st.lists(VALUES | st.dictionaries(st.sampled_from(LOG.columns), VALUES), max_size=8))
 def test_any_json_gets_an_answer_or_an_error_and_leaves_a_state_that_saves(card_state, changes):
     live, usual = ss.LiveModel.load(card_state), as_json_rows(LOG[1_500:])
@@ -107,6 +109,7 @@ def test_any_json_gets_an_answer_or_an_error_and_leaves_a_state_that_saves(card_
     live.save(card_state.with_name("later")), ss.LiveModel.load(card_state.with_name("later"))
 
 
+@pytest.mark.slow
 @given(
     st.datetimes(datetime(1990, 1, 1), datetime(2026, 1, 1)),
     st.sampled_from([None, UTC, timezone(timedelta(hours=-5, minutes=-30))]),

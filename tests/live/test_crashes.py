@@ -13,6 +13,7 @@ from contextlib import suppress
 
 import numpy as np
 import polars as pl
+import pytest
 
 import skewstream as ss
 from tests.live.background import Command
@@ -141,6 +142,7 @@ class Run:
         assert service.stop() == (0, "Stopped.\n")
 
 
+@pytest.mark.slow
 def test_nothing_is_lost_or_learned_twice(tmp_path, request):
     n_kills = request.config.getoption("--kills")
     run = Run(tmp_path / "state", n_kills + 1)

@@ -16,6 +16,7 @@ CLEARED = LABELS.with_columns(outcome=pl.lit("ok"))
 CHARGEBACKS = LABELS.filter(outcome="fraud")
 
 
+@pytest.mark.slow
 def test_the_chargeback_and_the_new_class_of_the_faults(shared, cli, tmp_path):
     def run(command, name, *options, status=0):
         source = shared / f"faults/live_{name}.csv"
@@ -251,6 +252,7 @@ def test_a_mistyped_year_is_refused_before_it_makes_all_rows_negative():
     assert live.n_waiting == 99
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(1, 600), min_size=1, max_size=3))
 def test_without_ids_a_file_that_has_grown_teaches_only_its_new_rows(tmp_path_factory, lengths):
     path, rows = tmp_path_factory.mktemp("grown") / "log.csv", pl.concat([HISTORY, NEW])[:, 1:]

@@ -164,6 +164,7 @@ def test_answers_come_as_rows_arrive_while_another_process_teaches(tmp_path, kin
     )
 
 
+@pytest.mark.slow
 def test_writers_at_once_lose_nothing(tmp_path):
     files = [tmp_path / f"{seed}.csv" for seed in range(3)]
     for seed, file in enumerate(files):
@@ -223,6 +224,7 @@ def test_what_a_state_has_settled_cannot_be_changed_by_an_option(tmp_path, optio
         ss.LiveModel.load(tmp_path / "state", **options)
 
 
+@pytest.mark.slow
 def test_ids_and_labels_come_back_as_they_went_in(tmp_path, cli):
     harmless, calling = ["-Nx3_kQ", "@q7", "+44 20", "007", "'a"], ["=1+1", "@SUM(1)", "-2+x|y!z"]
     live = ss.LiveModel("uob", id="payment")

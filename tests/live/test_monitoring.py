@@ -48,6 +48,7 @@ def test_an_alarm_names_the_feature_that_changed_and_ends_when_it_is_mended(
     assert len(ended) == len(expected)
 
 
+@pytest.mark.slow
 def test_amounts_in_cents_show_in_every_form_of_the_status(tmp_path, cli, chromium):
     name = "<b>amount</b>\x1b[31m"
     live = ss.LiveModel("uob", id="payment")

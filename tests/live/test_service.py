@@ -74,6 +74,7 @@ def test_rows_labels_retries_commands_beside_it_and_a_clean_stop(state, serve, c
     assert serve(state).call("/predict", ROWS[500:]).json == others[500:]
 
 
+@pytest.mark.slow
 def test_a_mistyped_label_is_refused_unless_new_classes_are_asked_for(state, serve):
     service, mistyped = serve(state), {"payment": "p1-0", "outcome": "fruad"}
     service.call("/predict", ROWS[:2])
@@ -84,6 +85,7 @@ def test_a_mistyped_label_is_refused_unless_new_classes_are_asked_for(state, ser
     assert service.call("/learn?new_classes=true", mistyped).json["new_classes"] == ["fruad"]
 
 
+@pytest.mark.slow
 def test_requests_at_once_each_get_their_own_answers(state, serve):
     service = serve(state)
     with ThreadPoolExecutor(24) as threads:
@@ -98,6 +100,7 @@ def test_requests_at_once_each_get_their_own_answers(state, serve):
     assert replies == [expected[i : i + 3] for i in range(598)]
 
 
+@pytest.mark.slow
 def test_a_request_that_has_begun_is_answered_before_it_stops(state, serve):
     service, body = serve(state), json.dumps(ROWS[0]).encode()
     head = "POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
@@ -197,6 +200,7 @@ def test_another_address_needs_a_token_and_then_every_route_but_the_health_does(
     assert (service.call("/learn", []).status, service.call("/healthz").status) == (401, 200)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_history", [True, False])
 def test_schemathesis_finds_no_server_error_nor_a_response_off_the_description(
     tmp_path, serve, has_history

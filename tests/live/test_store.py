@@ -55,6 +55,7 @@ def fold(path):
     replica.close()
 
 
+@pytest.mark.slow
 # The boosted trees are the slowest expert, and have no part in how processes share a state.
 @pytest.mark.parametrize(
     ("seed", "patience", "model"),
@@ -107,6 +108,7 @@ def test_a_new_snapshot_is_followed_without_loading_it_and_keeps_later_records(s
         assert live.state is in_memory and ss.LiveModel.load(state).n_waiting == 590
 
 
+@pytest.mark.slow
 def test_a_long_run_has_its_journal_folded_in_the_background(state, monkeypatch):
     monkeypatch.setattr(folding, "_LEAST_WORK_IN_BACKGROUND", 500)
     with ss.LiveModel.open(state) as live:
@@ -117,6 +119,7 @@ def test_a_long_run_has_its_journal_folded_in_the_background(state, monkeypatch)
         assert Replica(state).work == 0 and ss.LiveModel.load(state).n_waiting == 600
 
 
+@pytest.mark.slow
 def test_what_a_row_writes_does_not_grow_with_the_state(state):
     sizes = []
     with ss.LiveModel.open(state) as live:
@@ -141,6 +144,7 @@ def journalled(tmp_path_factory):
         return path, path.read_bytes(), ends
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_a_file_that_ends_amid_a_record_is_the_state_before_that_and_goes_on(journalled, data):
     path, content, ends = journalled
@@ -281,6 +285,7 @@ def test_threads_may_share_an_open_state(state):
     assert ss.LiveModel.load(state).n_waiting == 600
 
 
+@pytest.mark.slow
 def test_two_busy_writers_take_turns(state):
     code = (
         "import sys, skewstream as ss\n"
@@ -300,6 +305,7 @@ def test_two_busy_writers_take_turns(state):
     assert np.median(np.diff(counts)) <= 3
 
 
+@pytest.mark.slow
 def test_a_command_says_that_it_waits_for_an_editor_and_then_sees_its_work(state):
     LABELS.write_csv(state.with_name("labels.csv"))
     with ss.LiveModel.editing(state) as live:

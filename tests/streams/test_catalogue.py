@@ -5,6 +5,7 @@ import pytest
 import skewstream as ss
 
 
+@pytest.mark.slow
 def test_all_published_streams_match_their_fingerprints(shared):
     reference = pl.read_csv(shared / "reference/stream-fingerprints.csv")
     assert sorted(reference["scenario"]) == list(ss.CATALOGUE)

@@ -83,6 +83,7 @@ def test_a_cell_is_a_plain_evaluation(unbroken):
     assert unbroken.filter(stream="Rare40(n_rows=30000)", model="uob", seed=2).equals(expected)
 
 
+@pytest.mark.slow
 def test_a_killed_study_ends_its_workers_and_goes_on_where_it_stopped(unbroken, tmp_path):
     study, out = lay_out(tmp_path), tmp_path / "out"
     with subprocess.Popen(command("study", study, "--out", out, "--jobs", 2)) as process:
@@ -105,6 +106,7 @@ def test_a_killed_study_ends_its_workers_and_goes_on_where_it_stopped(unbroken, 
     assert windows(out).equals(unbroken)
 
 
+@pytest.mark.slow
 def test_on_a_cluster_that_loses_a_worker_and_lacks_our_files(unbroken, tmp_path, tmp_path_factory):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -156,6 +158,7 @@ def own_modules(tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.slow
 def test_no_cell_is_reused_after_its_data_parameters_or_code_changed(tmp_path, own_modules, cli):
     study = ss.Study.load(lay_out(tmp_path))
 
@@ -174,6 +177,7 @@ def test_no_cell_is_reused_after_its_data_parameters_or_code_changed(tmp_path, o
     assert n_reused() == 0
 
 
+@pytest.mark.slow
 def test_cells_that_raise_or_die_are_reported_and_the_others_go_on(tmp_path, cli):
     lay_out(tmp_path).write_text(
         'streams = ["payments.csv"]\n'

@@ -15,7 +15,7 @@ from skewstream.cli.options import Models
 lazy from skewstream import registry
 lazy from skewstream.cli import output
 lazy from skewstream.compiling import compile_kernels
-lazy from skewstream.jit.compiler import cache_root
+lazy from skewstream.jit.caching import cache_root
 
 
 def compile_all(

@@ -1,99 +1,31 @@
-"""How kernels are compiled and cached: the only place that configures Numba.
+"""The decorators that turn functions into kernels.
 
 `kernel` may allocate arrays. `tight_kernel` and `inlined` may not, and in return skip reference
 counting, which otherwise takes about a third of a hot loop's time.
 """
 
-import hashlib
-import re
-import tempfile
-from collections.abc import Callable, Iterator
-from functools import cache, partial, wraps
-from pathlib import Path
-from typing import Any, Self, cast
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any, cast
 
 import numba
 import numpy as np
-import platformdirs
-from numba.core import caching
-lazy from filelock import FileLock
 
+from skewstream.jit.caching import cache_root, config, enable_caching
 from skewstream.jit.helpers import HelperCompiler
 from skewstream.jit.linking import link_by_address
 
 # Numba compiles a kernel anew for each literal number that it is passed, unless that is cast.
 plain_int = cast(Callable[[Any], int], np.int64)
 
-config: Any = numba.config
-
 VERIFY_ENTRY_TYPES = False  # The tests turn this on.
-
-_SOURCE_ROOT = Path(__file__).parents[2]
-_OWN_IMPORT = re.compile(r"^from (skewstream[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-
-
-@cache
-def source_digest(module: str) -> str:
-    """A hash of one of our modules and of all those that it imports eagerly, directly or not."""
-    source = _file_of(module).read_text("utf-8")
-    imported = "".join(map(source_digest, _imported_by(source)))
-    return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
-
-
-def _file_of(module: str) -> Path:
-    path = _SOURCE_ROOT.joinpath(*module.split("."))
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-
-
-def _imported_by(source: str) -> Iterator[str]:
-    for parent, names in _OWN_IMPORT.findall(source):
-        yield parent
-        if _file_of(parent).name == "__init__.py":  # A package's names may be modules themselves.
-            children = (f"{parent}.{name}" for name in re.findall(r"\w+", names))
-            yield from (child for child in children if _file_of(child).is_file())
-
-
-@cache
-def cache_root() -> Path | None:
-    root = Path(config.CACHE_DIR or platformdirs.user_cache_dir("skewstream"))
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        return None
-    return root
-
-
-class _DigestLocator(caching.UserProvidedCacheLocator):
-    """Numba notices changes to a kernel's own file only, so our folder names its imports too.
-
-    The folder does not depend on where the package is installed, so environments share kernels.
-    """
-
-    def __init__(self, function: Callable[..., Any], source_file: str) -> None:
-        self._py_file, self._lineno = source_file, function.__code__.co_firstlineno
-        self._cache_path = f"{cache_root()}/{source_digest(function.__module__)}"
-
-    @classmethod
-    def from_function(cls, function: Callable[..., Any], source_file: str) -> Self:
-        return cls(function, source_file)
-
-
-class _KernelCache(caching.FunctionCache):
-    class _impl_class(caching.CompileResultCacheImpl):
-        _locator_classes: Any = (_DigestLocator,)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        """Two processes that saved at once could give different machine code the same file name."""
-        with FileLock(f"{cache_root()}/saving.lock"):
-            super().save_overload(signature, compiled)
 
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options = {"nogil": True, "no_cfunc_wrapper": True} | options
     compiled: Any = numba.njit(error_model="numpy", **options)(function)
     if cache_root() and not config.DISABLE_JIT and not options.get("forceinline"):
-        compiled._cache = _KernelCache(function)
+        enable_caching(compiled)
     return compiled
 
 

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from skewstream.jit.compiler import config
+from skewstream.jit.caching import config
 
 # Emits the instruction for two operands, given LLVM's builder.
 type Emitter = Callable[[Any, Any, Any], Any]

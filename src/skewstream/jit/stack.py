@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from skewstream.jit.compiler import config
+from skewstream.jit.caching import config
 
 
 @intrinsic
