@@ -96,10 +96,18 @@ def test_rows_that_are_never_reported_are_negative_after_a_while(labels):
     options = {"time": "paid_at", "label_time": "known_at", "target": "fraud"}
     result = ss.evaluate(log, "oob", predictions=True, negative_after="2d", warm_up=0, **options)
     assert result.predictions["probability"].equals(probabilities(LOG, **options))
-    assert (
-        result.windows["labelled"].sum() == 6_000
-        and result.summary["positives"][0] == LOG["fraud"].sum()
-    )
+    settled = LOG.filter(pl.col("paid_at") <= pl.col("paid_at").max() - timedelta(days=2))
+    assert 0 < len(settled) < len(LOG)
+    assert result.windows["labelled"].sum() == len(settled)
+    assert result.summary["positives"][0] == settled["fraud"].sum()
+
+
+def test_rows_that_may_still_be_reported_are_not_scored():
+    rows = UNTIMED["amount", "fraud"][:1_000].with_columns(pl.col("fraud").replace(0, None))
+    result = ss.evaluate(rows, "oob", negative_after=300, warm_up=0, positive=1)
+    assert result.windows["labelled"].sum() == 700
+    with pytest.raises(ss.InputError, match="shorter than --negative-after"):
+        ss.evaluate(rows, "oob", negative_after=1_000, positive=1)
 
 
 def test_a_report_that_comes_after_the_deadline_corrects_the_history_when_it_comes():

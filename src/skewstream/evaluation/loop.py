@@ -107,7 +107,7 @@ def evaluate(
     if not (sources and (templates or models is None)):
         raise InputError("give at least one stream and one model")
     backtests = {
-        name: Backtest(name, ScoringProtocol(stream, schedule.for_stream(stream), scoring))
+        name: Backtest(name, ScoringProtocol(stream, schedule.for_replay(stream), scoring))
         for name, stream in sources.items()
     }
     sides = [SideColumns(backtest.protocol, bool(predictions)) for backtest in backtests.values()]

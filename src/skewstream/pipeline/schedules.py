@@ -34,7 +34,7 @@ class Schedule:
 
     A row whose label has not come within `negative_after` is learned as negative then, and a
     later report corrects that. A duration in time is turned into the units of the rows' times by
-    `seconds_per_unit`.
+    `seconds_per_unit`. `end` is the clock at the end of a finite stream.
     """
 
     delay: AnyDuration = 0
@@ -42,6 +42,7 @@ class Schedule:
     negative_after: AnyDuration | None = None
     has_label_times: bool = False
     seconds_per_unit: float = 1.0
+    end: float = math.inf
 
     _constraints: ClassVar[Constraints] = {"chunk": OrNone(Count(1, 2**50))}
 
@@ -69,6 +70,21 @@ class Schedule:
                 "time; a bare number counts rows"
             )
         return schedule
+
+    def for_replay(self, stream: Stream) -> Schedule:
+        """As `for_stream`, where the stream is all that will ever be known of its labels."""
+        schedule = self.for_stream(stream)
+        if schedule.negative_after is None:
+            return schedule
+        start, end = 0.0, float(stream.require_end())
+        if schedule.goes_by_time:
+            _, start, end = stream.outline()
+        if start + schedule.patience > end:
+            raise InputError(
+                f"{stream.name}: it is shorter than --negative-after, so any of its rows may still "
+                "be reported; give a longer file or a shorter duration"
+            )
+        return replace(schedule, end=end)
 
     @cached_property
     def _delay(self) -> Duration:
@@ -106,9 +122,13 @@ class Schedule:
                 yield Step(events, rows, truth)
                 continue
             events = self.hold_back(events, rows, block.label_times, queue, waiting)
-            events = queue.release_into(events, rows, self.clock(events, rows))
-            if self._patience:
+            now = self.clock(events, rows)
+            events = queue.release_into(events, rows, now)
+            if (deadlines := self.deadlines(now)) is not None:
+                # The last rows may still be reported. Those that have been already are left out
+                # too, since positives alone would flatter any model's precision.
                 truth = np.where(truth == UNLABELLED, NEGATIVE, truth)
+                truth = np.where(deadlines > self.end, UNLABELLED, truth)
             if self.chunk:  # The first chunk is only learned.
                 truth = np.where(rows < self.chunk, UNLABELLED, truth)
             yield Step(events, rows[0] + np.cumsum(events.is_arrival) - events.is_arrival, truth)

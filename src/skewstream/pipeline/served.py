@@ -29,7 +29,7 @@ class ServedStream(Stream):
     """The rows of `source`, each with the history features that it has when it arrives."""
 
     def __init__(self, source: Stream, schedule: Schedule) -> None:
-        self.source, self.schedule = source, schedule.for_stream(source)
+        self.source, self.schedule = source, schedule.for_replay(source)
         self.name, self.schema, self.n_rows = source.name, served_schema(source), source.n_rows
         self.notes, self.path, self.drift_spans = source.notes, source.path, source.drift_spans
         self.has_times, self.has_dates = source.has_times, source.has_dates

@@ -50,7 +50,7 @@ class Cell:
         """Run the model. Errors are returned, so that one bad cell does not end the study."""
         try:
             stream.require_two_classes()
-            schedule = Schedule(self.schedule["delay"], self.schedule["chunk"]).for_stream(stream)
+            schedule = Schedule(self.schedule["delay"], self.schedule["chunk"]).for_replay(stream)
             protocol = ScoringProtocol(
                 stream, schedule, ScoringOptions(self.schedule["window"], warm_up=0)
             )
