@@ -57,7 +57,7 @@ def by_model(generator, name):
 
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("part", choices=("files", "models"))
+    arguments.add_argument("part", nargs="?", default="files", choices=("files", "models"))
     arguments.add_argument("models", nargs="*", default=list(registry.MODELS))
     arguments.add_argument("--generator", default="Agrawal", help="of the models' stream")
     options = arguments.parse_args()

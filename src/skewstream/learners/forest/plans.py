@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewstream.arrays import Floats, Ints
+from skewstream.arrays import Floats, Ints, filled
 
 
 class PlannedRows(NamedTuple):
@@ -34,9 +34,9 @@ def plain_plan(X: Floats, y: Ints, w: Floats, rate: float, scores: Floats) -> Pl
         X,
         y,
         w,
-        rates=np.full(n_rows, float(rate)),
+        rates=filled(n_rows, float(rate)),
         least_counts=np.zeros(n_rows),
-        factors=np.ones(n_rows),
-        costs=np.ones((n_rows + 1, n_classes)),
+        factors=filled(n_rows, 1.0),
+        costs=filled((n_rows + 1) * n_classes, 1.0).reshape(-1, n_classes),
         scores=scores,
     )

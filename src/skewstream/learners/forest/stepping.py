@@ -41,7 +41,8 @@ def run_members(
     n_jobs: int | None = None,
 ) -> None:
     """Have the `active` members learn the rows. The first `n_voters` of them also vote."""
-    is_voter = np.arange(len(active)) < n_voters
+    is_voter = np.zeros(len(active), bool)
+    is_voter[:n_voters] = True
 
     def work(share: slice, scores: Floats) -> None:
         step_members(
@@ -49,7 +50,13 @@ def run_members(
         )
 
     share_members(work, len(active), n_jobs, rows.scores)
-    members.n_steps[0] += np.count_nonzero(rows.y != UNLABELLED)
+    _count_steps(members.n_steps, rows.y)
+
+
+@entry_kernel
+def _count_steps(n_steps: Ints, y: Ints) -> None:
+    for label in y:
+        n_steps[0] += label != UNLABELLED
 
 
 @entry_kernel
@@ -87,8 +94,7 @@ def step_until_warning(
         for member in active:
             _step_member(forest, members, member, key, rows, n_done, end, True, rows.scores)
             is_warned |= members.members[member]["warned"] and rows.y[end - 1] != UNLABELLED
-        for y in rows.y[n_done:end]:
-            members.n_steps[0] += y != UNLABELLED
+        _count_steps(members.n_steps, rows.y[n_done:end])
         n_done = end
     return n_done
 
