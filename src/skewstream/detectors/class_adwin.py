@@ -8,7 +8,7 @@ from skewstream.arrays import Ints, Records
 from skewstream.detectors.base import DRIFT, Detector, Outcomes
 from skewstream.jit import entry_kernel
 from skewstream.online.adwin import WINDOW, change_after, validate_windows
-from skewstream.parameters import Constraints, Number
+from skewstream.parameters import CONFIDENCE, Constraints
 from skewstream.schema import Schema
 
 # A window looks for a change after this many rows of its class. With the usual 32, it would look
@@ -48,7 +48,7 @@ class ClassADWIN(Detector):
     495
     """
 
-    _constraints: ClassVar[Constraints] = {"delta": Number(1e-300, 1)}
+    _constraints: ClassVar[Constraints] = {"delta": CONFIDENCE}
 
     def __init__(self, delta: float = 1e-4) -> None:
         self.delta = delta

@@ -11,7 +11,7 @@ from skewstream.errors import InputError
 from skewstream.jit import entry_kernel, inlined
 from skewstream.online.adwin import WINDOW, change_after, validate_windows
 from skewstream.online.dense import Densifier, densified, new_densifier
-from skewstream.parameters import Constraints, Count, Number
+from skewstream.parameters import CONFIDENCE, Constraints, Count
 from skewstream.schema import NEGATIVE, POSITIVE, Schema
 
 _SHARE, _TYPES, _POSITION = range(3)
@@ -66,7 +66,7 @@ class MinorityWatch(Detector):
     """
 
     _constraints: ClassVar[Constraints] = {
-        "delta": Number(1e-300, 1),
+        "delta": CONFIDENCE,
         "n_reference": Count(2, 10_000),
     }
 

@@ -32,7 +32,7 @@ from skewstream.errors import InputError
 from skewstream.formats.header import NUMBERED, UNNAMED
 from skewstream.formats.options import ReadOptions
 from skewstream.formats.series import is_null
-from skewstream.formats.spool import Spool
+from skewstream.formats.spool import SourceSpool
 from skewstream.formats.table import Cells, Kind, Table
 from skewstream.schema import MAX_CLASSES, Feature, Schema
 
@@ -78,7 +78,7 @@ class Survey:
         searched = roles.candidates.keys() - roles.kept if options.history else ()
         self._search = EntitySearch(c for name, c in table.columns.items() if name in searched)
         self._plain_numeric: set[str] = set()  # the columns whose text is no longer needed
-        self._parsed: Spool[ParsedPart] = Spool(table.text_file)
+        self._parsed: SourceSpool[ParsedPart] = SourceSpool(table.text_file)
         self._parsed_with: str | None = None  # the decimal mark of what is in the spool
 
         label_is_last = roles.target == next(reversed(table.columns))
@@ -172,7 +172,7 @@ class Survey:
         spellings: dict[str, Distinct],
         plain: list[str],
     ) -> None:
-        """Spool a part. Of the `plain` columns only the numbers are kept."""
+        """SourceSpool a part. Of the `plain` columns only the numbers are kept."""
         decimal = self.reader.marks.decimal or "."
         if self._parsed_with not in (None, decimal):  # The earlier rows must be judged again.
             self._parsed.discard()

@@ -12,7 +12,7 @@ import polars as pl
 from skewstream.formats.frames import frame_of
 from skewstream.formats.keyed_rows import KeyNames, columns_of_rows, flat_row
 from skewstream.formats.series import as_series
-from skewstream.formats.spool import Spool
+from skewstream.formats.spool import SourceSpool
 from skewstream.formats.table import Cells, Column, Table
 from skewstream.formats.text import Piece, Text, first_lines
 from skewstream.schema import rows_per_block
@@ -81,7 +81,7 @@ class JsonLinesTable(JsonTable):
         super().__init__(text, decimal)
         self.is_pipe = text.is_pipe
         # Each piece's first line and frame, if Polars can read all pieces and they have all keys.
-        self._frames: Spool[tuple[int, pl.DataFrame]] = Spool(text.path)
+        self._frames: SourceSpool[tuple[int, pl.DataFrame]] = SourceSpool(text.path)
         # The types that Polars found in each piece that it can read, by the piece's first line.
         self._types: dict[int, pl.Schema] = {}
         keys = KeyNames()

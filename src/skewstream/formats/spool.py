@@ -15,7 +15,7 @@ _MOST_BYTES_IN_MEMORY = 2**22
 _MOST_BYTES = 2**31
 
 
-class Spool[Item]:
+class SourceSpool[Item]:
     """Items that were made from the file `source`, kept in a temporary file that has no name.
 
     A spool only saves time, so its owner must be able to make the items again. It stops being
@@ -31,7 +31,7 @@ class Spool[Item]:
         self._close = weakref.finalize(self, _close_quietly, self._file)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Spool, (None,)
+        return SourceSpool, (None,)
 
     @property
     def is_usable(self) -> bool:

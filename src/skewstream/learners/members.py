@@ -3,6 +3,7 @@
 from typing import Any
 
 from skewstream.adapters.any_model import as_learner
+from skewstream.base.learner import Learner
 from skewstream.learners.committee import Committee, LearnerCommittee
 from skewstream.learners.tree.estimator import HoeffdingTree
 from skewstream.random import subkey
@@ -16,6 +17,13 @@ _MEMBER_NODES = 2_048
 def default_tree(**rules: Any) -> HoeffdingTree:
     """The template of an ensemble's trees."""
     return HoeffdingTree(max_nodes=_MEMBER_NODES, **rules)
+
+
+def bounded(learner: Learner, megabytes: float) -> Learner:
+    """The learner, with its bound on memory lowered to `megabytes` if it has a higher one."""
+    if (own := getattr(learner, "max_megabytes", None)) is not None:
+        learner.set_params(max_megabytes=min(own, megabytes))
+    return learner
 
 
 def new_committee(
@@ -34,10 +42,8 @@ def new_committee(
     tree = default_tree() if template is None else as_learner(template, incremental)
     if type(tree) is HoeffdingTree:
         return tree.plant(schema, n_members, key, megabytes)
-    learners = [as_learner(template, incremental) for _ in range(n_members)]
-    for learner in learners:
-        if (own := getattr(learner, "max_megabytes", None)) is not None:
-            learner.set_params(max_megabytes=min(own, megabytes / n_members))
+    share = megabytes / n_members
+    learners = [bounded(as_learner(template, incremental), share) for _ in range(n_members)]
     # Members that shared the template's seed would all make the same draws.
     return LearnerCommittee(
         [

@@ -14,6 +14,7 @@ from skewstream.base.learner import Learner
 from skewstream.jit import entry_kernel, inlined
 from skewstream.jit.stack import stack_array
 from skewstream.learners.forest.arf import ARF
+from skewstream.learners.members import bounded
 from skewstream.learners.synthetic.counts import MIN_REAL_ROWS
 from skewstream.learners.watched.members import CHECK_PERIOD, DELTA
 from skewstream.online import smote
@@ -133,10 +134,7 @@ class CSMOTE(Learner):
     def _new_learner(self) -> Learner:
         if self.estimator is None:
             return ARF(_N_DEFAULT_TREES, max_megabytes=float(self.max_megabytes))
-        learner = as_learner(self.estimator)
-        if (own_bound := getattr(learner, "max_megabytes", None)) is not None:
-            learner.set_params(max_megabytes=min(own_bound, self.max_megabytes))
-        return learner
+        return bounded(as_learner(self.estimator), self.max_megabytes)
 
     def _score_then_learn(self, X: Floats, y: Ints, w: Floats, scores: Floats) -> None:
         window, done = self.state_.window, 0

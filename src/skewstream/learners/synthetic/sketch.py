@@ -29,6 +29,7 @@ from skewstream.learners.tree.layout import (
     Forest,
     Leaf,
     leaf_at,
+    n_classes_of,
 )
 from skewstream.learners.tree.routing import child_for
 from skewstream.learners.tree.stepping import errs, teach
@@ -198,7 +199,7 @@ def _move_node(sketch: Sketch, old: int, new: int, is_leaf: bool) -> None:
         forest.roles[0, new, j] = forest.roles[0, old, j]
     for entry, block in enumerate(forest.directories[0, old]):
         forest.directories[0, old, entry], forest.directories[0, new, entry] = NO_BLOCK, block
-    for c in range(forest.classes.shape[2]):
+    for c in range(n_classes_of(forest)):
         forest.classes[0, new, c] = forest.classes[0, old, c]
         for place in range(forest.totals.shape[3]):
             forest.totals[0, new, c, place] = forest.totals[0, old, c, place]
